@@ -1,0 +1,52 @@
+# The wheel's compiled parts. To use the core in other firmware, see edge_c/CMakeLists.txt.
+cmake_minimum_required(VERSION 3.26)
+project(rotorwatch_wheel LANGUAGES C)
+
+find_package(Python REQUIRED COMPONENTS Interpreter Development.SABIModule)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+include(edge_c/cmake/libraries.cmake)
+
+set(ROTORWATCH_NATIVE_DIR rotorwatch/bindings)
+file(GLOB kernel_sources CONFIGURE_DEPENDS host/kernels/*.c)
+file(GLOB bound_headers CONFIGURE_DEPENDS
+     edge_c/include/rotorwatch/*.h host/kernels/*.h edge_c/firmware/protoco[l].h)
+
+# Everything is built once per instruction set, and bindings/native.py picks one at run time.
+set(variants baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND variants avx2)
+endif()
+set(flags_avx2 -mavx2 -mfma -mbmi2 -mpopcnt)
+
+foreach(VARIANT IN LISTS variants)
+  rotorwatch_add_core(core_${VARIANT})
+  target_compile_options(core_${VARIANT} PUBLIC ${flags_${VARIANT}})
+
+  set(module _native_${VARIANT})
+  set(glue ${CMAKE_CURRENT_BINARY_DIR}/${module}.c)
+  add_custom_command(
+    OUTPUT ${glue}
+    COMMAND Python::Interpreter ${PROJECT_SOURCE_DIR}/cmake/generate_bindings.py
+            ${CMAKE_C_COMPILER} ${module} ${glue} ${bound_headers}
+    DEPENDS cmake/generate_bindings.py ${bound_headers}
+    VERBATIM)
+  set_source_files_properties(${glue} PROPERTIES COMPILE_OPTIONS "-O0;-w")
+  Python_add_library(${module} MODULE USE_SABI 3.11 WITH_SOABI ${glue} ${kernel_sources})
+  target_include_directories(${module} PRIVATE . edge_c/src)
+  target_link_libraries(${module} PRIVATE core_${VARIANT} m)
+  rotorwatch_set_options(${module})
+  install(TARGETS ${module} DESTINATION ${ROTORWATCH_NATIVE_DIR})
+
+  if(EXISTS ${PROJECT_SOURCE_DIR}/edge_c/boards/virtual/CMakeLists.txt)
+    rotorwatch_add_firmware(firmware_${VARIANT} core_${VARIANT})
+    add_subdirectory(edge_c/boards/virtual virtual_${VARIANT})
+  endif()
+endforeach()
+
+# `rotorwatch export` hands out the core's sources.
+install(DIRECTORY edge_c/include edge_c/src DESTINATION ${ROTORWATCH_NATIVE_DIR}/core)
+install(FILES edge_c/cmake/libraries.cmake DESTINATION ${ROTORWATCH_NATIVE_DIR}/core/cmake)
+
+include(cmake/node_image.cmake OPTIONAL)

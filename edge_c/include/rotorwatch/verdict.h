@@ -1,0 +1,17 @@
+/* What a classifier says of one frame. */
+#ifndef RW_VERDICT_H
+#define RW_VERDICT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { RW_MAX_CLASSES = 32 };
+
+typedef struct {
+    uint32_t closest;  /* the class that fits best */
+    bool familiar;     /* false if even that class fits too badly to be named */
+    float strangeness; /* misfit over the closest class's limit; above 1 is not familiar */
+    float margin;      /* how far the runner-up is behind, in the classifier's own score; >= 0 */
+} rw_verdict;
+
+#endif

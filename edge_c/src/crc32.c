@@ -1,0 +1,23 @@
+#include "rotorwatch/crc32.h"
+
+/* The remainders of the 16 nibbles under the reflected polynomial 0xEDB88320, and of the same
+ * nibbles in a byte's low half. A CRC is linear, so two small tables do the work of one of 1 KB. */
+#define BIT(c) (((c) >> 1U) ^ (((c) & 1U) * 0xEDB88320U))
+#define NIBBLE(c) BIT(BIT(BIT(BIT(c))))
+#define BYTE(c) NIBBLE(NIBBLE(c))
+#define SIXTEEN(f)                                                                                 \
+    {f(0U), f(1U), f(2U),  f(3U),  f(4U),  f(5U),  f(6U),  f(7U),                                  \
+     f(8U), f(9U), f(10U), f(11U), f(12U), f(13U), f(14U), f(15U)}
+
+static const uint32_t HIGH_NIBBLE[16] = SIXTEEN(NIBBLE);
+static const uint32_t LOW_NIBBLE[16] = SIXTEEN(BYTE);
+
+uint32_t rw_crc32(uint32_t crc, const void *bytes, size_t size) {
+    const uint8_t *data = bytes;
+    crc = ~crc;
+    for (size_t i = 0; i < size; i++) {
+        crc ^= data[i];
+        crc = (crc >> 8U) ^ LOW_NIBBLE[crc & 15U] ^ HIGH_NIBBLE[(crc >> 4U) & 15U];
+    }
+    return ~crc;
+}

@@ -1,0 +1,31 @@
+#include "rotorwatch/reader.h"
+
+#include "numeric.h"
+
+const void *rw_read(rw_reader *reader, size_t count, size_t size) {
+    if (reader->failed || reader->next == NULL || count > reader->left / size) {
+        reader->failed = true;
+        return NULL;
+    }
+    const void *items = reader->next;
+    const size_t padded = (count * size + 3) / 4 * 4;
+    const size_t step = padded < reader->left ? padded : reader->left;
+    reader->next += step;
+    reader->left -= step;
+    return items;
+}
+
+const float *rw_read_floats(rw_reader *reader, size_t count, float low, float high) {
+    const float *values = rw_read(reader, count, sizeof(float));
+    for (size_t i = 0; values != NULL && i < count; i++) {
+        if (!rw_within(values[i], low, high)) {
+            reader->failed = true;
+            return NULL;
+        }
+    }
+    return values;
+}
+
+bool rw_reader_finished(const rw_reader *reader) {
+    return !reader->failed && reader->left == 0;
+}

@@ -1,0 +1,21 @@
+"""Tell that a bearing or gear is failing, early, and which part."""
+
+from importlib import import_module
+from typing import Any
+
+# Each public name and its module, imported on first use so that commands start quickly.
+_HOMES = {
+    "InputError": "errors",
+    "NodeError": "errors",
+    "RotorwatchError": "errors",
+    "Recording": "recordings",
+    "read": "recordings",
+    "eemd": "features.eemd",
+    "emd": "features.eemd",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rotorwatch' has no attribute {name!r}")
+    return getattr(import_module(f"rotorwatch.{_HOMES[name]}"), name)

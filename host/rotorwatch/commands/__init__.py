@@ -1,0 +1,87 @@
+"""The `rotorwatch` command. Each subcommand is a module here, imported only when it runs."""
+
+import logging
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from rotorwatch.errors import RotorwatchError
+
+COMMANDS = {
+    "demo": "See the whole story on a simulated machine, with no hardware.",
+    "info": "Show what a recording holds.",
+    "analyze": "Find the ISO zone and the faulty part in one recording.",
+    "health": "Learn a baseline from the first snapshots, and follow the rest.",
+    "train": "Fit a classifier on labelled recordings.",
+    "evaluate": "Score a classifier on labelled recordings.",
+    "diagnose": "Run a classifier on recordings, frame by frame.",
+    "export": "Write a model's table, or a folder for your own firmware.",
+    "flash": "Put the firmware on a board.",
+    "node": "Manage a node: push, pull, status, set, learn, ack, capture, replay.",
+    "stream": "Follow live nodes, with history, a web page and MQTT.",
+    "history": "Query and export what a gateway stored.",
+    "simulate": "Keep a virtual node running on a serial device.",
+    "hil": "Run the hardware-in-the-loop suite against a node.",
+    "datasets": "Download public recordings.",
+}
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"rotorwatch {version('rotorwatch')}")
+        raise typer.Exit
+
+
+def _overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Tell that a bearing or gear is failing, early, and which part."""
+
+
+def _application(chosen: str | None) -> typer.Typer:
+    """The command line with `chosen` loaded. The others are there by name alone, for --help."""
+    app = typer.Typer(
+        callback=_overview,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    for name, summary in COMMANDS.items():
+        if name != chosen:
+            app.command(name, short_help=summary)(lambda: None)
+            continue
+        loaded = import_module(f"{__name__}.{name}").app
+        if len(loaded.registered_commands) == 1 and loaded.registered_callback is None:
+            loaded.registered_commands[0].name = name
+            app.registered_commands += loaded.registered_commands
+        else:
+            app.add_typer(loaded, name=name, help=summary, no_args_is_help=True)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run the command line and exit with its status."""
+    words = sys.argv[1:] if arguments is None else arguments
+    messages = logging.StreamHandler()
+    log = logging.getLogger("rotorwatch")
+    log.setLevel(logging.INFO)
+    log.addHandler(messages)
+    try:
+        _application(next((w for w in words if w in COMMANDS), None))(words, prog_name="rotorwatch")
+    except RotorwatchError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"error: {where}{error.strerror or error}")
+    except MemoryError:
+        sys.exit("error: there is not enough memory for this input; split it into smaller parts")
+    finally:
+        log.removeHandler(messages)

@@ -1,0 +1,1 @@
+"""Benchmarks, paper reproductions and size reports. None of this is installed."""

@@ -1,0 +1,36 @@
+"""Run every bench_NAME module, or the named ones, and print a Markdown table."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from tools.bench.timing import Figure
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def row(figure: Figure) -> str:
+    unit = figure.unit if figure.unit == "x" else f" {figure.unit}"
+    target = ""
+    if figure.target is not None:
+        bound = "at most " if figure.at_most else ""
+        target = f"{bound}{number(figure.target)}{unit}{'' if figure.met else ', **missed**'}"
+    return f"| {figure.name} | {number(figure.value)}{unit} | {target} | {figure.detail} |"
+
+
+def main(names: list[str]) -> None:
+    everything = sorted(path.stem for path in Path(__file__).parent.glob("bench_*.py"))
+    print("| What | Measured | Target | Detail |\n| --- | --- | --- | --- |")
+    for name in [f"bench_{name}" for name in names] or everything:
+        module = import_module(f"tools.bench.{name}")
+        with threadpool_limits(1):
+            for figure in module.run():
+                print(row(figure), flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
