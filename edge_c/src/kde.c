@@ -1,0 +1,113 @@
+#include "rotorwatch/kde.h"
+
+#include "vector.h"
+
+/* Keeps squared distances, and sums of them, far inside float32. */
+#define MAX_BANDWIDTHS 1e6F
+/* exp() of less than this is lost in any sum that holds a 1, and would be a slow denormal. */
+#define NEGLIGIBLE_LOG (-60.0F)
+
+/* Grid points are taken this many at a time, in loops that a compiler vectorises. */
+enum { BLOCK = 32 };
+
+float rw_kde_bandwidth(float deviation, size_t count) {
+    return 1.06F * deviation * rw_exp(-0.2F * rw_log((float)count));
+}
+
+static inline float log_kernel(float offset, float inverse_bandwidth) {
+    const float u = rw_min(rw_abs(offset * inverse_bandwidth), MAX_BANDWIDTHS);
+    return -0.5F * u * u;
+}
+
+static inline float exp_or_nothing(float x) {
+    return rw_exp(rw_max(x, NEGLIGIBLE_LOG));
+}
+
+/* Log-sum-exp over the kernels, about the largest so that far tails do not underflow. */
+static void sum_kernels(const float *values, size_t count, float inverse_bandwidth, float start,
+                        float step, int points, float *restrict out) {
+    float sum[BLOCK];
+    for (int g = 0; g < points; g++) {
+        out[g] = log_kernel(start + step * (float)g - values[0], inverse_bandwidth);
+        sum[g] = 0;
+    }
+    if (count == 1) {
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
+        for (int g = 0; g < points; g++) {
+            const float offset = start + step * (float)g - values[i];
+            out[g] = rw_max(out[g], log_kernel(offset, inverse_bandwidth));
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        for (int g = 0; g < points; g++) {
+            const float offset = start + step * (float)g - values[i];
+            /* A fused multiply-add can leave the largest kernel a little above itself. */
+            sum[g] += exp_or_nothing(rw_min(log_kernel(offset, inverse_bandwidth) - out[g], 0));
+        }
+    }
+    for (int g = 0; g < points; g++) {
+        out[g] += rw_log(sum[g]);
+    }
+}
+
+static int block_length(size_t first, size_t points) {
+    return points - first < BLOCK ? (int)(points - first) : BLOCK;
+}
+
+static float total(const float *terms) {
+    rw_vec sum = rw_load(terms);
+    for (int g = RW_LANES; g < BLOCK; g += RW_LANES) {
+        sum += rw_load(terms + g);
+    }
+    return rw_sum_lanes(sum);
+}
+
+static void normalise(float *log_density, size_t points) {
+    float peaks[BLOCK];
+    float masses[BLOCK] = {0};
+    for (int g = 0; g < BLOCK; g++) {
+        peaks[g] = log_density[0];
+    }
+    for (size_t first = 0; first < points; first += BLOCK) {
+        for (int g = 0; g < block_length(first, points); g++) {
+            peaks[g] = rw_max(peaks[g], log_density[first + g]);
+        }
+    }
+    float peak = peaks[0];
+    for (int g = 1; g < BLOCK; g++) {
+        peak = rw_max(peak, peaks[g]);
+    }
+    for (size_t first = 0; first < points; first += BLOCK) {
+        for (int g = 0; g < block_length(first, points); g++) {
+            masses[g] += exp_or_nothing(log_density[first + g] - peak);
+        }
+    }
+    const float log_mass = rw_log(total(masses));
+    for (size_t g = 0; g < points; g++) {
+        log_density[g] = (log_density[g] - peak) - log_mass;
+    }
+}
+
+void rw_kde_log_density(const float *values, size_t count, float bandwidth, const rw_grid *grid,
+                        float *log_density) {
+    const float inverse_bandwidth = 1 / rw_max(bandwidth, FLT_MIN);
+    for (size_t first = 0; first < grid->points; first += BLOCK) {
+        sum_kernels(values, count, inverse_bandwidth, grid->start + grid->step * (float)first,
+                    grid->step, block_length(first, grid->points), log_density + first);
+    }
+    normalise(log_density, grid->points);
+}
+
+float rw_symmetric_kl(const float *log_p, const float *log_q, size_t points) {
+    float terms[BLOCK] = {0};
+    for (size_t first = 0; first < points; first += BLOCK) {
+        for (int g = 0; g < block_length(first, points); g++) {
+            const float p = log_p[first + g];
+            const float q = log_q[first + g];
+            terms[g] += (exp_or_nothing(p) - exp_or_nothing(q)) * (p - q);
+        }
+    }
+    return rw_max(0.5F * total(terms), 0);
+}
