@@ -1,0 +1,341 @@
+#include "journal.h"
+
+#include "numeric.h"
+#include "rotorwatch/crc32.h"
+
+enum {
+    MAGIC = 0x534A5752, /* "RWJS" */
+    VERSION = 1,
+    WORD = 4,
+    PROGRAM_LIMIT = 1024, /* of one flash_program(), as board.h promises */
+    LENGTH_BITS = 24
+};
+
+typedef struct {
+    uint32_t magic;
+    uint32_t version;
+    uint32_t generation;
+    uint32_t crc;
+} sector_header;
+
+/* A torn write leaves at 1 some bits that should be 0, so it cannot make a word and its inverse. */
+typedef struct {
+    uint32_t tag; /* the type, above the payload's length */
+    uint32_t inverse;
+} record_header;
+
+static uint32_t padded(uint32_t bytes) {
+    return (bytes + WORD - 1) & ~(uint32_t)(WORD - 1);
+}
+
+static uint32_t footprint(uint32_t bytes) {
+    return (uint32_t)sizeof(record_header) + padded(bytes) + WORD;
+}
+
+static bool is_log(uint32_t type) {
+    return type == RW_RECORD_EVENT || type == RW_RECORD_ALARM;
+}
+
+static uint32_t sector_start(const rw_journal *journal, uint32_t sector) {
+    return sector * journal->board->sector_bytes;
+}
+
+static uint32_t first_record(const rw_journal *journal, uint32_t sector) {
+    return sector_start(journal, sector) + (uint32_t)sizeof(sector_header);
+}
+
+static uint32_t next_sector(const rw_journal *journal) {
+    return (journal->sector + 1) % journal->board->sector_count;
+}
+
+static uint32_t word_at(const rw_journal *journal, uint32_t offset) {
+    uint32_t word = 0;
+    rw_copy(&word, journal->board->flash + offset, WORD);
+    return word;
+}
+
+static bool is_erased(const rw_journal *journal, uint32_t from, uint32_t to) {
+    while (from < to && word_at(journal, from) == UINT32_MAX) {
+        from += WORD;
+    }
+    return from >= to;
+}
+
+/* ---- Reading ---- */
+
+static rw_record record_at(const rw_journal *journal, uint32_t offset) {
+    const uint32_t tag = word_at(journal, offset);
+    return (rw_record){.data = journal->board->flash + offset + sizeof(record_header),
+                       .bytes = tag & ((1U << LENGTH_BITS) - 1),
+                       .type = tag >> LENGTH_BITS};
+}
+
+static uint32_t record_crc(const rw_journal *journal, uint32_t offset, uint32_t bytes) {
+    /* Without its top bit, so that it never equals the erased word of an uncommitted record. */
+    return rw_crc32(0, journal->board->flash + offset, sizeof(record_header) + bytes) & INT32_MAX;
+}
+
+static bool is_committed(const rw_journal *journal, uint32_t offset) {
+    const uint32_t bytes = record_at(journal, offset).bytes;
+    return word_at(journal, offset + footprint(bytes) - WORD) == record_crc(journal, offset, bytes);
+}
+
+/* Moves `*cursor` past the next record of the current sector, committed or not, and returns that
+ * record's offset. Returns 0 at the free space, with `*cursor` at its start. */
+static uint32_t step(const rw_journal *journal, uint32_t *cursor) {
+    const uint32_t end = sector_start(journal, journal->sector + 1);
+    while (end - *cursor >= footprint(0)) {
+        const uint32_t offset = *cursor;
+        if (is_erased(journal, offset, offset + sizeof(record_header))) {
+            break;
+        }
+        const uint32_t size = footprint(record_at(journal, offset).bytes);
+        if (word_at(journal, offset) == ~word_at(journal, offset + WORD) && size <= end - offset) {
+            *cursor += size;
+            return offset;
+        }
+        *cursor += sizeof(record_header); /* a torn header: no payload was written after it */
+    }
+    return 0;
+}
+
+static void index_records(rw_journal *journal) {
+    rw_zero(journal->latest, sizeof journal->latest);
+    rw_zero(journal->count, sizeof journal->count);
+    journal->head = first_record(journal, journal->sector);
+    for (uint32_t offset = 0; (offset = step(journal, &journal->head)) != 0;) {
+        const uint32_t type = record_at(journal, offset).type;
+        if (type < RW_RECORD_TYPES && is_committed(journal, offset)) {
+            journal->latest[type] = offset;
+            journal->count[type]++;
+        }
+    }
+}
+
+static uint32_t header_crc(const sector_header *header) {
+    return rw_crc32(0, (const uint8_t *)header, sizeof *header - WORD);
+}
+
+void rw_journal_mount(rw_journal *journal, const rw_board *board) {
+    /* With no usable sector, a full one stands in, so that the first record opens the next. */
+    *journal = (rw_journal){.board = board, .sector = board->sector_count - 1};
+    bool usable = false;
+    for (uint32_t sector = 0; sector < board->sector_count; sector++) {
+        sector_header header;
+        rw_copy(&header, board->flash + sector_start(journal, sector), sizeof header);
+        if (header.magic == MAGIC && header.crc == header_crc(&header) &&
+            header.generation > journal->generation) {
+            journal->sector = sector;
+            journal->generation = header.generation;
+            usable = header.version == VERSION;
+        }
+    }
+    journal->head = sector_start(journal, journal->sector + 1);
+    if (usable) {
+        index_records(journal);
+    }
+}
+
+rw_record rw_journal_latest(const rw_journal *journal, rw_record_type type) {
+    return journal->latest[type] == 0 ? (rw_record){.type = type}
+                                      : record_at(journal, journal->latest[type]);
+}
+
+bool rw_journal_next_logged(const rw_journal *journal, uint32_t *cursor, rw_record *record) {
+    if (journal->count[RW_RECORD_EVENT] + journal->count[RW_RECORD_ALARM] == 0) {
+        return false;
+    }
+    if (*cursor == 0) {
+        *cursor = first_record(journal, journal->sector);
+    }
+    for (uint32_t offset = 0; (offset = step(journal, cursor)) != 0;) {
+        *record = record_at(journal, offset);
+        if (is_log(record->type) && is_committed(journal, offset)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* ---- Writing ---- */
+
+/* Programs whole words and reads them back. */
+static bool program(rw_journal *journal, uint32_t offset, const void *data, uint32_t bytes) {
+    const rw_board *board = journal->board;
+    const uint8_t *source = data;
+    bool sound = is_erased(journal, offset, offset + bytes);
+    for (uint32_t done = 0; sound && done < bytes; done += PROGRAM_LIMIT) {
+        const uint32_t piece = bytes - done < PROGRAM_LIMIT ? bytes - done : PROGRAM_LIMIT;
+        board->feed_watchdog(board->context);
+        sound = board->flash_program(board->context, offset + done, source + done, piece);
+    }
+    for (uint32_t i = 0; sound && i < bytes; i++) {
+        sound = board->flash[offset + i] == source[i];
+    }
+    if (!sound) {
+        /* Write no more to a sector that has failed: the next record opens a fresh one. */
+        journal->head = sector_start(journal, journal->sector + 1);
+        journal->errors++;
+    }
+    return sound;
+}
+
+static bool erase_next_sector(rw_journal *journal) {
+    const rw_board *board = journal->board;
+    const uint32_t sector = next_sector(journal);
+    journal->epoch++;
+    /* A torn erase can read as blank and yet hold data badly, so only a new chip is spared. */
+    if (journal->generation == 0 &&
+        is_erased(journal, sector_start(journal, sector), sector_start(journal, sector + 1))) {
+        return true;
+    }
+    board->feed_watchdog(board->context);
+    const bool erased = board->flash_erase(board->context, sector);
+    journal->errors += !erased;
+    return erased;
+}
+
+/* Goes through the records that outlive the current sector once `replaced` has a new one, moving
+ * `*to` past each and, with `copy`, copying it there. */
+static bool carry_over(rw_journal *journal, uint32_t replaced, uint32_t *to, bool copy) {
+    uint32_t left[RW_RECORD_TYPES];
+    rw_copy(left, journal->count, sizeof left);
+    uint32_t cursor = first_record(journal, journal->sector);
+    for (uint32_t offset = 0; (offset = step(journal, &cursor)) != 0;) {
+        const rw_record record = record_at(journal, offset);
+        if (record.type >= RW_RECORD_TYPES || left[record.type] == 0) {
+            continue;
+        }
+        const bool wanted =
+            is_log(record.type)
+                ? is_committed(journal, offset) && left[record.type]-- <= RW_JOURNAL_LOG_KEPT
+                : offset == journal->latest[record.type] && record.type != replaced;
+        if (wanted) {
+            const uint32_t size = footprint(record.bytes);
+            if (copy && !program(journal, *to, journal->board->flash + offset, size)) {
+                return false;
+            }
+            *to += size;
+        }
+    }
+    return true;
+}
+
+/* Places a draft in the next sector, after room for the records that will be carried over. The old
+ * record of its type is not among them, so a table may take up more than half a sector. */
+static int place_in_next_sector(rw_journal *journal, rw_draft *draft) {
+    const uint32_t sector = next_sector(journal);
+    uint32_t end = first_record(journal, sector) + footprint(draft->bytes);
+    carry_over(journal, draft->type, &end, false);
+    if (end > sector_start(journal, sector + 1)) {
+        return RW_ERR_TABLE_TOO_LARGE;
+    }
+    if (!erase_next_sector(journal)) {
+        return RW_ERR_IO;
+    }
+    draft->opens_sector = true;
+    /* A log entry must follow the older ones, and is committed at once. Any other draft goes first,
+     * since more may be appended to the current sector before its commit. */
+    draft->offset =
+        is_log(draft->type) ? end - footprint(draft->bytes) : first_record(journal, sector);
+    return RW_OK;
+}
+
+int rw_journal_begin(rw_journal *journal, rw_record_type type, uint32_t bytes, rw_draft *draft) {
+    if (bytes >= journal->board->sector_bytes) {
+        return RW_ERR_TABLE_TOO_LARGE;
+    }
+    *draft = (rw_draft){.type = type, .offset = journal->head, .bytes = bytes};
+    const uint32_t end = journal->head + footprint(bytes);
+    if (end <= sector_start(journal, journal->sector + 1) &&
+        is_erased(journal, journal->head, end)) {
+        journal->head = end;
+    } else {
+        const int status = place_in_next_sector(journal, draft);
+        if (status != RW_OK) {
+            return status;
+        }
+    }
+    draft->epoch = journal->epoch;
+    const uint32_t tag = ((uint32_t)type << LENGTH_BITS) | bytes;
+    const record_header header = {.tag = tag, .inverse = ~tag};
+    return program(journal, draft->offset, &header, sizeof header) ? RW_OK : RW_ERR_IO;
+}
+
+const uint8_t *rw_journal_draft_data(const rw_journal *journal, const rw_draft *draft) {
+    /* A later record of the same type would win at the next mount. */
+    const bool overtaken = !draft->opens_sector && journal->latest[draft->type] > draft->offset;
+    return draft->epoch != journal->epoch || overtaken ? NULL
+                                                       : record_at(journal, draft->offset).data;
+}
+
+int rw_journal_write(rw_journal *journal, rw_draft *draft, const void *data, uint32_t bytes) {
+    if (rw_journal_draft_data(journal, draft) == NULL || draft->written % WORD != 0 ||
+        bytes > draft->bytes - draft->written) {
+        return RW_ERR_STATE;
+    }
+    const uint32_t offset = draft->offset + (uint32_t)sizeof(record_header) + draft->written;
+    const uint32_t whole = bytes - (bytes % WORD);
+    bool sound = program(journal, offset, data, whole);
+    if (sound && whole < bytes) {
+        uint32_t tail = UINT32_MAX;
+        rw_copy(&tail, (const uint8_t *)data + whole, bytes - whole);
+        sound = program(journal, offset + whole, &tail, WORD);
+    }
+    draft->written += sound ? bytes : 0;
+    return sound ? RW_OK : RW_ERR_IO;
+}
+
+static int open_sector(rw_journal *journal, const rw_draft *draft) {
+    const uint32_t sector = next_sector(journal);
+    const uint32_t start =
+        first_record(journal, sector) + (is_log(draft->type) ? 0 : footprint(draft->bytes));
+    uint32_t end = start;
+    carry_over(journal, draft->type, &end, false);
+    if (end > sector_start(journal, sector + 1)) {
+        return RW_ERR_TABLE_TOO_LARGE;
+    }
+    sector_header header = {MAGIC, VERSION, journal->generation + 1, 0};
+    header.crc = header_crc(&header);
+    end = start;
+    if (!carry_over(journal, draft->type, &end, true) ||
+        !program(journal, sector_start(journal, sector), &header, sizeof header)) {
+        return RW_ERR_IO;
+    }
+    journal->sector = sector;
+    journal->generation = header.generation;
+    journal->epoch++;
+    index_records(journal);
+    return RW_OK;
+}
+
+int rw_journal_commit(rw_journal *journal, const rw_draft *draft) {
+    if (rw_journal_draft_data(journal, draft) == NULL || draft->written != draft->bytes) {
+        return RW_ERR_STATE;
+    }
+    const uint32_t crc = record_crc(journal, draft->offset, draft->bytes);
+    if (!program(journal, draft->offset + footprint(draft->bytes) - WORD, &crc, WORD)) {
+        return RW_ERR_IO;
+    }
+    if (draft->opens_sector) {
+        return open_sector(journal, draft);
+    }
+    journal->latest[draft->type] = draft->offset;
+    journal->count[draft->type]++;
+    return RW_OK;
+}
+
+static int append_once(rw_journal *journal, rw_record_type type, const void *data, uint32_t bytes) {
+    rw_draft draft;
+    int status = rw_journal_begin(journal, type, bytes, &draft);
+    if (status == RW_OK && bytes > 0) {
+        status = rw_journal_write(journal, &draft, data, bytes);
+    }
+    return status == RW_OK ? rw_journal_commit(journal, &draft) : status;
+}
+
+int rw_journal_append(rw_journal *journal, rw_record_type type, const void *data, uint32_t bytes) {
+    const int status = append_once(journal, type, data, bytes);
+    /* After a bad word, once more in a fresh sector. */
+    return status == RW_ERR_IO ? append_once(journal, type, data, bytes) : status;
+}

@@ -1,0 +1,77 @@
+/* The store: a power-safe, append-only journal of typed records on NOR flash.
+ *
+ * One sector is current. A record that does not fit in it opens the next sector, the records still
+ * wanted are copied there, and that sector's header is written last. So at every instant the newest
+ * sound header leads to a complete store. docs/store.md gives the bytes.
+ */
+#ifndef RW_JOURNAL_H
+#define RW_JOURNAL_H
+
+#include "board.h"
+#include "rotorwatch/status.h"
+
+/* These numbers are stored. A record replaces the earlier ones of its type, and an empty one
+ * deletes them; but events and alarms are logs, of which the newest are kept. */
+typedef enum {
+    RW_RECORD_CLASSIFIER,
+    RW_RECORD_BASELINE,
+    RW_RECORD_SETTINGS,
+    RW_RECORD_MONITOR,
+    RW_RECORD_TALLY,
+    RW_RECORD_EVENT,
+    RW_RECORD_ALARM,
+    RW_RECORD_TYPES
+} rw_record_type;
+
+/* Of each log. Alarms have their own, so that no flood of other events can push one out. */
+enum { RW_JOURNAL_LOG_KEPT = 128 };
+
+/* A function that writes returns RW_OK or, with the store's contents unchanged, RW_ERR_IO,
+ * RW_ERR_TABLE_TOO_LARGE (no room) or RW_ERR_STATE (the draft has lost its place). */
+typedef struct {
+    const rw_board *board;
+    uint32_t sector;                  /* the current one */
+    uint32_t generation;              /* sectors opened in the life of the store; 0 if none */
+    uint32_t head;                    /* offset of the first free byte */
+    uint32_t latest[RW_RECORD_TYPES]; /* offset of each type's newest record, or 0 */
+    uint32_t count[RW_RECORD_TYPES];
+    uint32_t epoch;  /* changes whenever an open draft may have lost its place */
+    uint32_t errors; /* erases and writes that failed */
+} rw_journal;
+
+/* A view of flash. It is good until `generation` changes. */
+typedef struct {
+    const uint8_t *data; /* aligned to 4 bytes */
+    uint32_t bytes;
+    uint32_t type;
+} rw_record;
+
+/* A record being written. Others may be appended meanwhile. To abandon it, forget it. */
+typedef struct {
+    uint32_t type;
+    uint32_t offset;
+    uint32_t bytes;
+    uint32_t written;
+    uint32_t epoch;
+    bool opens_sector;
+} rw_draft;
+
+/* Finds the current sector and its records. Any flash contents are safe; nothing is written. */
+void rw_journal_mount(rw_journal *journal, const rw_board *board);
+
+/* The newest record of a type; `bytes` is 0 if there is none. */
+rw_record rw_journal_latest(const rw_journal *journal, rw_record_type type);
+
+/* Steps through the events and alarms, oldest first. Start with `*cursor` at 0. */
+bool rw_journal_next_logged(const rw_journal *journal, uint32_t *cursor, rw_record *record);
+
+int rw_journal_append(rw_journal *journal, rw_record_type type, const void *data, uint32_t bytes);
+
+/* The same in steps. Every piece but the last is a multiple of 4 bytes. */
+int rw_journal_begin(rw_journal *journal, rw_record_type type, uint32_t bytes, rw_draft *draft);
+int rw_journal_write(rw_journal *journal, rw_draft *draft, const void *data, uint32_t bytes);
+/* What has been written, to be checked before the commit; NULL if the draft has lost its place. */
+const uint8_t *rw_journal_draft_data(const rw_journal *journal, const rw_draft *draft);
+int rw_journal_commit(rw_journal *journal, const rw_draft *draft);
+
+#endif
