@@ -1,0 +1,89 @@
+/* What a monitor has learned of a healthy machine: the payload of a table's BASELINE section. */
+#ifndef RW_BASELINE_H
+#define RW_BASELINE_H
+
+#include <stdint.h>
+
+#include "rotorwatch/machine.h"
+#include "rotorwatch/reader.h"
+#include "rotorwatch/signal.h"
+
+enum {
+    RW_BASELINE_VERSION = 1,
+    RW_BANDS = 8,     /* of equal width, from 0 Hz to half the rate */
+    RW_MAX_MODES = 6, /* speeds and loads */
+    RW_MODE_LINES = 6,
+    RW_REFERENCE_SNAPSHOTS = 32,
+    RW_STEPS_PER_DB = 50, /* of a trait that is stored as an integer */
+    RW_AXIS_STEPS = 32767 /* stands for 1.0 in a principal axis */
+};
+
+/* What is measured of each channel of a snapshot, all in dB. */
+typedef enum {
+    RW_TRAIT_LEVEL,    /* RMS, re 1 of the signal's unit */
+    RW_TRAIT_VELOCITY, /* RMS, re 1 mm/s; an unknown unit counts as g */
+    RW_TRAIT_KURTOSIS,
+    RW_TRAIT_BAND /* the first of RW_BANDS shares of the energy */
+} rw_trait;
+
+enum { RW_TRAITS = RW_TRAIT_BAND + RW_BANDS };
+
+/* A low-frequency spectral line. Together, a mode's lines tell its speed. */
+typedef struct {
+    float hz;
+    float power_db;
+    uint32_t seen; /* in this many of the mode's snapshots; 0 for a free slot */
+} rw_mode_line;
+
+/* One speed and load. */
+typedef struct {
+    uint32_t snapshots; /* 0 for a free slot */
+    uint32_t settled;   /* 1 once the learning that found it has ended */
+    float shaft_hz;     /* 0 if unknown */
+    rw_mode_line lines[RW_MODE_LINES];
+} rw_mode;
+
+typedef struct {
+    uint32_t version;
+    uint32_t channels;
+    float envelope_band_hz[2]; /* low and high edge; zeros for the default */
+    uint32_t offered;          /* snapshots from which the references were drawn */
+    uint32_t references;
+    uint8_t reference_modes[RW_REFERENCE_SNAPSHOTS];
+    rw_mode modes[RW_MAX_MODES];
+} rw_baseline_head;
+
+/* One channel in one mode. */
+typedef struct {
+    float mean[RW_TRAITS];
+    float variance[RW_TRAITS];
+    float held[2]; /* the highest level and velocity that lasted as long as an alarm takes */
+} rw_statistics;
+
+/* The directions along which the index compares densities, in standardised traits. */
+typedef struct {
+    float weights[RW_TRAITS]; /* in [0, 1]; 0 leaves an axis out */
+    int16_t axes[RW_TRAITS][RW_TRAITS];
+    int16_t reserved;
+} rw_rotation;
+
+typedef struct {
+    rw_statistics modes[RW_MAX_MODES];
+    int16_t references[RW_REFERENCE_SNAPSHOTS][RW_TRAITS]; /* an even draw from the snapshots */
+    rw_rotation rotation;
+    uint32_t heard;            /* snapshots in which the envelope listened to this channel */
+    uint32_t clear[RW_FAULTS]; /* those of them that showed each fault clearly */
+    float fault_db[RW_FAULTS]; /* the mean evidence in those */
+} rw_channel_baseline;
+
+/* The payload is the head, followed by one rw_channel_baseline for each channel. */
+typedef struct {
+    const rw_baseline_head *head;
+    const rw_channel_baseline *channels;
+} rw_baseline;
+
+/* Checks the whole payload and points into it. Returns RW_OK, RW_ERR_TABLE_VERSION or
+ * RW_ERR_TABLE_CONTENT. */
+int rw_baseline_load(rw_baseline *out, rw_reader *payload, const rw_signal *signal);
+
+#endif
