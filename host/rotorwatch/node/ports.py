@@ -1,0 +1,56 @@
+"""Opening a port, with a message for each way in which that fails."""
+
+import errno
+
+import serial
+
+from rotorwatch.bindings.native import lib
+from rotorwatch.errors import NodeError
+
+DEFAULT_BAUD: int = lib.RW_DEFAULT_BAUD
+READ_SLICE_S = 0.05
+"""How long one read waits. It is set once, since each change reconfigures a real port."""
+_WRITE_PATIENCE_S = 10.0
+
+serial.protocol_handler_packages.append("rotorwatch.node.urls")
+
+
+class PortBusyError(NodeError):
+    """Another program holds the port."""
+
+
+def open_port(url: str, baud: int | None = None) -> serial.SerialBase:
+    """Open a device, or any URL that pyserial knows, or `sim://` or `emu://`, for us alone."""
+    if baud is not None and baud <= 0:
+        raise NodeError(f"the baud rate must be positive, not {baud}")
+    try:
+        return serial.serial_for_url(
+            url,
+            baudrate=baud or DEFAULT_BAUD,
+            timeout=READ_SLICE_S,
+            write_timeout=_WRITE_PATIENCE_S,
+            exclusive=True,
+        )
+    except OSError as error:
+        raise _explain(url, error) from error
+    except (ValueError, OverflowError) as error:
+        raise NodeError(f"cannot open {url}: {error}") from error
+
+
+def _explain(url: str, error: OSError) -> NodeError:
+    if error.errno in (errno.ENOENT, errno.ENODEV, errno.ENXIO):
+        from serial.tools.list_ports import comports
+
+        found = ", ".join(sorted(port.device for port in comports())) or "none"
+        return NodeError(
+            f"there is no port {url} (serial ports here: {found}); "
+            "plug the node in, or try a virtual one with sim://node.flash"
+        )
+    if error.errno in (errno.EBUSY, errno.EAGAIN):
+        return PortBusyError(f"{url} is busy: close the other program that has it open")
+    if error.errno in (errno.EACCES, errno.EPERM):
+        return NodeError(
+            f"you have no permission to open {url}: join the group that owns it "
+            "(dialout on Debian and Ubuntu), then log in again"
+        )
+    return NodeError(f"cannot use {url} as a serial port: {error}")

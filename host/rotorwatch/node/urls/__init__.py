@@ -1,0 +1,1 @@
+"""Our pyserial URL handlers. pyserial finds `protocol_NAME.py` here for `NAME://`."""
