@@ -163,7 +163,8 @@ class SimulatedMachine:
         if condition is not self._tuned_condition:
             self._tuned_condition = condition
             defect = defect_of(condition, self._orders)
-            self._impacts = defect and ImpactTrain(defect, self._angle / TURN, self._random)
+            turns = self._angle / TURN
+            self._impacts = ImpactTrain(defect, turns, self._random) if defect else None
 
         rpm = 0.0 if condition is Condition.STOPPED else self.rpm
         self._step = round(rpm / 60 / self._rate_hz * TURN)

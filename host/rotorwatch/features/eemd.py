@@ -1,0 +1,140 @@
+"""Empirical mode decomposition, its ensemble form, and the envelope spectra of the modes."""
+
+import math
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rotorwatch.bindings.eemd import MAX_LENGTH, MAX_TRIALS, summed_imfs, trial_noise
+from rotorwatch.errors import InputError
+
+__all__ = ["eemd", "emd", "envelope_spectra", "trial_noise"]
+
+#: Each IMF has about half the extrema of the one before, so no signal has nearly this many.
+MAX_IMFS = 64
+#: Far past any use: more sifts only flatten the IMFs' amplitudes.
+MAX_SIFTS = 10_000
+#: Noise this much stronger than the signal leaves nothing of it.
+MAX_NOISE = 100.0
+#: How far the added noise reaches, in standard deviations.
+NOISE_CREST = 5.2
+
+
+def eemd(
+    x: ArrayLike,
+    trials: int = 100,
+    noise: float = 0.2,
+    imfs: int | None = 4,
+    sifts: int = 10,
+    seed: int = 0,
+    threads: int | None = None,
+) -> NDArray[np.float64]:
+    """Ensemble empirical mode decomposition (Wu and Huang, 2009).
+
+    Args:
+        x: The signal, in one dimension.
+        trials: How many noisy copies are decomposed and averaged.
+        noise: The added white noise, in standard deviations of `x`.
+        imfs: How many intrinsic mode functions to give. Those that the signal does not have
+            are zero. None gives all that it has.
+        sifts: Sifts for each IMF.
+        seed: Fixes the noise. The result does not depend on `threads`.
+        threads: None uses every processor.
+
+    Returns:
+        The IMFs as rows, fastest first, and the residue last. The rows add up to `x`.
+    """
+    signal = _real_array(x, "the signal")
+    if signal.ndim != 1:
+        raise InputError(
+            f"the signal must have one dimension, not the shape {signal.shape}: "
+            "decompose one channel at a time"
+        )
+    _require_whole("the number of samples", len(signal), 1, MAX_LENGTH)
+    _require_whole("trials", trials, 1, MAX_TRIALS)
+    _require_whole("sifts", sifts, 1, MAX_SIFTS)
+    _require_whole("seed", seed, 0, 2**64 - 1)
+    # Sifting splits white noise into about log2(n) modes, and rarely one or two more.
+    rows = len(signal).bit_length() + 2 if imfs is None else imfs
+    _require_whole("imfs", rows, 1, MAX_IMFS)
+    if not 0 <= noise <= MAX_NOISE:
+        raise InputError(f"noise must be 0 to {MAX_NOISE:g} standard deviations, not {noise}")
+
+    # The kernel works in float32, so the offset and the unit are taken out here, in float64.
+    low, high = _finite_range(signal)
+    half_range = high / 2 - low / 2
+    scaled = np.subtract(signal, low / 2 + high / 2, dtype=np.float64)
+    scaled /= half_range or 1.0
+    deviation = noise * float(scaled.std())
+    peak = 1 + NOISE_CREST * deviation
+    scaled /= peak
+    trials = trials if deviation else 1
+    sums = summed_imfs(
+        scaled,
+        trials=trials,
+        noise=deviation / peak,
+        imfs=rows,
+        sifts=sifts,
+        seed=seed,
+        threads=threads,
+    )
+    if imfs is None:
+        sums = sums[: np.count_nonzero(sums.any(axis=1))]
+
+    modes = np.empty((len(sums) + 1, len(signal)))
+    np.multiply(sums, half_range / trials * peak, out=modes[:-1])
+    np.subtract(signal, modes[:-1].sum(axis=0), out=modes[-1])
+    return modes
+
+
+def emd(x: ArrayLike, imfs: int | None = None, sifts: int = 10) -> NDArray[np.float64]:
+    """Empirical mode decomposition: `eemd` with no noise, and by default with every IMF."""
+    return eemd(x, trials=1, noise=0.0, imfs=imfs, sifts=sifts)
+
+
+def envelope_spectra(
+    imfs: ArrayLike, rate_hz: float
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The amplitude spectrum of each row's Hilbert envelope, less its mean.
+
+    A carrier whose amplitude swings by `a` at some frequency gives a line of height `a` there
+    (under a Hann window, so up to 15% less between two lines).
+
+    Returns:
+        The frequencies in hertz, and the amplitudes with a row for each row of `imfs`.
+    """
+    modes = _real_array(imfs, "the IMFs")
+    if modes.ndim not in (1, 2) or modes.shape[-1] < 2 or not modes.size:
+        raise InputError(f"the IMFs must be rows of 2 or more samples, not of shape {modes.shape}")
+    if not 0 < rate_hz < math.inf:
+        raise InputError(f"the rate must be a positive number of hertz, not {rate_hz}")
+    _finite_range(modes)
+    length = modes.shape[-1]
+    # The inverse transform drops the imaginary DC and Nyquist terms, as the Hilbert transform does.
+    quadrature = np.fft.irfft(-1j * np.fft.rfft(modes.astype(np.float64)), length)
+    envelope = np.hypot(modes, quadrature)
+    envelope -= envelope.mean(axis=-1, keepdims=True)
+    window = np.hanning(length + 1)[:-1]
+    amplitudes = np.abs(np.fft.rfft(envelope * window)) * (2 / window.sum())
+    return np.arange(length // 2 + 1, dtype=np.float64) * (rate_hz / length), amplitudes
+
+
+def _real_array(values: ArrayLike, what: str) -> NDArray[np.float64]:
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{what} must hold real numbers, not {array.dtype}")
+    return array
+
+
+def _finite_range(values: NDArray[np.float64]) -> tuple[float, float]:
+    low, high = float(values.min()), float(values.max())
+    if not (math.isfinite(low) and math.isfinite(high)):
+        first = np.argmin(np.isfinite(values)) % values.shape[-1]
+        raise InputError(f"sample {first} is NaN or infinite: cut it out or fill it in first")
+    return low, high
+
+
+def _require_whole(what: str, value: object, lowest: int, highest: int) -> None:
+    if not (isinstance(value, Integral) and lowest <= int(value) <= highest):
+        raise InputError(f"{what} must be a whole number from {lowest} to {highest:,}, not {value}")
