@@ -5,19 +5,27 @@
 #include <float.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #define RW_PI 3.14159265358979F
 
+/* For the parts of a kernel that are only fast once they have melted into their caller. */
+#define RW_INLINE static inline __attribute__((always_inline))
+
+#define RW_PRAGMA(text) _Pragma(#text)
+#define RW_UNROLL(times) RW_PRAGMA(GCC unroll times)
+
+/* a * b + c, in one instruction where there is one. Clang does not fuse for a Cortex-M unasked. */
+RW_INLINE float rw_fma(float a, float b, float c) {
+#ifdef __ARM_FEATURE_FMA
+    return __builtin_fmaf(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
 static inline float rw_sqrt(float x) {
     return __builtin_sqrtf(x);
-}
-
-static inline float rw_exp(float x) {
-    return __builtin_expf(x);
-}
-
-static inline float rw_log(float x) {
-    return __builtin_logf(x);
 }
 
 static inline float rw_abs(float x) {
@@ -52,6 +60,59 @@ static inline void rw_copy(void *to, const void *from, size_t bytes) {
 
 static inline void rw_zero(void *to, size_t bytes) {
     __builtin_memset(to, 0, bytes);
+}
+
+typedef union {
+    float value;
+    uint32_t bits;
+} rw_float_bits;
+
+enum { RW_MANTISSA_BITS = 23 };
+
+/* ln 2 in two parts. The first is so short that its product with any exponent is exact. */
+#define RW_LN2_HIGH (355.0F / 512.0F)
+#define RW_LN2_LOW (-2.12194440e-4F)
+
+/* rw_exp and rw_log have no branch, call or table, so a plain loop over them vectorises. */
+
+/* e^x to a relative error of 3e-7. What would fall below FLT_MIN is 0. */
+static inline float rw_exp(float x) {
+    const float lowest = -87.3365F;  /* ln FLT_MIN */
+    const float highest = 88.7228F;  /* ln FLT_MAX */
+    const float rounder = 0x1.8p23F; /* adding it leaves the nearest integer in the low bits */
+    const rw_float_bits rounded = {rw_fma(x, 1.44269504F, rounder)};
+    const float doublings = rounded.value - rounder;
+    const float r = rw_fma(doublings, -RW_LN2_LOW, rw_fma(doublings, -RW_LN2_HIGH, x));
+    float series = rw_fma(r, 1.0F / 720, 1.0F / 120);
+    series = rw_fma(series, r, 1.0F / 24);
+    series = rw_fma(series, r, 1.0F / 6);
+    series = rw_fma(series, r, 0.5F);
+    series = rw_fma(series, r, 1.0F);
+    rw_float_bits result = {rw_fma(series, r, 1.0F)};
+    result.bits += rounded.bits << RW_MANTISSA_BITS;
+    const float above = x + __builtin_inff(); /* NaN stays NaN */
+    return x < lowest ? 0.0F : x <= highest ? result.value : above;
+}
+
+/* ln x to a relative error of 3e-7. It is -infinity at 0, and NaN below. */
+static inline float rw_log(float x) {
+    const rw_float_bits sqrt_half = {0.70710678F};
+    const bool subnormal = x < FLT_MIN;
+    rw_float_bits mantissa = {subnormal ? x * 0x1p23F : x};
+    /* x = mantissa * 2^exponent, with the mantissa within a factor of sqrt 2 of 1. */
+    const int32_t exponent = (int32_t)(mantissa.bits - sqrt_half.bits) >> RW_MANTISSA_BITS;
+    mantissa.bits -= (uint32_t)exponent << RW_MANTISSA_BITS;
+    const float doublings = (float)(subnormal ? exponent - RW_MANTISSA_BITS : exponent);
+    /* ln m = 2 atanh((m - 1) / (m + 1)) */
+    const float s = (mantissa.value - 1.0F) / (mantissa.value + 1.0F);
+    const float s2 = s * s;
+    float series = rw_fma(s2, 2.0F / 9, 2.0F / 7);
+    series = rw_fma(series, s2, 2.0F / 5);
+    series = rw_fma(series, s2, 2.0F / 3);
+    series = rw_fma(series, s2, 2.0F);
+    const float result = rw_fma(doublings, RW_LN2_HIGH, rw_fma(series, s, doublings * RW_LN2_LOW));
+    const float below = x == 0.0F ? -__builtin_inff() : __builtin_nanf("");
+    return x <= 0.0F ? below : x <= FLT_MAX ? result : x;
 }
 
 #endif

@@ -14,32 +14,100 @@
 
 #if RW_LANES > 1
 typedef float rw_vec __attribute__((vector_size(4 * RW_LANES)));
+typedef float rw_unaligned_vec __attribute__((vector_size(4 * RW_LANES), aligned(4), may_alias));
+#define RW_LANE(v, lane) (v)[lane]
 #else
 typedef float rw_vec;
+typedef float rw_unaligned_vec;
+#define RW_LANE(v, lane) (v)
 #endif
 
-static inline rw_vec rw_load(const float *from) {
-    rw_vec v;
-    rw_copy(&v, from, sizeof v);
-    return v;
+RW_INLINE rw_vec rw_load(const float *from) {
+    return *(const rw_unaligned_vec *)from;
 }
 
-static inline void rw_store(float *to, rw_vec v) {
-    rw_copy(to, &v, sizeof v);
+RW_INLINE void rw_store(float *to, rw_vec v) {
+    *(rw_unaligned_vec *)to = v;
 }
 
-static inline rw_vec rw_splat(float x) {
+RW_INLINE rw_vec rw_splat(float x) {
     return x - (rw_vec){0};
 }
 
-static inline float rw_sum_lanes(rw_vec v) {
-    float lanes[RW_LANES];
-    rw_store(lanes, v);
-    float sum = lanes[0];
-    for (int i = 1; i < RW_LANES; i++) {
-        sum += lanes[i];
+/* 0, 1, 2 and so on. */
+RW_INLINE rw_vec rw_ramp(void) {
+    static const float ramp[] = {0, 1, 2, 3, 4, 5, 6, 7};
+    return rw_load(ramp);
+}
+
+RW_INLINE float rw_sum_lanes(rw_vec v) {
+    float sum = RW_LANE(v, 0);
+    for (int lane = 1; lane < RW_LANES; lane++) {
+        sum += RW_LANE(v, lane);
     }
     return sum;
 }
+
+RW_INLINE float rw_max_lanes(rw_vec v) {
+    float largest = RW_LANE(v, 0);
+    for (int lane = 1; lane < RW_LANES; lane++) {
+        largest = rw_max(largest, RW_LANE(v, lane));
+    }
+    return largest;
+}
+
+#if RW_LANES == 1
+
+RW_INLINE rw_vec rw_vec_fma(rw_vec a, rw_vec b, rw_vec c) {
+    return rw_fma(a, b, c);
+}
+
+RW_INLINE rw_vec rw_vec_abs(rw_vec v) {
+    return rw_abs(v);
+}
+
+RW_INLINE rw_vec rw_vec_sqrt(rw_vec v) {
+    return rw_sqrt(v);
+}
+
+RW_INLINE rw_vec rw_vec_max(rw_vec a, rw_vec b) {
+    return rw_max(a, b);
+}
+
+#else
+
+#if RW_LANES == 8
+#include <immintrin.h>
+#define RW_VEC_SQRT _mm256_sqrt_ps
+#define RW_VEC_MAX _mm256_max_ps
+#elif defined(__SSE2__)
+#include <xmmintrin.h>
+#define RW_VEC_SQRT _mm_sqrt_ps
+#define RW_VEC_MAX _mm_max_ps
+#else
+#include <arm_neon.h>
+#define RW_VEC_SQRT vsqrtq_f32
+#define RW_VEC_MAX vmaxq_f32
+#endif
+
+typedef int32_t rw_int_vec __attribute__((vector_size(4 * RW_LANES)));
+
+RW_INLINE rw_vec rw_vec_fma(rw_vec a, rw_vec b, rw_vec c) {
+    return a * b + c;
+}
+
+RW_INLINE rw_vec rw_vec_abs(rw_vec v) {
+    return (rw_vec)((rw_int_vec)v & INT32_MAX);
+}
+
+RW_INLINE rw_vec rw_vec_sqrt(rw_vec v) {
+    return RW_VEC_SQRT(v);
+}
+
+RW_INLINE rw_vec rw_vec_max(rw_vec a, rw_vec b) {
+    return RW_VEC_MAX(a, b);
+}
+
+#endif
 
 #endif

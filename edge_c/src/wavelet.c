@@ -1,0 +1,209 @@
+#include "rotorwatch/wavelet.h"
+
+#include <float.h>
+
+#include "numeric.h"
+#include "shuffle.h"
+
+enum {
+    /* Vectors of output filtered together, so that they share each tap and sample that is loaded.
+     * Four low and four high sums, eight taps and their samples fill a Cortex-M4F's registers. */
+    GROUP = 4,
+    GROUPS_PER_BLOCK = RW_LANES == 1 ? 2 : 1,
+    BLOCK = GROUPS_PER_BLOCK * GROUP * RW_LANES, /* outputs of each filter per turn of the loop */
+    FAST_TAP_COUNT = 8                           /* db4 and sym4 */
+};
+
+/* PyWavelets' "dmey" only approximates an orthogonal wavelet: its taps miss by 0.0023. */
+#define ORTHOGONALITY_TOLERANCE 0.005F
+
+/* Where the two halves of a band go: coefficients, or at the last level one running energy each. */
+typedef struct {
+    float *low;
+    float *high;
+    bool as_energy;
+} halves;
+
+/* The high-pass filter is the low-pass one backwards with every other sign changed, so one set of
+ * taps and one pass over the samples give both halves. */
+RW_INLINE void filter_group(const float *restrict taps, size_t tap_count, const float *restrict x,
+                            rw_vec *low, rw_vec *high) {
+    RW_UNROLL(4)
+    for (size_t j = 0; j < GROUP; j++) {
+        rw_vec even;
+        rw_vec odd;
+        rw_load_pairs(x + 2 * j * RW_LANES, &even, &odd);
+        low[j] = rw_vec_fma(odd, rw_splat(taps[1]), even * taps[0]);
+        high[j] = rw_vec_fma(-odd, rw_splat(taps[tap_count - 2]), even * taps[tap_count - 1]);
+    }
+    for (size_t k = 2; k < tap_count; k += 2) {
+        RW_UNROLL(4)
+        for (size_t j = 0; j < GROUP; j++) {
+            rw_vec even;
+            rw_vec odd;
+            rw_load_pairs(x + 2 * j * RW_LANES + k, &even, &odd);
+            low[j] = rw_vec_fma(even, rw_splat(taps[k]), low[j]);
+            low[j] = rw_vec_fma(odd, rw_splat(taps[k + 1]), low[j]);
+            high[j] = rw_vec_fma(even, rw_splat(taps[tap_count - 1 - k]), high[j]);
+            high[j] = rw_vec_fma(-odd, rw_splat(taps[tap_count - 2 - k]), high[j]);
+        }
+    }
+}
+
+RW_INLINE void filter_blocks_as(const float *restrict taps, size_t tap_count, bool as_energy,
+                                const float *restrict x, size_t blocks, float *restrict low_out,
+                                float *restrict high_out) {
+    rw_vec low_energy = rw_splat(0.0F);
+    rw_vec high_energy = rw_splat(0.0F);
+    for (size_t block = 0; block < blocks; block++) {
+        RW_UNROLL(2)
+        for (size_t group = 0; group < GROUPS_PER_BLOCK; group++) {
+            const size_t first = block * BLOCK + group * GROUP * RW_LANES;
+            rw_vec low[GROUP];
+            rw_vec high[GROUP];
+            filter_group(taps, tap_count, x + 2 * first, low, high);
+            RW_UNROLL(4)
+            for (size_t j = 0; j < GROUP; j++) {
+                if (as_energy) {
+                    low_energy = rw_vec_fma(low[j], low[j], low_energy);
+                    high_energy = rw_vec_fma(high[j], high[j], high_energy);
+                } else {
+                    rw_store(low_out + first + j * RW_LANES, low[j]);
+                    rw_store(high_out + first + j * RW_LANES, high[j]);
+                }
+            }
+        }
+    }
+    if (as_energy) {
+        *low_out += rw_sum_lanes(low_energy);
+        *high_out += rw_sum_lanes(high_energy);
+    }
+}
+
+/* Filters `blocks` whole blocks and moves `out` past them. Constant arguments let the compiler
+ * unroll the taps into registers and drop the branch from the loop. */
+static void filter_blocks(const rw_wavelet *wavelet, const float *x, size_t blocks, halves *out) {
+    const float *taps = wavelet->taps;
+    if (wavelet->tap_count != FAST_TAP_COUNT) {
+        filter_blocks_as(taps, wavelet->tap_count, out->as_energy, x, blocks, out->low, out->high);
+    } else if (out->as_energy) {
+        filter_blocks_as(taps, FAST_TAP_COUNT, true, x, blocks, out->low, out->high);
+    } else {
+        filter_blocks_as(taps, FAST_TAP_COUNT, false, x, blocks, out->low, out->high);
+    }
+    if (!out->as_energy) {
+        out->low += blocks * BLOCK;
+        out->high += blocks * BLOCK;
+    }
+}
+
+/* Filters one block and keeps only its first `count` outputs. */
+static void filter_part(const rw_wavelet *wavelet, const float *x, size_t count,
+                        const halves *out) {
+    float low[BLOCK];
+    float high[BLOCK];
+    filter_blocks(wavelet, x, 1, &(halves){low, high, false});
+    for (size_t i = 0; i < count; i++) {
+        if (out->as_energy) {
+            *out->low += low[i] * low[i];
+            *out->high += high[i] * high[i];
+        } else {
+            out->low[i] = low[i];
+            out->high[i] = high[i];
+        }
+    }
+}
+
+static void copy_periodic(float *restrict to, size_t count, const float *restrict band,
+                          size_t length, size_t start) {
+    while (count > 0) {
+        const size_t run = length - start < count ? length - start : count;
+        for (size_t i = 0; i < run; i++) {
+            to[i] = band[start + i];
+        }
+        to += run;
+        count -= run;
+        start = 0;
+    }
+}
+
+/* Output i comes from the samples from 2 i + phase on, wrapping round at the end of the band. */
+static void split_band(const rw_wavelet *wavelet, const float *band, size_t length, size_t phase,
+                       halves out) {
+    const size_t overhang = wavelet->tap_count - 2;
+    const size_t inside = length > overhang + phase ? (length - overhang - phase) / 2 / BLOCK : 0;
+    if (inside > 0) {
+        filter_blocks(wavelet, band + phase, inside, &out);
+    }
+    for (size_t done = inside * BLOCK; done < length / 2; done += BLOCK) {
+        float wrapped[2 * BLOCK + RW_WAVELET_MAX_TAPS - 2];
+        copy_periodic(wrapped, 2 * (size_t)BLOCK + overhang, band, length, 2 * done + phase);
+        if (length / 2 - done >= BLOCK) {
+            filter_blocks(wavelet, wrapped, 1, &out);
+        } else {
+            filter_part(wavelet, wrapped, length / 2 - done, &out);
+        }
+    }
+}
+
+void rw_wavelet_energies(const rw_wavelet *wavelet, float *x, size_t length, float *work,
+                         float *energies) {
+    for (size_t band = 0; band < (size_t)1 << wavelet->level; band++) {
+        energies[band] = 0.0F;
+    }
+    /* PyWavelets centres the filter on its output, which wraps at both ends of a band. Starting at
+     * the band's first samples wraps once and only rotates the output. Energy ignores a rotation,
+     * but the next level must know it, to keep the same half of the samples as PyWavelets does. */
+    size_t rotation = 0;
+    for (uint32_t level = 1; level <= wavelet->level; level++) {
+        const bool last = level == wavelet->level;
+        const size_t half = length >> level;
+        const size_t shift = rotation + wavelet->tap_count / 2 - 1;
+        const size_t phase = shift % 2;
+        float *to = last ? energies : work;
+        const size_t size = last ? 1 : half;
+        for (size_t band = 0; band < (size_t)1 << (level - 1); band++) {
+            /* Decimation mirrors the spectrum of every odd band, so its halves change places. */
+            const size_t low = 2 * band + band % 2;
+            const halves out = {to + low * size, to + (low ^ 1) * size, last};
+            split_band(wavelet, x + 2 * band * half, 2 * half, phase, out);
+        }
+        rotation = (shift + phase) / 2;
+        work = x;
+        x = to;
+    }
+}
+
+float rw_wavelet_shares(float *energies, size_t count) {
+    float total = 0.0F;
+    for (size_t band = 0; band < count; band++) {
+        total += energies[band];
+    }
+    total = rw_max(total, FLT_MIN);
+    float entropy = 0.0F;
+    for (size_t band = 0; band < count; band++) {
+        const float share = energies[band] / total;
+        energies[band] = share;
+        entropy -= share * rw_log(rw_max(share, FLT_MIN));
+    }
+    return entropy;
+}
+
+bool rw_wavelet_is_valid(const rw_wavelet *wavelet) {
+    const size_t count = wavelet->tap_count;
+    if (count < 2 || count > RW_WAVELET_MAX_TAPS || count % 2 != 0 || wavelet->level < 1 ||
+        wavelet->level > RW_WAVELET_MAX_LEVEL) {
+        return false;
+    }
+    /* The taps have unit energy and are orthogonal to their own even shifts. NaN fails too. */
+    for (size_t shift = 0; shift < count; shift += 2) {
+        float error = shift == 0 ? -1.0F : 0.0F;
+        for (size_t k = shift; k < count; k++) {
+            error += wavelet->taps[k] * wavelet->taps[k - shift];
+        }
+        if (!(rw_abs(error) <= ORTHOGONALITY_TOLERANCE)) {
+            return false;
+        }
+    }
+    return true;
+}
