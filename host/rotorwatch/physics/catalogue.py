@@ -1,0 +1,43 @@
+"""A few bearings whose geometry or fault frequencies have been published.
+
+A designation fixes only the outer dimensions. The number and size of the balls vary by maker,
+and even within one maker's range. docs/analyze.md gives the source of each entry.
+"""
+
+import re
+from dataclasses import dataclass
+
+from rotorwatch.errors import InputError
+from rotorwatch.physics.bearings import BearingGeometry, BearingOrders
+
+
+@dataclass(frozen=True)
+class Bearing:
+    """The fault frequencies of one maker's part."""
+
+    part: str
+    orders: BearingOrders
+
+
+CATALOGUE = {
+    "6203": Bearing("SKF 6203-2RS JEM", BearingGeometry(8, 0.2656, 1.122).orders),
+    "6204": Bearing("SNR 6204NREE", BearingOrders(3.052, 4.948, 1.992, 0.382)),
+    "6205": Bearing("SKF 6205-2RS JEM", BearingGeometry(9, 0.3126, 1.537).orders),
+    "6206": Bearing("SNR 6206NREE", BearingOrders(3.568, 5.432, 2.311, 0.396)),
+    "6305": Bearing("SNR 6305ZZ", BearingOrders(2.574, 4.426, 1.758, 0.368)),
+    "6306": Bearing("SNR 6306NR", BearingOrders(3.054, 4.946, 1.995, 0.382)),
+    "UER204": Bearing("LDK UER204", BearingGeometry(8, 7.92, 34.55).orders),
+    "ZA-2115": Bearing("Rexnord ZA-2115", BearingGeometry(16, 8.4, 71.5, 15.17).orders),
+}
+
+
+def look_up(designation: str) -> Bearing:
+    """The entry for a designation. A maker before it and seal or clearance codes are ignored."""
+    for name, bearing in CATALOGUE.items():
+        number = name.replace("-", "[- ]?")
+        if re.fullmatch(rf"(.* )?{number}(\D.*)?", designation.strip(), re.IGNORECASE):
+            return bearing
+    raise InputError(
+        f"bearing {designation!r} is not in the catalogue ({', '.join(CATALOGUE)}): give its "
+        "geometry, as in --bearing n=9,d=7.94,D=39.04,angle=0, or its maker's --orders"
+    )
