@@ -116,7 +116,7 @@ int rw_sections_write(const rw_section *sections, size_t count, rw_sink sink, vo
 }
 
 int rw_memory_sink(void *context, const void *bytes, size_t size) {
-    uint8_t **next = context;
+    uint8_t **next = (uint8_t **)context;
     rw_copy(*next, bytes, size);
     *next += size;
     return RW_OK;

@@ -1,0 +1,266 @@
+#include "rotorwatch/pipeline.h"
+
+#include "numeric.h"
+#include "rotorwatch/status.h"
+
+/* int16 samples go to the monitor this many at a time, converted on the stack. */
+enum { CONVERTED_SAMPLES = 32 };
+
+static size_t smaller(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+static size_t value_bytes(const rw_pipeline_config *config) {
+    return config->format == RW_FORMAT_INT16 ? sizeof(int16_t) : sizeof(float);
+}
+
+static int check_table(const rw_table *table, uint32_t kind, const rw_signal *signal) {
+    if (table == NULL) {
+        return RW_OK;
+    }
+    if (table->kind != kind) {
+        return RW_ERR_ARGUMENT;
+    }
+    if (table->host_only) {
+        return RW_ERR_HOST_ONLY;
+    }
+    return rw_signal_accepts(&table->signal, signal) ? RW_OK : RW_ERR_SIGNAL;
+}
+
+static int check_config(const rw_pipeline_config *config) {
+    const bool format_known =
+        config->format == RW_FORMAT_FLOAT32 ||
+        (config->format == RW_FORMAT_INT16 && rw_within(config->units_per_count, FLT_MIN, FLT_MAX));
+    if (!format_known || !rw_within(config->clip_level, 0, FLT_MAX) ||
+        !rw_signal_is_valid(&config->signal) || !rw_machine_is_valid(&config->machine)) {
+        return RW_ERR_ARGUMENT;
+    }
+    const int status = check_table(config->model, RW_KIND_CLASSIFIER, &config->signal);
+    return status != RW_OK ? status
+                           : check_table(config->baseline, RW_KIND_BASELINE, &config->signal);
+}
+
+static rw_machine completed(rw_machine machine, const rw_table *table) {
+    if (table == NULL) {
+        return machine;
+    }
+    const rw_machine *stored = &table->machine;
+    machine.shaft_hz = machine.shaft_hz > 0 ? machine.shaft_hz : stored->shaft_hz;
+    bool has_orders = false;
+    for (int fault = 0; fault < RW_FAULTS; fault++) {
+        has_orders = has_orders || machine.orders[fault] > 0;
+    }
+    if (!has_orders) {
+        rw_copy(machine.orders, stored->orders, sizeof machine.orders);
+    }
+    if (machine.zone_limits_mm_s[0] == 0) {
+        rw_copy(machine.zone_limits_mm_s, stored->zone_limits_mm_s,
+                sizeof stored->zone_limits_mm_s);
+    }
+    return machine;
+}
+
+/* Shares out the arena, which may be one that only measures. */
+static int lay_out(rw_pipeline *pipeline, const rw_pipeline_config *config, rw_arena *arena) {
+    const int status = check_config(config);
+    if (status != RW_OK) {
+        return status;
+    }
+    rw_zero(pipeline, sizeof *pipeline);
+    pipeline->config = *config;
+    const rw_table *model = config->model;
+    if (model != NULL) {
+        const size_t length = model->signal.frame_length;
+        pipeline->model_machine = completed(config->machine, model);
+        pipeline->frame =
+            rw_arena_take(arena, length * model->signal.channels * value_bytes(config));
+        if (config->format == RW_FORMAT_INT16) {
+            pipeline->channel = rw_arena_take(arena, length * sizeof(float));
+        }
+        pipeline->work =
+            rw_arena_take(arena, rw_features_work_floats(&model->features) * sizeof(float));
+        pipeline->features = rw_arena_take(arena, model->features.count * sizeof(float));
+        rw_classifier_init(&pipeline->classifier, &model->classifier, arena);
+    }
+    if (!config->monitor) {
+        return RW_OK;
+    }
+    pipeline->config.machine = completed(config->machine, config->baseline);
+    return rw_monitor_init(&pipeline->monitor, &pipeline->config.signal, &pipeline->config.machine,
+                           config->baseline != NULL ? &config->baseline->baseline : NULL, arena);
+}
+
+size_t rw_pipeline_arena_bytes(const rw_pipeline_config *config) {
+    rw_pipeline scratch;
+    rw_arena measure = {0};
+    return lay_out(&scratch, config, &measure) == RW_OK ? measure.used : 0;
+}
+
+int rw_pipeline_init(rw_pipeline *pipeline, const rw_pipeline_config *config, void *arena,
+                     size_t arena_bytes) {
+    if (arena == NULL || (uintptr_t)arena % RW_ARENA_ALIGNMENT != 0) {
+        return RW_ERR_ARGUMENT;
+    }
+    rw_arena memory = {arena, arena_bytes, 0};
+    const int status = lay_out(pipeline, config, &memory);
+    return status == RW_OK && !rw_arena_fits(&memory) ? RW_ERR_NO_MEMORY : status;
+}
+
+static void fill_frame(rw_pipeline *pipeline, const void *samples, size_t count) {
+    const size_t channels = pipeline->config.signal.channels;
+    const size_t length = pipeline->config.model->signal.frame_length;
+    for (size_t channel = 0; channel < channels; channel++) {
+        const size_t first = channel * length + pipeline->frame_fill;
+        if (pipeline->config.format == RW_FORMAT_INT16) {
+            const int16_t *from = (const int16_t *)samples + channel;
+            int16_t *restrict to = (int16_t *)pipeline->frame + first;
+            for (size_t i = 0; i < count; i++) {
+                to[i] = from[i * channels];
+            }
+        } else {
+            const float *from = (const float *)samples + channel;
+            float *restrict to = (float *)pipeline->frame + first;
+            for (size_t i = 0; i < count; i++) {
+                to[i] = from[i * channels];
+            }
+        }
+    }
+    pipeline->frame_fill += (uint32_t)count;
+    pipeline->frame_ready = pipeline->frame_fill == length;
+}
+
+static void convert(const int16_t *counts, size_t values, float units_per_count,
+                    float *restrict out) {
+    for (size_t i = 0; i < values; i++) {
+        out[i] = (float)counts[i] * units_per_count;
+    }
+}
+
+static void fill_snapshot(rw_pipeline *pipeline, const void *samples, size_t count) {
+    const rw_pipeline_config *config = &pipeline->config;
+    if (pipeline->snapshot_fill == 0) {
+        pipeline->snapshot_start = pipeline->sample;
+    }
+    if (config->format == RW_FORMAT_FLOAT32) {
+        rw_monitor_push(&pipeline->monitor, samples, count);
+    } else {
+        const size_t channels = config->signal.channels;
+        float converted[CONVERTED_SAMPLES * RW_MAX_CHANNELS];
+        for (size_t done = 0; done < count; done += CONVERTED_SAMPLES) {
+            const size_t part = smaller(count - done, CONVERTED_SAMPLES);
+            convert((const int16_t *)samples + done * channels, part * channels,
+                    config->units_per_count, converted);
+            rw_monitor_push(&pipeline->monitor, converted, part);
+        }
+    }
+    pipeline->snapshot_fill += (uint32_t)smaller(count, UINT32_MAX - pipeline->snapshot_fill);
+    pipeline->snapshot_ready = pipeline->snapshot_fill == config->snapshot_length;
+}
+
+/* How many samples may be taken before a frame, a snapshot or a pause ends. */
+static size_t room(const rw_pipeline *pipeline, size_t count) {
+    const rw_pipeline_config *config = &pipeline->config;
+    if (config->model != NULL) {
+        count = smaller(count, config->model->signal.frame_length - pipeline->frame_fill);
+    }
+    if (pipeline->pause_left > 0) {
+        return smaller(count, pipeline->pause_left);
+    }
+    const bool timed = config->monitor && config->snapshot_length > 0;
+    return timed ? smaller(count, config->snapshot_length - pipeline->snapshot_fill) : count;
+}
+
+size_t rw_pipeline_push(rw_pipeline *pipeline, const void *samples, size_t count) {
+    const rw_pipeline_config *config = &pipeline->config;
+    const size_t sample_bytes = config->signal.channels * value_bytes(config);
+    size_t taken = 0;
+    while (taken < count && !pipeline->frame_ready && !pipeline->snapshot_ready) {
+        const void *next = (const uint8_t *)samples + taken * sample_bytes;
+        const size_t part = room(pipeline, count - taken);
+        if (config->model != NULL) {
+            fill_frame(pipeline, next, part);
+        }
+        if (pipeline->pause_left > 0) {
+            pipeline->pause_left -= (uint32_t)part;
+        } else if (config->monitor) {
+            fill_snapshot(pipeline, next, part);
+        }
+        pipeline->sample += part;
+        taken += part;
+    }
+    return taken;
+}
+
+void rw_pipeline_gap(rw_pipeline *pipeline, uint64_t lost) {
+    pipeline->sample += lost;
+    pipeline->pause_left -= lost < pipeline->pause_left ? (uint32_t)lost : pipeline->pause_left;
+    if (pipeline->config.model != NULL) {
+        pipeline->frame_fill = 0;
+        pipeline->frame_ready = false;
+        pipeline->frame_flags = RW_FRAME_AFTER_GAP;
+        rw_classifier_reset(&pipeline->classifier);
+    }
+    if (pipeline->snapshot_fill > 0) {
+        rw_monitor_gap(&pipeline->monitor);
+    }
+}
+
+void rw_pipeline_end_snapshot(rw_pipeline *pipeline) {
+    pipeline->snapshot_ready = pipeline->snapshot_fill > 0;
+}
+
+static bool reaches(const float *x, size_t length, float level) {
+    unsigned reached = 0;
+    for (size_t i = 0; i < length; i++) {
+        reached |= rw_abs(x[i]) >= level;
+    }
+    return reached != 0;
+}
+
+static void diagnose_frame(rw_pipeline *pipeline, rw_diagnosis *out) {
+    const rw_pipeline_config *config = &pipeline->config;
+    const size_t length = config->model->signal.frame_length;
+    uint32_t flags = pipeline->frame_flags;
+    bool sound = true;
+    for (uint32_t channel = 0; channel < config->signal.channels; channel++) {
+        float *x = pipeline->channel;
+        if (config->format == RW_FORMAT_INT16) {
+            convert((int16_t *)pipeline->frame + channel * length, length, config->units_per_count,
+                    x);
+        } else {
+            x = (float *)pipeline->frame + channel * length;
+        }
+        if (config->clip_level > 0 && reaches(x, length, config->clip_level)) {
+            flags |= (uint32_t)RW_FRAME_CLIPPED;
+        }
+        const int status = rw_features_channel(&config->model->features, &pipeline->model_machine,
+                                               channel, x, pipeline->work, pipeline->features);
+        sound = sound && status == RW_OK;
+    }
+    rw_classifier_step(&pipeline->classifier, sound ? pipeline->features : NULL, out);
+    out->flags = flags;
+}
+
+bool rw_pipeline_take(rw_pipeline *pipeline, rw_result *out) {
+    if (pipeline->frame_ready) {
+        *out = (rw_result){.first_sample = pipeline->sample - pipeline->frame_fill,
+                           .kind = RW_RESULT_FRAME,
+                           .samples = pipeline->frame_fill};
+        diagnose_frame(pipeline, &out->diagnosis);
+        pipeline->frame_fill = 0;
+        pipeline->frame_flags = 0;
+        pipeline->frame_ready = false;
+        return true;
+    }
+    if (pipeline->snapshot_ready) {
+        *out = (rw_result){.first_sample = pipeline->snapshot_start,
+                           .kind = RW_RESULT_SNAPSHOT,
+                           .samples = pipeline->snapshot_fill};
+        rw_monitor_end_snapshot(&pipeline->monitor, &out->health);
+        pipeline->snapshot_fill = 0;
+        pipeline->pause_left = pipeline->config.snapshot_pause;
+        pipeline->snapshot_ready = false;
+        return true;
+    }
+    return false;
+}

@@ -1,0 +1,107 @@
+#include "rotorwatch/table.h"
+
+#include "rotorwatch/status.h"
+
+/* Payload: uint32 classes, then as many names, each ended by a zero byte. */
+static uint32_t load_labels(rw_table *out, rw_reader *payload) {
+    const uint32_t *classes = rw_read(payload, 1, sizeof *classes);
+    const size_t size = payload->left;
+    out->labels = rw_read(payload, size, 1);
+    if (classes == NULL || out->labels == NULL) {
+        return 0;
+    }
+    uint32_t names = 0;
+    size_t length = 0;
+    for (size_t i = 0; i < size; i++) {
+        if (out->labels[i] != '\0') {
+            length++;
+        } else if (length >= 1 && length <= RW_MAX_LABEL_BYTES) {
+            names++;
+            length = 0;
+        } else {
+            return 0;
+        }
+    }
+    return length == 0 && names == *classes && names <= RW_MAX_CLASSES ? names : 0;
+}
+
+/* Payload: uint32 count, then as many uint16 numbers that only the host understands. */
+static uint32_t count_host_features(rw_reader *payload) {
+    const uint32_t *count = rw_read(payload, 1, sizeof *count);
+    const bool whole = count != NULL && rw_read(payload, *count, sizeof(uint16_t)) != NULL;
+    return whole && *count <= RW_MAX_HOST_FEATURES ? *count : 0;
+}
+
+static int load_classifier(rw_table *out, rw_sections *sections) {
+    uint32_t inputs = 0;
+    if (out->host_only) {
+        inputs = count_host_features(&sections->payloads[RW_SECTION_HOST_FEATURES]);
+    } else {
+        rw_reader *payload = &sections->payloads[RW_SECTION_FEATURES];
+        const int status = rw_features_load(&out->features, payload, &out->signal);
+        if (status != RW_OK) {
+            return status;
+        }
+        inputs = out->features.count;
+    }
+    const uint32_t classes = load_labels(out, &sections->payloads[RW_SECTION_LABELS]);
+    if (inputs == 0 || classes == 0 || out->signal.frame_length == 0) {
+        return RW_ERR_TABLE_CONTENT;
+    }
+    return rw_classifier_load(&out->classifier, sections, inputs, classes);
+}
+
+static int load_baseline(rw_table *out, rw_sections *sections) {
+    if (out->host_only && count_host_features(&sections->payloads[RW_SECTION_HOST_FEATURES]) == 0) {
+        return RW_ERR_TABLE_CONTENT;
+    }
+    return rw_baseline_load(&out->baseline, &sections->payloads[RW_SECTION_BASELINE], &out->signal);
+}
+
+/* A section that nothing read, or read only in part, says something that would be ignored. */
+static bool all_read(const rw_sections *sections) {
+    for (int type = 1; type <= RW_LAST_SECTION; type++) {
+        const rw_reader *payload = &sections->payloads[type];
+        if (type != RW_SECTION_READING && payload->next != NULL && !rw_reader_finished(payload)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+int rw_table_load(rw_table *out, const void *bytes, size_t size) {
+    rw_sections sections;
+    int status = rw_sections_open(&sections, bytes, size);
+    if (status != RW_OK) {
+        return status;
+    }
+    rw_reader *payloads = sections.payloads;
+    const rw_signal *signal = rw_read(&payloads[RW_SECTION_SIGNAL], 1, sizeof *signal);
+    const rw_machine *machine = rw_read(&payloads[RW_SECTION_MACHINE], 1, sizeof *machine);
+    if (signal == NULL || !rw_signal_is_valid(signal) ||
+        (machine != NULL && !rw_machine_is_valid(machine))) {
+        return RW_ERR_TABLE_CONTENT;
+    }
+    const bool is_baseline = payloads[RW_SECTION_BASELINE].next != NULL;
+    *out = (rw_table){.kind = is_baseline ? RW_KIND_BASELINE : RW_KIND_CLASSIFIER,
+                      .size = sections.size,
+                      .identity = sections.checksum,
+                      .host_only = payloads[RW_SECTION_HOST_FEATURES].next != NULL,
+                      .signal = *signal};
+    if (machine != NULL) {
+        out->machine = *machine;
+    }
+    status = is_baseline ? load_baseline(out, &sections) : load_classifier(out, &sections);
+    return status == RW_OK && !all_read(&sections) ? RW_ERR_TABLE_CONTENT : status;
+}
+
+const char *rw_table_label(const rw_table *table, uint32_t index) {
+    if (index >= table->classifier.classes) {
+        return NULL;
+    }
+    const char *name = table->labels;
+    for (; index > 0; name++) {
+        index -= *name == '\0';
+    }
+    return name;
+}
