@@ -1,0 +1,1 @@
+"""The papers' experiments. Each paper_NAME module has `run(report: Report) -> None`."""
