@@ -89,9 +89,9 @@ static void fit_tile(cubics *mean, equations work[2], const int32_t *position, c
     /* Each step uses up `stride` rows on either side, which leaves q from knot -2 on. */
     ptrdiff_t rows = count + 2 * HALO;
     set_up(&work[0], position - HALO, value - HALO, rows);
+    ptrdiff_t stride = 2;
 #pragma GCC unroll REDUCTIONS
-    for (int step = 0; step < REDUCTIONS; step++) {
-        ptrdiff_t stride = (ptrdiff_t)2 << step;
+    for (int step = 0; step < REDUCTIONS; step++, stride *= 2) {
         rows -= 2 * stride;
         reduce(&work[(step + 1) % 2], &work[step % 2], stride, rows);
     }
@@ -151,7 +151,7 @@ void rw_subtract_mean_envelope(const rw_knots *knots, float *x, int32_t length) 
         for (; k < count && x < end; x += RW_LANES, sample += RW_LANES) {
             uint32_t marked = *mark++;
             const int32_t *piece = masks->rank[marked];
-            ptrdiff_t base = k + (marked & 1);
+            ptrdiff_t base = k + (marked & 1U);
             rw_vec u = rw_to_floats(sample - rw_pick_ints(position + base, piece));
             rw_vec y = rw_pick(sum.power[3] + base, piece);
             y = y * u + rw_pick(sum.power[2] + base, piece);

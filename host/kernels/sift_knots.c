@@ -3,19 +3,19 @@
 
 void rw_mask_tables_fill(rw_mask_tables *tables) {
     rw_zero(tables, sizeof *tables);
-    for (int32_t mask = 0; mask < RW_LANE_MASKS; mask++) {
-        int32_t count = 0;
-        for (int32_t lane = 0; lane < RW_LANES; lane++) {
-            tables->set_lanes[mask][count] = lane;
-            count += (mask >> lane) & 1;
-            tables->rank[mask][lane] = count - (mask & 1);
+    for (uint32_t mask = 0; mask < RW_LANE_MASKS; mask++) {
+        uint32_t count = 0;
+        for (uint32_t lane = 0; lane < RW_LANES; lane++) {
+            tables->set_lanes[mask][count] = (int32_t)lane;
+            count += (mask >> lane) & 1U;
+            tables->rank[mask][lane] = (int32_t)(count - (mask & 1U));
         }
         tables->count[mask] = (uint8_t)count;
     }
 }
 
 static void toggle_mark(rw_knots *knots, int32_t position) {
-    knots->marks[position / RW_LANES] ^= (uint8_t)(1U << (position % RW_LANES));
+    knots->marks[position / RW_LANES] ^= (uint8_t)(1U << ((uint32_t)position % RW_LANES));
 }
 
 /* Takes whole vectors from `at` until one holds two equal neighbours. Returns where it stopped. */
@@ -54,7 +54,7 @@ static int32_t scan_run(rw_knots *knots, const float *x, int32_t at, int32_t len
     }
     if (at > 0 && after < length && (x[at] > x[at - 1]) != (x[after] > x[at])) {
         int32_t twice = at + after - 1;
-        int32_t middle = (twice + ((twice >> 1) & 1)) >> 1; /* halves go to even: no side bias */
+        int32_t middle = (twice + twice / 2 % 2) / 2; /* halves go to even: no side bias */
         knots->position[knots->count] = middle;
         knots->value[knots->count++] = x[at];
         toggle_mark(knots, middle);
