@@ -1,5 +1,6 @@
 """The KDE-KLID paper's 95 features: 19 statistics of a signal and of its first four IMFs."""
 
+import struct
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -50,6 +51,17 @@ class EemdFeatureSet:
     def take(self, columns: Iterable[int]) -> "EemdFeatureSet":
         """The set of just these columns, in this order."""
         return EemdFeatureSet(tuple(self.features[column] for column in columns))
+
+    def section(self) -> bytes:
+        """The payload of a table's HOST_FEATURES section: a count, then a number for each."""
+        numbers = [channel * PER_CHANNEL + index for channel, index in self.features]
+        return struct.pack(f"<I{len(numbers)}H", len(numbers), *numbers)
+
+    @classmethod
+    def from_section(cls, section: bytes) -> "EemdFeatureSet":
+        """The inverse of `section`, for a payload whose length the table loader has checked."""
+        numbers = np.frombuffer(section, "<u2", offset=4).tolist()
+        return cls(tuple(divmod(number, PER_CHANNEL) for number in numbers))
 
     def compute(
         self,
