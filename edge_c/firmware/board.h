@@ -18,18 +18,9 @@ typedef struct {
     uint32_t range_g; /* 2, 4, 8 or 16 */
     float rate_hz;
     float g_per_unit;
-    uint8_t channels;
-    uint8_t axes[4];
+    uint32_t channels;
+    uint8_t axes[RW_MAX_CHANNELS];
 } rw_sensor_wish;
-
-/* How the sensor does run. */
-typedef struct {
-    float rate_hz;         /* the true rate of this very part */
-    float units_per_count; /* one count of a sample, in the sensor's unit */
-    float g_per_unit;      /* 1 for a sensor that measures in g; 0 if not a known acceleration */
-    uint8_t channels;      /* 1 to 4 */
-    uint8_t axes[4];       /* per channel: 0 unnamed, 1 to 3 for x, y, z */
-} rw_sensor_format;
 
 /* Running totals since reset. They may wrap. */
 typedef struct {

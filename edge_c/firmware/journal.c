@@ -72,7 +72,7 @@ static rw_record record_at(const rw_journal *journal, uint32_t offset) {
 
 static uint32_t record_crc(const rw_journal *journal, uint32_t offset, uint32_t bytes) {
     /* Without its top bit, so that it never equals the erased word of an uncommitted record. */
-    return rw_crc32(0, journal->board->flash + offset, sizeof(record_header) + bytes) & INT32_MAX;
+    return rw_crc32(0, journal->board->flash + offset, sizeof(record_header) + bytes) & 0x7FFFFFFFU;
 }
 
 static bool is_committed(const rw_journal *journal, uint32_t offset) {

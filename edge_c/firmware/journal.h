@@ -13,15 +13,16 @@
 /* These numbers are stored. A record replaces the earlier ones of its type, and an empty one
  * deletes them; but events and alarms are logs, of which the newest are kept. */
 typedef enum {
-    RW_RECORD_CLASSIFIER,
-    RW_RECORD_BASELINE,
-    RW_RECORD_SETTINGS,
-    RW_RECORD_MONITOR,
-    RW_RECORD_TALLY,
-    RW_RECORD_EVENT,
-    RW_RECORD_ALARM,
-    RW_RECORD_TYPES
+    RW_RECORD_CLASSIFIER = RW_OBJECT_CLASSIFIER,
+    RW_RECORD_BASELINE = RW_OBJECT_BASELINE,
+    RW_RECORD_SETTINGS = RW_OBJECT_SETTINGS,
+    RW_RECORD_CHECKPOINT = RW_OBJECT_CHECKPOINT,
+    RW_RECORD_TALLY = 4,
+    RW_RECORD_EVENT = 5,
+    RW_RECORD_ALARM = 6,
 } rw_record_type;
+
+enum { RW_RECORD_TYPES = RW_RECORD_ALARM + 1 };
 
 /* Of each log. Alarms have their own, so that no flood of other events can push one out. */
 enum { RW_JOURNAL_LOG_KEPT = 128 };

@@ -1,15 +1,89 @@
-/* The messages between a host and a node. */
+/* The messages between a host and a node. docs/protocol.md says how they are used.
+ *
+ * Everything is little-endian and has no padding. The numbers never change. A later version may
+ * add fields to the end of a reply or an item, and new kinds of item, which a host skips. */
 #ifndef RW_PROTOCOL_H
 #define RW_PROTOCOL_H
 
 #include <stdint.h>
 
+#include "rotorwatch/pipeline.h"
+
 enum {
+    RW_PROTOCOL_VERSION = 1,
+    RW_FIRMWARE_MAJOR = 0,
+    RW_FIRMWARE_MINOR = 1,
+    RW_FIRMWARE_PATCH = 0,
     RW_DEFAULT_BAUD = 921600,
     RW_NODE_ID_BYTES = 12,
     RW_BOARD_NAME_BYTES = 16,
-    RW_MIN_LINK_BUFFER_BYTES = 1024
+    RW_MIN_LINK_BUFFER_BYTES = 1024,
+    RW_MAX_MESSAGE_BYTES = 32768
 };
+
+/* ---- Messages ---- */
+
+/* Beside each request: its body -> the body of its reply. */
+typedef enum {
+    RW_REQUEST_HELLO = 1,        /* rw_hello -> rw_identity */
+    RW_REQUEST_STATUS = 2,       /* -> rw_node_status */
+    RW_REQUEST_POLL = 3,         /* rw_poll -> rw_poll_head, items */
+    RW_REQUEST_READ = 4,         /* rw_read_request -> rw_read_head, bytes */
+    RW_REQUEST_WRITE_BEGIN = 5,  /* rw_write_begin */
+    RW_REQUEST_WRITE = 6,        /* uint32 offset, bytes */
+    RW_REQUEST_WRITE_COMMIT = 7, /* uint32 CRC-32 of the object */
+    RW_REQUEST_LEARN = 8,        /* rw_learn_request */
+    RW_REQUEST_ACKNOWLEDGE = 9,
+    RW_REQUEST_CAPTURE = 10,      /* rw_capture_request -> rw_capture_head, when it is complete */
+    RW_REQUEST_REPLAY_BEGIN = 11, /* rw_replay_begin */
+    RW_REQUEST_REPLAY = 12,       /* uint32 rw_replay_flag bits, float32 samples -> items */
+    RW_REQUEST_RELEASE = 13,      /* ends a capture or a replay */
+    RW_REQUEST_RESET = 14         /* rw_reset_request */
+} rw_request;
+
+enum {
+    RW_REPLY = 0x80,         /* added to the kind of the request that is answered */
+    RW_REPLY_DAMAGED = 0xFF, /* a frame came that could not be read; send it again */
+};
+
+/* Reasons for a refusal beyond the core's, which are negative. */
+typedef enum {
+    RW_REFUSAL_UNKNOWN_REQUEST = 1,
+    RW_REFUSAL_MALFORMED = 2,
+    RW_REFUSAL_INTERRUPTED = 3, /* the transfer or replay is no longer open: start it again */
+    RW_REFUSAL_NO_TABLE = 4,
+    RW_REFUSAL_WRONG_KIND = 5, /* a baseline sent as a classifier, or the reverse */
+    RW_REFUSAL_NO_SENSOR = 6,
+    RW_REFUSAL_OVERRUNS = 7, /* no burst could be taken without a gap */
+    RW_REFUSAL_NO_BOOTLOADER = 8
+} rw_refusal;
+
+typedef struct {
+    uint8_t kind;      /* an rw_request */
+    int8_t status;     /* of a reply: RW_OK, an rw_status or an rw_refusal */
+    uint16_t sequence; /* the host's choice, which the reply repeats */
+} rw_message_head;
+
+/* ---- Hello and status ---- */
+
+typedef struct {
+    uint32_t unix_s; /* the date, or 0 if the host does not know it */
+} rw_hello;
+
+typedef enum { RW_CAN_ENTER_BOOTLOADER = 1 } rw_capability;
+
+typedef struct {
+    uint8_t protocol_version;
+    uint8_t firmware_version[3];
+    uint8_t node_id[RW_NODE_ID_BYTES];
+    char board[RW_BOARD_NAME_BYTES];
+    uint32_t boot;              /* power-ups and resets in the life of the store */
+    uint32_t capabilities;      /* rw_capability bits */
+    uint32_t max_message_bytes; /* head and body, either way */
+    uint32_t table_version;
+    uint32_t max_table_bytes;
+    uint32_t arena_bytes;
+} rw_identity;
 
 typedef enum {
     RW_RESET_UNKNOWN,
@@ -20,5 +94,214 @@ typedef enum {
     RW_RESET_BROWN_OUT,
     RW_RESET_CRASH
 } rw_reset_cause;
+
+/* How the sensor runs. */
+typedef struct {
+    float rate_hz;         /* the true rate of this very part */
+    float units_per_count; /* one count of a sample, in the sensor's unit */
+    float g_per_unit;      /* 1 for a sensor that measures in g; 0 if not a known acceleration */
+    uint32_t channels;     /* 1 to RW_MAX_CHANNELS */
+    uint8_t axes[RW_MAX_CHANNELS]; /* the rw_axis of each channel */
+} rw_sensor_format;
+
+enum { RW_SETTINGS_VERSION = 1, RW_DEFAULT_RANGE_G = 16, RW_MAX_INTERVAL_S = 86400 };
+
+typedef struct {
+    uint32_t version;
+    uint32_t range_g;    /* 2, 4, 8 or 16 */
+    uint32_t interval_s; /* from one snapshot's start to the next: 1 to RW_MAX_INTERVAL_S */
+    rw_machine machine;  /* fields left at 0 come from each table */
+} rw_settings;
+
+typedef struct {
+    uint32_t size;     /* 0 if no table is stored */
+    uint32_t identity; /* the table's CRC-32 */
+    int32_t status;    /* RW_OK, or why it does not run live */
+} rw_slot;
+
+/* Since the last reset. */
+typedef struct {
+    uint32_t damaged_frames;
+    uint32_t serial_errors;
+    uint32_t overruns;      /* times that wanted samples were lost */
+    uint32_t clipped;       /* frames and snapshots */
+    uint32_t stuck;         /* frames and snapshots from a sensor that was exactly constant */
+    uint32_t sensor_losses; /* times that the sensor went missing */
+    uint32_t flash_errors;
+    uint32_t unlogged_changes; /* of state, which came too fast for the wear budget */
+} rw_counters;
+
+typedef struct {
+    uint64_t uptime_ms;
+    uint32_t boot;
+    uint32_t reset_cause;
+    uint32_t powered_s;          /* of the node, over all boots */
+    uint32_t running_s;          /* of the machine, likewise */
+    uint16_t load_permille;      /* in the last second */
+    uint16_t peak_load_permille; /* in the busiest second */
+    uint32_t stack_used_bytes;
+    uint32_t stack_bytes;
+    uint32_t arena_used_bytes;
+    uint32_t capture_values; /* the samples x channels that fit beside the health monitor */
+    uint32_t store_erases;   /* of all its sectors together */
+    rw_slot classifier;
+    rw_slot baseline;
+    rw_settings settings;
+    rw_sensor_format sensor;
+    uint8_t sensor_present;
+    uint8_t state; /* the last snapshot's rw_state, or RW_NONE */
+    uint8_t alarm_latched;
+    uint8_t modes;    /* speeds and loads in the baseline */
+    uint32_t learned; /* running snapshots so far, of */
+    uint32_t wanted;  /* these; 0 unless learning is under way */
+    uint32_t next_frame;
+    uint32_t next_snapshot;
+    uint32_t next_event;
+    rw_counters counters;
+} rw_node_status;
+
+/* ---- Results and events ---- */
+
+typedef enum { RW_ITEM_FRAME = 1, RW_ITEM_SNAPSHOT = 2, RW_ITEM_EVENT = 4 } rw_item_kind;
+
+typedef struct {
+    uint32_t boot;          /* to which the next two belong; in another, all results are new */
+    uint32_t next_frame;    /* the first sequence number that is wanted */
+    uint32_t next_snapshot; /* likewise */
+    uint32_t next_event;    /* likewise; events are numbered across boots */
+    uint16_t max_bytes;     /* of items; one item is sent whatever this says */
+    uint8_t kinds;          /* rw_item_kind bits */
+    uint8_t wait;           /* if not 0, the reply is held back until there is an item */
+} rw_poll;
+
+typedef struct {
+    uint64_t uptime_ms;
+    uint8_t node_id[RW_NODE_ID_BYTES];
+    uint32_t boot;
+    uint32_t powered_s;
+    uint8_t alarm_latched;
+    uint8_t more; /* items are waiting that did not fit */
+    uint16_t reserved;
+} rw_poll_head;
+
+typedef struct {
+    uint16_t kind; /* an rw_item_kind */
+    uint16_t size; /* of what follows */
+} rw_item_head;
+
+typedef struct {
+    uint64_t first_sample; /* counted from boot; across a gap the clock gives the count */
+    uint64_t uptime_ms;    /* when it was computed */
+    uint32_t sequence;     /* frames and snapshots each count from 0 at boot, and wrap */
+    uint32_t model;        /* the identity of the table behind it, or 0 */
+    uint32_t samples;
+    uint32_t after_gap; /* not 0 if samples or snapshots were missed since the result before */
+} rw_stamp;
+
+typedef struct {
+    rw_stamp stamp;
+    rw_diagnosis diagnosis;
+} rw_frame_item;
+
+typedef struct {
+    rw_stamp stamp;
+    rw_health health;
+} rw_snapshot_item;
+
+/* Beside each: what `detail` holds. */
+typedef enum {
+    RW_EVENT_BOOT = 1,             /* an rw_reset_cause */
+    RW_EVENT_DATED = 2,            /* the first host of this boot gave the date */
+    RW_EVENT_STATE = 3,            /* earlier changes that were not logged */
+    RW_EVENT_ALARM = 4,            /* the baseline's identity */
+    RW_EVENT_ACKNOWLEDGED = 5,     /* 1 if by the button */
+    RW_EVENT_CLASSIFIER = 6,       /* the new table's identity, or 0 if it was removed */
+    RW_EVENT_BASELINE = 7,         /* likewise */
+    RW_EVENT_SETTINGS = 8,         /* they were changed */
+    RW_EVENT_LEARNING_STARTED = 9, /* the snapshots wanted */
+    RW_EVENT_LEARNED = 10,         /* the new baseline's identity */
+    RW_EVENT_LEARNING_ABANDONED = 11,
+    RW_EVENT_RESTORED = 12 /* a host wrote the checkpoint; 1 if the alarm is now latched */
+} rw_event_kind;
+
+typedef struct {
+    uint32_t number;
+    uint32_t kind;
+    uint32_t detail;
+    uint32_t boot;
+    uint32_t uptime_s;
+    uint32_t powered_s;
+    uint32_t running_s;
+    uint32_t unix_s;  /* 0 unless a host had given the date in this boot */
+    rw_health health; /* only after RW_EVENT_STATE and RW_EVENT_ALARM; other events end before it */
+} rw_event;
+
+/* ---- Objects ---- */
+
+/* The first four are stored, and can be written; writing no bytes removes one. */
+typedef enum {
+    RW_OBJECT_CLASSIFIER = 0,
+    RW_OBJECT_BASELINE = 1,
+    RW_OBJECT_SETTINGS = 2,
+    RW_OBJECT_CHECKPOINT = 3, /* the alarm latch, and learning that is under way */
+    RW_OBJECT_CAPTURE = 4,    /* interleaved int16 counts */
+    RW_OBJECT_FEATURES = 5    /* float32, of the last frame replayed */
+} rw_object;
+
+typedef struct {
+    uint32_t object;
+    uint32_t offset;
+    uint32_t count; /* at most */
+} rw_read_request;
+
+typedef struct {
+    uint32_t size; /* of the whole object; 0 if there is none */
+    uint32_t crc;  /* of the whole object if the offset is 0, else 0 */
+} rw_read_head;
+
+typedef struct {
+    uint32_t object;
+    uint32_t size;
+} rw_write_begin;
+
+/* ---- Commands ---- */
+
+typedef enum { RW_LEARN_ANEW, RW_LEARN_ADD, RW_LEARN_FINISH, RW_LEARN_CANCEL } rw_learn_action;
+
+typedef struct {
+    uint32_t action;
+    uint32_t duration_s; /* of running time */
+} rw_learn_request;
+
+typedef struct {
+    uint32_t samples;
+    uint32_t channels; /* bit n takes the sensor's channel n */
+} rw_capture_request;
+
+typedef struct {
+    uint64_t uptime_ms; /* at its end */
+    uint32_t samples;
+    rw_sensor_format format; /* of the channels taken */
+} rw_capture_head;
+
+typedef enum {
+    RW_REPLAY_CLASSIFY, /* with the stored classifier */
+    RW_REPLAY_MONITOR,  /* with the stored baseline */
+    RW_REPLAY_LEARN     /* a baseline from the first snapshots, and monitor the rest with it */
+} rw_replay_mode;
+
+typedef struct {
+    uint32_t mode;
+    uint32_t learning_snapshots;
+    rw_signal signal;
+    rw_machine machine; /* fields left at 0 come from the table */
+} rw_replay_begin;
+
+typedef enum { RW_SAMPLES_AFTER_GAP = 1, RW_SAMPLES_END_SNAPSHOT = 2 } rw_replay_flag;
+
+typedef struct {
+    uint32_t boot; /* a node in another boot has been reset already, and only replies */
+    uint32_t into_bootloader;
+} rw_reset_request;
 
 #endif

@@ -15,7 +15,7 @@ enum { RW_LINK_CRC_BYTES = 4 };
 
 typedef enum {
     RW_LINK_WAITING, /* every byte was taken and no frame ended */
-    RW_LINK_FRAME,   /* a sound payload stands at the start of the decoder's buffer */
+    RW_LINK_FRAME,   /* a sound payload, then its CRC, start the decoder's buffer */
     RW_LINK_DAMAGED  /* a frame ended that was cut short, too long or failed its CRC */
 } rw_link_event;
 

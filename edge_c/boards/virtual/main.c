@@ -1,0 +1,178 @@
+/* The virtual node: the firmware as a process. Its serial line is standard input and output.
+ *
+ *     virtual-node FLASH_FD BENCH_FD FIXED_SENSOR
+ */
+#define _POSIX_C_SOURCE 200809L // NOLINT(bugprone-reserved-identifier): POSIX names it
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "app.h"
+#include "bench.h"
+#include "memory_board.h"
+
+_Static_assert(RW_BENCH_STORE_BYTES == RW_MEMORY_SECTORS * RW_MEMORY_SECTOR_BYTES, "one store");
+
+/* A UART sends whether or not anyone listens, so output that finds no room for this long is lost.
+ */
+enum { WRITE_PATIENCE_MS = 1000 };
+
+typedef struct {
+    uint8_t *flash_file;
+    int bench;
+    bool sensor_fixed;
+    rw_memory_board memory;
+    rw_app app;
+    rw_bench_report report;
+    rw_bench_report reported;
+    clock_t processor_at_boot;
+    uint8_t received[RW_MEMORY_LINK_BYTES];
+    float samples_g[RW_MAX_CHANNELS * RW_BENCH_MAX_SAMPLES];
+} process;
+
+static void boot(process *node, rw_reset_cause cause) {
+    rw_memory_board *memory = &node->memory;
+    const bool unplugged = memory->sensor_unplugged;
+    uint8_t *store = node->flash_file + RW_BENCH_FLASH_HEADER_BYTES;
+    rw_memory_board_init(memory, store, RW_MEMORY_SECTOR_BYTES);
+    memcpy(memory->board.id, store - RW_NODE_ID_BYTES, RW_NODE_ID_BYTES);
+    memory->board.reset_cause = cause;
+    memory->sensor_fixed = node->sensor_fixed;
+    memory->sensor_unplugged = unplugged;
+    node->processor_at_boot = clock();
+    rw_app_init(&node->app, &memory->board);
+}
+
+static void send_output(rw_memory_board *memory) {
+    struct pollfd line = {.fd = STDOUT_FILENO, .events = POLLOUT};
+    for (size_t sent = 0; sent < memory->output_bytes;) {
+        const ssize_t count = write(line.fd, memory->output + sent, memory->output_bytes - sent);
+        if (count > 0) {
+            sent += (size_t)count;
+        } else if (errno != EAGAIN || poll(&line, 1, WRITE_PATIENCE_MS) <= 0) {
+            break;
+        }
+    }
+    memory->output_bytes = 0;
+}
+
+static void run_until_idle(process *node) {
+    rw_memory_board *memory = &node->memory;
+    for (bool busy = true; busy;) {
+        busy = rw_app_step(&node->app);
+        if (!memory->powered) {
+            exit(RW_BENCH_POWER_LOST);
+        }
+        send_output(memory);
+        if (memory->reset_asked) {
+            boot(node, RW_RESET_SOFTWARE);
+            busy = true;
+        }
+    }
+}
+
+static void report_changes(process *node) {
+    const rw_memory_board *memory = &node->memory;
+    rw_bench_report *report = &node->report;
+    report->watched = rw_app_is_watched(&node->app);
+    report->quiet_ms = rw_app_quiet_ms(&node->app);
+    report->rate_hz = memory->format.rate_hz;
+    report->channels = memory->format.channels;
+    report->alarm_pin = memory->alarm_pin;
+    if (report->steps != node->reported.steps) {
+        report->flash_operations = memory->flash_operations;
+        report->erases = memory->erases;
+    }
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): any change of bits is worth a report
+    if (memcmp(report, &node->reported, sizeof *report) != 0) {
+        node->reported = *report;
+        if (write(node->bench, report, sizeof *report) != sizeof *report) {
+            exit(EXIT_SUCCESS);
+        }
+    }
+}
+
+/* The process ends with its bench. */
+static void read_bench(const process *node, void *into, size_t bytes) {
+    for (size_t done = 0; done < bytes;) {
+        const ssize_t count = read(node->bench, (uint8_t *)into + done, bytes - done);
+        if (count <= 0) {
+            exit(EXIT_SUCCESS);
+        }
+        done += (size_t)count;
+    }
+}
+
+static void take_step(process *node) {
+    rw_memory_board *memory = &node->memory;
+    rw_bench_step step;
+    read_bench(node, &step, sizeof step);
+    if (step.samples > RW_BENCH_MAX_SAMPLES || step.channels > RW_MAX_CHANNELS) {
+        exit(EXIT_FAILURE);
+    }
+    read_bench(node, node->samples_g, sizeof(float) * step.samples * step.channels);
+    /* A new model may have changed the sensor while this step was on its way. */
+    if (step.channels == memory->format.channels) {
+        rw_memory_board_shake(memory, node->samples_g, step.samples);
+    }
+    memory->clock_ms += step.skip_ms;
+    memory->samples_lost = memory->samples_lost || step.samples_lost != 0;
+    memory->button_down = step.button_down != 0;
+    memory->sensor_unplugged = step.sensor_unplugged != 0;
+    if (step.cut_in != 0) {
+        memory->cut_at = memory->flash_operations + step.cut_in;
+        memory->tear_seed = step.tear_seed;
+    }
+    /* The load is this process's processor time against the node's own clock. */
+    memory->busy_us = (uint32_t)((clock() - node->processor_at_boot) * 1000000 / CLOCKS_PER_SEC);
+    node->report.steps++;
+}
+
+static void wait_for_input(process *node) {
+    struct pollfd inputs[] = {{.fd = STDIN_FILENO, .events = POLLIN},
+                              {.fd = node->bench, .events = POLLIN}};
+    if (poll(inputs, 2, -1) <= 0) {
+        return;
+    }
+    if (inputs[0].revents != 0) {
+        const ssize_t count = read(STDIN_FILENO, node->received, sizeof node->received);
+        if (count == 0 || (count < 0 && errno != EAGAIN)) {
+            exit(EXIT_SUCCESS);
+        }
+        node->memory.input = node->received;
+        node->memory.input_left = count < 0 ? 0 : (size_t)count;
+    } else {
+        take_step(node);
+    }
+}
+
+int main(int count, char **arguments) {
+    static process node;
+    if (count != 4) {
+        (void)fputs("start the virtual node through a sim:// port or `rotorwatch simulate`\n",
+                    stderr);
+        return EXIT_FAILURE;
+    }
+    node.flash_file = mmap(NULL, RW_BENCH_FLASH_HEADER_BYTES + RW_BENCH_STORE_BYTES,
+                           PROT_READ | PROT_WRITE, // NOLINT(bugprone-signed-bitwise): POSIX's flags
+                           MAP_SHARED, (int)strtol(arguments[1], NULL, 10), 0);
+    node.bench = (int)strtol(arguments[2], NULL, 10);
+    node.sensor_fixed = arguments[3][0] == '1';
+    if (node.flash_file == MAP_FAILED || fcntl(STDOUT_FILENO, F_SETFL, O_NONBLOCK) != 0) {
+        perror("virtual node");
+        return EXIT_FAILURE;
+    }
+    boot(&node, RW_RESET_POWER_ON);
+    for (;;) {
+        run_until_idle(&node);
+        report_changes(&node);
+        wait_for_input(&node);
+    }
+}

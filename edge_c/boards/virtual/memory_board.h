@@ -1,0 +1,61 @@
+/* A board made of memory alone, with no system calls: the heart of the virtual node, and the bench
+ * of the C tests and fuzzers. Its owner moves the bytes, the samples and the clock. */
+#ifndef RW_MEMORY_BOARD_H
+#define RW_MEMORY_BOARD_H
+
+#include "board.h"
+
+/* The store and the arena of the STM32F4 port, so that both accept the same tables. */
+enum {
+    RW_MEMORY_SECTOR_BYTES = 128 * 1024,
+    RW_MEMORY_SECTORS = 3,
+    RW_MEMORY_ARENA_BYTES = 84 * 1024,
+    RW_MEMORY_LINK_BYTES = 2 * (16 * 1024 + 32)
+};
+
+typedef struct {
+    rw_board board;
+    uint8_t *flash;
+
+    /* Serial line. The owner points `input` at bytes for the node, and empties `output`. */
+    const uint8_t *input;
+    size_t input_left;
+    uint8_t output[2 * RW_MEMORY_LINK_BYTES];
+    size_t output_bytes;
+
+    /* Sensor. See rw_memory_board_shake(). */
+    rw_sensor_format format;
+    float g_per_count;
+    bool sensor_unplugged;
+    bool sensor_fixed; /* like a real part, it keeps its own rate, channels and unit */
+    bool samples_lost; /* before the next one read */
+    const float *samples_g;
+    size_t sample_count;
+    size_t samples_read;
+
+    double clock_ms; /* moves on as samples are read */
+    uint32_t busy_us;
+    bool button_down;
+    bool alarm_pin;
+    bool reset_asked;
+
+    /* Power. Flash operation number `cut_at` (from 1; 0 for never) is left half done in a way that
+     * `tear_seed` picks, and after it the board neither writes nor sends. */
+    uint32_t flash_operations;
+    uint32_t erases;
+    uint32_t cut_at;
+    uint32_t tear_seed;
+    bool powered;
+
+    _Alignas(32) uint8_t arena[RW_MEMORY_ARENA_BYTES];
+    _Alignas(4) uint8_t link_buffer[RW_MEMORY_LINK_BYTES];
+} rw_memory_board;
+
+/* Powers the board up on `flash`, which holds RW_MEMORY_SECTORS sectors and stays the caller's. */
+void rw_memory_board_init(rw_memory_board *memory, uint8_t *flash, uint32_t sector_bytes);
+
+/* Gives the sensor its next `count` samples, in g, as one row per channel of `format`. They must
+ * stay in place until they have been read. */
+void rw_memory_board_shake(rw_memory_board *memory, const float *samples_g, size_t count);
+
+#endif

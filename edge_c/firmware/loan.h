@@ -1,0 +1,61 @@
+/* Lending the arena to a capture or a replay.
+ *
+ * The live classifier pauses meanwhile. The live monitor goes on, unless the loan needs its memory
+ * too: then it is saved, and restored afterwards. */
+#ifndef RW_LOAN_H
+#define RW_LOAN_H
+
+#include "message.h"
+#include "sensor.h"
+
+struct rw_app;
+
+/* A loan ends when its host has been silent this long: ample for it to read its next file. */
+enum { RW_LOAN_PATIENCE_MS = 60000 };
+
+typedef enum { RW_LOAN_NONE, RW_LOAN_CAPTURE, RW_LOAN_REPLAY } rw_loan_kind;
+
+typedef struct {
+    rw_tap tap;
+    rw_capture_head head;
+    uint32_t filled;  /* samples */
+    uint32_t spoiled; /* bursts that a gap cut short */
+} rw_capture;
+
+typedef struct {
+    rw_pipeline pipeline;
+    uint32_t model;   /* the identity of its table */
+    uint32_t results; /* so far */
+} rw_replay;
+
+typedef struct {
+    rw_loan_kind kind;
+    void *memory;
+    uint64_t used_ms; /* when its host was last heard from */
+    union {
+        rw_capture capture;
+        rw_replay replay;
+    };
+} rw_loan;
+
+/* Ends any earlier loan and makes this one. Returns RW_OK or RW_ERR_NO_MEMORY. */
+int rw_loan_begin(struct rw_app *app, rw_loan_kind kind, size_t bytes);
+
+/* Whether such a loan is open. Asking keeps it so. */
+bool rw_loan_renew(struct rw_app *app, rw_loan_kind kind);
+
+/* Gives the arena back to the live jobs, if it was lent. */
+void rw_loan_end(struct rw_app *app);
+void rw_loan_expire(struct rw_app *app);
+
+/* capture.c */
+int rw_capture_begin(struct rw_app *app, rw_reader *request, rw_reply *reply);
+int rw_capture_finish(struct rw_app *app, rw_reply *reply);
+bool rw_capture_is_filling(const rw_loan *loan);
+void rw_capture_feed(struct rw_app *app, const rw_block *block);
+
+/* replay.c */
+int rw_replay_start(struct rw_app *app, rw_reader *request);
+int rw_replay_push(struct rw_app *app, rw_reader *request, rw_reply *reply);
+
+#endif

@@ -1,0 +1,83 @@
+/* A host's samples through a pipeline of their own. Nothing of it is stored, logged or latched. */
+#include "app.h"
+
+int rw_replay_start(rw_app *app, rw_reader *request) {
+    rw_replay_begin asked;
+    if (!rw_request_take(request, &asked, sizeof asked) || asked.mode > RW_REPLAY_LEARN) {
+        return RW_REFUSAL_MALFORMED;
+    }
+    const bool classifies = asked.mode == RW_REPLAY_CLASSIFY;
+    const bool learns = asked.mode == RW_REPLAY_LEARN;
+    const rw_stored_table *stored = classifies ? &app->classifier : &app->baseline;
+    if (!learns && !stored->loaded) {
+        return RW_REFUSAL_NO_TABLE;
+    }
+    const rw_pipeline_config config = {.model = classifies ? &stored->table : NULL,
+                                       .baseline = classifies || learns ? NULL : &stored->table,
+                                       .monitor = !classifies,
+                                       .signal = asked.signal,
+                                       .machine = asked.machine,
+                                       .format = RW_FORMAT_FLOAT32};
+    const size_t bytes = rw_pipeline_arena_bytes(&config);
+    int status = rw_loan_begin(app, RW_LOAN_REPLAY, bytes);
+    if (status != RW_OK) {
+        return status;
+    }
+    rw_replay *replay = &app->loan.replay;
+    replay->model = learns ? 0 : stored->slot.identity;
+    replay->results = 0;
+    status = rw_pipeline_init(&replay->pipeline, &config, app->loan.memory, bytes);
+    if (status == RW_OK && learns) {
+        const rw_lesson lesson = {.snapshots = asked.learning_snapshots};
+        status = rw_monitor_learn(&replay->pipeline.monitor, &lesson);
+    }
+    if (status != RW_OK) {
+        rw_loan_end(app);
+    }
+    return status;
+}
+
+/* The reply always has room: a result is far smaller than the samples that it takes. */
+static void report(rw_app *app, rw_reply *reply) {
+    rw_replay *replay = &app->loan.replay;
+    rw_result result;
+    while (rw_pipeline_take(&replay->pipeline, &result)) {
+        const rw_stamp stamp = {.first_sample = result.first_sample,
+                                .uptime_ms = app->clock.now_ms,
+                                .sequence = replay->results++,
+                                .model = replay->model,
+                                .samples = result.samples};
+        if (result.kind == RW_RESULT_FRAME) {
+            const rw_frame_item item = {stamp, result.diagnosis};
+            (void)rw_reply_add_item(reply, RW_ITEM_FRAME, &item, sizeof item);
+        } else {
+            const rw_snapshot_item item = {stamp, result.health};
+            (void)rw_reply_add_item(reply, RW_ITEM_SNAPSHOT, &item, sizeof item);
+        }
+    }
+}
+
+int rw_replay_push(rw_app *app, rw_reader *request, rw_reply *reply) {
+    if (!rw_loan_renew(app, RW_LOAN_REPLAY)) {
+        return RW_REFUSAL_INTERRUPTED;
+    }
+    rw_pipeline *pipeline = &app->loan.replay.pipeline;
+    const size_t sample_bytes = sizeof(float) * pipeline->config.signal.channels;
+    uint32_t flags = 0;
+    if (!rw_request_take(request, &flags, sizeof flags) || request->left % sample_bytes != 0) {
+        return RW_REFUSAL_MALFORMED;
+    }
+    if ((flags & (uint32_t)RW_SAMPLES_AFTER_GAP) != 0) {
+        rw_pipeline_gap(pipeline, 0);
+    }
+    const size_t samples = request->left / sample_bytes;
+    for (size_t done = 0; done < samples;) {
+        done += rw_pipeline_push(pipeline, request->next + (done * sample_bytes), samples - done);
+        report(app, reply);
+    }
+    if ((flags & (uint32_t)RW_SAMPLES_END_SNAPSHOT) != 0) {
+        rw_pipeline_end_snapshot(pipeline);
+        report(app, reply);
+    }
+    return RW_OK;
+}

@@ -1,0 +1,30 @@
+/* The most recent results, in RAM, for a host to fetch. */
+#ifndef RW_RESULTS_H
+#define RW_RESULTS_H
+
+#include "message.h"
+
+/* Powers of two, so that sequence numbers may wrap. At the shortest frame the frames last 0.3 s. */
+enum { RW_FRAMES_KEPT = 32, RW_SNAPSHOTS_KEPT = 16 };
+
+typedef struct {
+    uint32_t next; /* the next sequence number */
+    uint32_t held;
+} rw_ring;
+
+typedef struct {
+    rw_ring frame_ring;
+    rw_ring snapshot_ring;
+    rw_frame_item frames[RW_FRAMES_KEPT];
+    rw_snapshot_item snapshots[RW_SNAPSHOTS_KEPT];
+} rw_results;
+
+/* Keeps a result in place of the oldest, giving it the next sequence number. */
+void rw_results_add(rw_results *results, rw_stamp stamp, const rw_result *result);
+
+/* Adds the results of one kind from sequence number `first` on, or all that are held if that one
+ * is gone. Returns false if some did not fit. */
+bool rw_results_report(const rw_results *results, rw_item_kind kind, uint32_t first,
+                       rw_reply *reply);
+
+#endif
