@@ -1,0 +1,84 @@
+/* The steps of the filters in rotorwatch/filter.h. Inline, so that a loop that works on a local
+ * copy of a filter keeps all of it in registers. */
+#ifndef RW_FILTERS_H
+#define RW_FILTERS_H
+
+#include "numeric.h"
+#include "rotorwatch/filter.h"
+
+/* sin(pi x) for x from 0 to 1, within 4e-6. */
+static inline float rw_sin_pi(float x) {
+    const float angle = RW_PI * rw_min(x, 1.0F - x);
+    const float square = angle * angle;
+    float series = rw_fma(square, 1.0F / 362880, -1.0F / 5040);
+    series = rw_fma(series, square, 1.0F / 120);
+    series = rw_fma(series, square, -1.0F / 6);
+    return angle * rw_fma(series, square, 1.0F);
+}
+
+/* The integrator gain for a corner at `cycles` per sample, which is below one half. */
+static inline float rw_corner_gain(float cycles) {
+    return rw_sin_pi(cycles) / rw_sin_pi(0.5F - cycles);
+}
+
+/* Leaves the states as they are. */
+static inline void rw_biquad_tune(rw_biquad *section, float gain, float quality) {
+    section->gain = gain;
+    section->feedback = gain + 1.0F / quality;
+    section->scale = 1.0F / (1.0F + gain * section->feedback);
+}
+
+static inline void rw_biquad_clear(rw_biquad *section) {
+    section->band_state = 0.0F;
+    section->low_state = 0.0F;
+}
+
+typedef struct {
+    float high;
+    float low;
+} rw_biquad_output;
+
+RW_INLINE rw_biquad_output rw_biquad_step(rw_biquad *s, float x) {
+    const float high = rw_fma(-s->feedback, s->band_state, x - s->low_state) * s->scale;
+    const float band = rw_fma(s->gain, high, s->band_state);
+    const float low = rw_fma(s->gain, band, s->low_state);
+    s->band_state = rw_fma(s->gain, high, band);
+    s->low_state = rw_fma(s->gain, band, low);
+    return (rw_biquad_output){high, low};
+}
+
+/* The most samples in a block. Beyond this, float32 sums would lose the small ones. */
+#define RW_MOST_DECIMATION 65536.0F
+
+/* The largest factor that leaves at least `wanted_hz`, or 1. */
+static inline uint32_t rw_decimation(float rate_hz, float wanted_hz) {
+    return (uint32_t)rw_clamp(rate_hz / wanted_hz, 1.0F, RW_MOST_DECIMATION);
+}
+
+static inline void rw_decimator_clear(rw_decimator *d) {
+    *d = (rw_decimator){.factor = d->factor, .due = d->factor};
+}
+
+/* How many of `count` samples belong to the present block. The caller adds just that many. */
+RW_INLINE uint32_t rw_decimator_claim(rw_decimator *d, size_t count) {
+    const uint32_t claimed = count < d->due ? (uint32_t)count : d->due;
+    d->due -= claimed;
+    return claimed;
+}
+
+RW_INLINE void rw_decimator_add(rw_decimator *d, float x) {
+    d->sum += x;
+    d->sum_of_sums += d->sum;
+}
+
+/* Once nothing is due: the next value, times factor^2. */
+RW_INLINE float rw_decimator_take(rw_decimator *d) {
+    const float value = d->carried + d->sum_of_sums;
+    d->carried = rw_fma((float)d->factor, d->sum, -d->sum_of_sums);
+    d->sum = 0.0F;
+    d->sum_of_sums = 0.0F;
+    d->due = d->factor;
+    return value;
+}
+
+#endif
