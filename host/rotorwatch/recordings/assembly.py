@@ -1,0 +1,210 @@
+"""Turn a file's columns into a Recording: settle rate and unit, and mark what is missing."""
+
+from __future__ import annotations
+
+import logging
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rotorwatch.errors import InputError
+from rotorwatch.recordings.options import ReadOptions
+from rotorwatch.recordings.recording import Channel, Recording
+from rotorwatch.recordings.roles import Clock, assign_roles
+from rotorwatch.recordings.selection import select_channels
+from rotorwatch.recordings.sheet import Column, Sheet
+from rotorwatch.recordings.timing import Timing, measure_timing, simplest
+from rotorwatch.recordings.units import conversion, g_per_unit
+
+log = logging.getLogger(__name__)
+
+# Two statements of a rate or a factor agree if they differ by no more than rounding explains.
+_AGREEMENT = 0.01
+# A time column with no unit is in seconds if it implies at least this rate. Were it in
+# milliseconds, the true rate would be past 90 kHz, beyond what vibration is logged at as text.
+_LOWEST_RATE_IN_UNSTATED_SECONDS_HZ = 90.0
+
+
+class Assembler:
+    """Decides from a file's first block what the file holds, then converts each block alike."""
+
+    def __init__(self, first: Sheet, options: ReadOptions, source: str) -> None:
+        roles = assign_roles(first.columns)
+        self._source = source
+        self._options = options
+        self._columns = select_channels(roles, options, source)
+        self._channels = tuple(
+            Channel(c.name, self._unit(c, c.unit or first.unit), c.number) for c in self._columns
+        )
+        self._notes = [*first.notes, *(f"{c} {why}" for c, why in roles.others.items())]
+        rpm = first.rpm or roles.rpm
+        self._rpm = rpm if rpm and 0 < rpm < math.inf else None
+        self._started = first.started
+
+        self._clock: Clock | None = None
+        self._timing = Timing(None)
+        values = _by_number(first)
+        for clock in roles.clocks:
+            if clock.columns[0].length == self._columns[0].length:
+                timing = measure_timing(_finite(clock.ticks(values)))
+                if self._clock is None or (timing.step and not self._timing.step):
+                    self._clock, self._timing = clock, timing
+        if self._timing.flaw:
+            log.warning("%s: by %s, %s", source, self._clock, self._timing.flaw)
+        self._rate_hz = self._rate()
+
+        self._rows = 0  # read so far, whether kept or not
+        self._last_kept_row: int | None = None
+        self._last_tick = math.nan
+        self._lost_rows = _Tally()
+        self._clock_gaps = _Tally()
+
+    def convert(self, sheet: Sheet) -> Recording:
+        """Return the next block. A row with a hole in it is left out and becomes a gap."""
+        values = _by_number(sheet)
+        rows = len(values[self._columns[0].number])
+        samples = np.empty((len(self._columns), rows), dtype=np.float32)
+        scale = np.float64(self._options.scale)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for row, column in zip(samples, self._columns, strict=True):
+                row[:] = values[column.number] if scale == 1 else values[column.number] * scale
+        gaps = self._find_clock_gaps(values)
+        self._clock_gaps.add(gaps + self._rows)
+
+        finite = np.isfinite(samples)
+        if finite.all() and self._last_kept_row in (None, self._rows - 1):
+            self._last_kept_row = self._rows + rows - 1
+        else:
+            whole = np.logical_and.reduce(finite)
+            samples, gaps = np.compress(whole, samples, axis=1), self._close_up(whole, gaps)
+        self._rows += rows
+        return Recording(
+            samples,
+            self._rate_hz,
+            self._channels,
+            self._source,
+            tuple(gaps.tolist()),
+            self._rpm,
+            self._started,
+            tuple(self._notes),
+        )
+
+    def finish(self) -> None:
+        """Tell the user what was missing, once for the whole file."""
+        if self._lost_rows.count == self._rows:
+            raise InputError("no row has a number in every channel; choose some with --channel")
+        if self._lost_rows.count:
+            log.warning(
+                "%s: %d row(s) with an empty or non-finite cell left out, the first at data "
+                "row %d; nothing is joined across them",
+                self._source,
+                self._lost_rows.count,
+                self._lost_rows.first + 1,
+            )
+        if self._clock_gaps.count:
+            log.warning(
+                "%s: %d gap(s) in %s, the first before data row %d; nothing is joined across them",
+                self._source,
+                self._clock_gaps.count,
+                self._clock,
+                self._clock_gaps.first + 1,
+            )
+
+    def _find_clock_gaps(self, values: dict[int, NDArray[Any]]) -> NDArray[np.intp]:
+        if self._clock is None:
+            return np.empty(0, dtype=np.intp)
+        ticks = np.concatenate([[self._last_tick], self._clock.ticks(values)])
+        self._last_tick = ticks[-1]
+        if np.isnan(ticks[1:]).any():
+            # Step over missing readings, so that a gap beside one still shows.
+            rows = np.arange(len(ticks))
+            known = np.maximum.accumulate(np.where(np.isnan(ticks), 0, rows))
+            ticks = ticks[known] + (rows - known) * (self._timing.step or 0.0)
+        return self._timing.gaps(ticks) - 1
+
+    def _close_up(self, whole: NDArray[np.bool_], gaps: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Return the gaps among the rows that are `whole`, given those among all rows."""
+        self._lost_rows.add(np.flatnonzero(~whole) + self._rows)
+        kept = np.flatnonzero(whole)
+        if len(kept) == 0:
+            return kept
+        before = kept[0] - 1 if self._last_kept_row is None else self._last_kept_row - self._rows
+        after_hole = np.diff(kept, prepend=before) > 1
+        self._last_kept_row = self._rows + int(kept[-1])
+        return np.flatnonzero(after_hole | np.isin(kept, gaps))
+
+    def _rate(self) -> float | None:
+        given, stated = self._options.rate_hz, self._columns[0].rate_hz
+        if given and self._options.force:
+            return given
+        if stated is not None and not 0 < stated < math.inf:
+            raise InputError(f"it states a rate of {stated} Hz; pass --rate HZ and --force")
+        timed = self._clock_rate(given or stated)
+        if stated and timed and not _agree(stated, timed):
+            raise InputError(
+                f"it states {stated:g} Hz but {self._clock} gives {timed:g} Hz; "
+                "pass the right one with --rate HZ and --force"
+            )
+        found = stated or timed
+        if given and found and not _agree(given, found):
+            raise InputError(
+                f"its rate is {found:g} Hz, not the {given:g} Hz given; "
+                "drop --rate, or add --force if the file is wrong"
+            )
+        return given or found
+
+    def _clock_rate(self, claimed_hz: float | None) -> float | None:
+        clock, step = self._clock, self._timing.step
+        if clock is None or step is None:
+            return None
+        if clock.unit_s is not None:
+            self._notes.append(f"the time is read from {clock}")
+            return simplest(1 / (step * clock.unit_s), self._timing.error)
+        other_unit = claimed_hz and any(_agree(claimed_hz, per_s / step) for per_s in (1e3, 1e6))
+        if other_unit or not clock.may_be_seconds or step * _LOWEST_RATE_IN_UNSTATED_SECONDS_HZ > 1:
+            self._notes.append(f"{clock} states no unit, so it gives no rate")
+            return None
+        self._notes.append(f"the time is read from {clock}, as seconds")
+        return simplest(1 / step, self._timing.error)
+
+    def _unit(self, column: Column, stated: str | None) -> str | None:
+        given, scale = self._options.unit, abs(self._options.scale)
+        if given is None or stated is None or given == stated or self._options.force:
+            return given or stated
+        factor = conversion(stated, given)
+        calibrates = (
+            scale != 1 and g_per_unit(stated) is None
+        )  # volts or counts times a sensitivity
+        if _agree(scale, factor) if factor else calibrates:
+            return given
+        raise InputError(
+            f"{column} is in {stated}, not the {given} given; drop --unit, convert with "
+            f"--scale {f'{factor:.6g}' if factor else 'X'}, or add --force if the file is wrong"
+        )
+
+
+class _Tally:
+    """How many rows had some defect, and the first of them."""
+
+    count = 0
+    first = 0
+
+    def add(self, rows: NDArray[np.intp]) -> None:
+        if len(rows) and not self.count:
+            self.first = int(rows[0])
+        self.count += len(rows)
+
+
+def _by_number(sheet: Sheet) -> dict[int, NDArray[Any]]:
+    return {column.number: column.values for column in sheet.columns}
+
+
+def _finite(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    finite = np.isfinite(values)
+    return values if finite.all() else values[finite]
+
+
+def _agree(one: float, other: float) -> bool:
+    return math.isclose(one, other, rel_tol=_AGREEMENT)

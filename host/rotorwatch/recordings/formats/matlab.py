@@ -1,0 +1,66 @@
+"""MAT files of versions 5 to 7.3, through pymatreader."""
+
+from __future__ import annotations
+
+import struct
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pymatreader
+
+from rotorwatch.errors import InputError
+from rotorwatch.recordings.formats.variables import sheet_of_variables
+from rotorwatch.recordings.limits import check_bytes
+from rotorwatch.recordings.sheet import Sheet
+
+# From MathWorks' "MAT-File Format": a header, then elements that each start with a type and a size.
+_HEADER_BYTES = 128
+_TAG_BYTES = 8
+_COMPRESSED = 15
+_HDF5_VERSION = 0x0200
+# More than the longest Huffman tables that can precede the first bytes of a zlib stream.
+_ZLIB_START_BYTES = 1024
+
+
+def load(path: Path) -> Iterator[Sheet]:
+    """Yield all variables as one block."""
+    check_bytes(_unpacked_bytes(path), "it unpacks to")
+    yield sheet_of_variables(pymatreader.read_mat(path))
+
+
+def _unpacked_bytes(path: Path) -> int:
+    """Add up the sizes that the variables declare, without unpacking them."""
+    with path.open("rb") as file:
+        header = file.read(_HEADER_BYTES)
+        order = "<" if header.endswith(b"IM") else ">"
+        if struct.unpack(f"{order}H", header[-4:-2])[0] == _HDF5_VERSION:
+            return _hdf5_bytes(path)
+        total = 0
+        while len(tag := file.read(_TAG_BYTES)) == _TAG_BYTES:
+            kind, size = struct.unpack(f"{order}II", tag)
+            following = file.tell() + size
+            if kind == _COMPRESSED:
+                tag = zlib.decompressobj().decompress(file.read(_ZLIB_START_BYTES), _TAG_BYTES)
+                _, size = struct.unpack(f"{order}II", tag)
+            total += size
+            file.seek(following)
+    return total
+
+
+def _hdf5_bytes(path: Path) -> int:
+    import h5py
+
+    sizes: list[int] = []
+
+    def measure(name: str, link: Any) -> None:
+        item = file[name] if isinstance(link, h5py.HardLink) else None
+        if item is None or (isinstance(item, h5py.Dataset) and (item.external or item.is_virtual)):
+            raise InputError(f"{name} is a link to data elsewhere; save the variable itself")
+        if isinstance(item, h5py.Dataset):
+            sizes.append(item.nbytes)
+
+    with h5py.File(path, "r") as file:
+        file.visititems_links(measure)
+    return int(sum(sizes))

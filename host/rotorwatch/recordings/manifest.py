@@ -1,0 +1,182 @@
+"""Manifests: tables of recordings and their labels, as people and spreadsheets save them."""
+
+from __future__ import annotations
+
+import csv
+import io
+import logging
+import math
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import webencodings
+
+from rotorwatch.errors import InputError
+from rotorwatch.recordings.formats import identify
+from rotorwatch.recordings.formats.cells import EMPTY_CELLS, parse_number
+from rotorwatch.recordings.limits import check_bytes
+from rotorwatch.recordings.units import known_unit
+
+log = logging.getLogger(__name__)
+
+# A hundred thousand rows with long paths.
+MAX_MANIFEST_BYTES = 32 << 20
+_COLUMNS = ("path", "label", "rate", "rpm", "channel", "unit", "group")
+# Other headings that leave no doubt. Ignoring them would lose a rate without a word.
+_SYNONYMS = {
+    "rate hz": "rate",
+    "sample rate": "rate",
+    "sampling rate": "rate",
+    "channels": "channel",
+    "units": "unit",
+}
+_GROUPED_DIGITS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+
+Rows = list[tuple[int, list[str]]]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row of a manifest; a cell that is absent or empty is None or ()."""
+
+    path: Path
+    label: str
+    rate_hz: float | None
+    rpm: float | None
+    channels: tuple[str, ...]
+    unit: str | None
+    group: str | None
+
+
+def read_manifest(path: Path) -> list[Entry]:
+    """Return a manifest's entries, having checked that their files exist."""
+    names, rows = _find_table(path)
+    entries: list[Entry] = []
+    for line, cells in rows:
+        row = dict(zip(names, cells, strict=False))
+        if not any(cells) or cells[0].startswith("```") or (not entries and _is_units_row(row)):
+            continue
+        try:
+            if any(cells[len(names) :]):
+                raise InputError("it has more cells than the heading; quote cells with separators")
+            entries.append(_entry(row, path.parent))
+        except InputError as error:
+            raise InputError(f"line {line}: {error}") from None
+    if not entries:
+        raise InputError("it lists no recordings; add a row for each below the heading")
+    _check_labels(entries)
+    return entries
+
+
+def _find_table(path: Path) -> tuple[list[str], Rows]:
+    """Return the column names and the rows below them, for the delimiter that shows them."""
+    for rows in _readings(path):
+        for index, (_, cells) in enumerate(rows):
+            names = [_column_name(cell) for cell in cells]
+            if "path" in names and "label" in names:
+                if twice := [name for name in _COLUMNS if names.count(name) > 1]:
+                    raise InputError(f"it has two {twice[0]} columns; remove one")
+                return names, rows[index + 1 :]
+    raise InputError(
+        "it has no heading with the columns path and label; "
+        "give such a manifest, or a folder with a subfolder per class"
+    )
+
+
+def _readings(path: Path) -> Iterator[Rows]:
+    format_ = identify(path)
+    check_bytes(path.stat().st_size, "the manifest's size is", MAX_MANIFEST_BYTES)
+    try:
+        text, _ = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")
+        for delimiter in ",;\t":
+            reader = csv.reader(
+                io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True
+            )
+            yield [
+                (reader.line_num, [cell.strip(" \t\n\xa0\0") for cell in cells]) for cells in reader
+            ]
+    except (UnicodeError, csv.Error) as error:
+        raise InputError(
+            f"it does not read as a CSV manifest ({format_.name}: {error}); save it as CSV UTF-8"
+        ) from error
+
+
+def _column_name(cell: str) -> str:
+    plain = unicodedata.normalize("NFKC", cell).casefold().replace("_", " ")
+    name = re.sub(r"\s*[(\[](hz|rpm|1/min)[)\]]$", "", plain).strip()
+    if re.fullmatch(r"(sampl\w+ )?rate\s*[(\[].*", name):
+        raise InputError(f"the column {cell!r} is not in hertz; convert it and call it rate")
+    return _SYNONYMS.get(name, name)
+
+
+def _is_units_row(row: dict[str, str]) -> bool:
+    filled = [cell for cell in row.values() if cell not in EMPTY_CELLS]
+    if known_unit(row.get("rate", "")) == "kHz":
+        raise InputError("its rates are in kHz; convert them to hertz")
+    no_path = row.get("path", "").strip("[]()") in (*EMPTY_CELLS, "text")
+    return (
+        no_path
+        and not any(cell[0].isdigit() and "/" not in cell for cell in filled)
+        and (row.get("label", "").strip("[]()") in (*EMPTY_CELLS, "text"))
+    )
+
+
+def _entry(row: dict[str, str], folder: Path) -> Entry:
+    for column in ("path", "label"):
+        if not row.get(column):
+            raise InputError(f"its {column} is empty; fill it in, or remove the row")
+    label = unicodedata.normalize("NFC", row["label"])
+    if any(unicodedata.category(character) == "Cc" for character in label):
+        raise InputError(f"the label {label!r} holds a control character; remove it")
+    # A manifest written on Windows has backslashes.
+    path = folder / row["path"].replace("\\", "/")
+    if "\0" in row["path"] or not path.is_file():
+        raise InputError(f"there is no file {str(path)!r}; paths are relative to the manifest")
+    wishes = (wish.strip() for wish in re.split(r"[;|]", row.get("channel", "")))
+    return Entry(
+        path,
+        label,
+        _positive(row, "rate", "hz"),
+        _positive(row, "rpm", "rpm"),
+        tuple(re.sub(r"^(\d+)[.,]0$", r"\1", wish) for wish in wishes if wish),
+        row.get("unit") or None,
+        row.get("group") or None,
+    )
+
+
+def _positive(row: dict[str, str], column: str, unit: str) -> float | None:
+    cell = row.get(column, "")
+    if cell in EMPTY_CELLS and not cell.startswith("#"):
+        return None
+    digits = "".join(cell.lower().removesuffix(unit).split())
+    if grouped := _GROUPED_DIGITS.fullmatch(digits):
+        raise InputError(
+            f"the {column} {cell!r} may have a decimal mark or a thousands separator; "
+            f"write {digits.replace(grouped[1], '')} or {float(digits.replace(',', '.')):.4f}"
+        )
+    try:
+        value = parse_number(digits, "," if "," in digits else ".")
+    except ValueError:
+        value = math.nan
+    if not 0 < value < math.inf:
+        raise InputError(f"the {column} {cell!r} is not a positive number; correct or empty it")
+    return value
+
+
+def _check_labels(entries: list[Entry]) -> None:
+    """Refuse slips that would silently split a class in two, or put one signal in two."""
+    spellings: dict[str, str] = {}
+    labels: dict[tuple[Path, tuple[str, ...]], str] = {}
+    for entry in entries:
+        key = unicodedata.normalize("NFKC", entry.label).casefold().rstrip(".")
+        if (other := spellings.setdefault(key, entry.label)) != entry.label:
+            raise InputError(f"the labels {other!r} and {entry.label!r} look alike; use one")
+        signal = (entry.path, entry.channels)
+        if signal in labels and labels[signal] != entry.label:
+            raise InputError(f"{entry.path} has two labels; remove one of its rows")
+        if signal in labels:
+            log.warning("%s is listed twice in the manifest", entry.path)
+        labels[signal] = entry.label

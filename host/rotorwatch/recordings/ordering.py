@@ -1,0 +1,77 @@
+"""Sort file names by the time that they spell, or else naturally: 2 before 10."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from rotorwatch.errors import InputError
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_MONTH_NAME = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*"
+_DAY = r"(?P<day>\d\d?)"
+_NUMERIC_DATE = re.compile(rf"(?<![\d]){_DAY}([-_. ])(?P<month>\d\d?)\2{_YEAR}(?!\d)")
+_PLAIN_DATES = (
+    re.compile(rf"(?<!\d){_YEAR}[-_. ]?(?P<month>0[1-9]|1[0-2])[-_. ]?(?P<day>[0-3]\d)"),
+    re.compile(rf"(?<!\d){_YEAR}[-_. ]{_MONTH_NAME}[-_. ]{_DAY}"),
+    re.compile(rf"(?<!\d){_DAY}[-_. ]?{_MONTH_NAME}[-_. ]?{_YEAR}"),
+    re.compile(rf"{_MONTH_NAME}[-_. ]{_DAY},?[-_. ]{_YEAR}"),
+)
+_TWELVE_HOURS = re.compile(r"(\d\d?)((?:[-_.:]\d\d){1,2})[-_ ]?([ap])m(?![a-z])")
+_DIGITS = re.compile(r"(\d+)")
+
+NaturalKey = list[str | int]
+
+
+def in_time_order(names: Sequence[str]) -> list[str]:
+    """Sort by the date that every name holds and by what follows it; else naturally."""
+    names = sorted(names, key=lambda name: (natural_key(name), name))
+    if dates := _find_all(_NUMERIC_DATE, names):
+        return _by_numeric_date(names, dates)
+    for pattern in _PLAIN_DATES:
+        if dates := _find_all(pattern, names):
+            return _by_date(names, dates, "month", "day")
+    return names
+
+
+def natural_key(name: str) -> NaturalKey:
+    """Return a key that compares the numbers within names by value."""
+    parts = _DIGITS.split(name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def _find_all(pattern: re.Pattern[str], names: Sequence[str]) -> list[re.Match[str]]:
+    dates = []
+    for name in names:
+        if not (date := pattern.search(name.lower())):
+            return []
+        dates.append(date)
+    return dates
+
+
+def _by_numeric_date(names: list[str], dates: list[re.Match[str]]) -> list[str]:
+    orders = [
+        _by_date(names, dates, month, day)
+        for month, day in (("month", "day"), ("day", "month"))
+        if all(int(date[month]) <= len(_MONTHS) for date in dates)
+    ]
+    if len(orders) == 2 and orders[0] != orders[1]:
+        raise InputError(
+            f"the date in {names[0]!r} may start with the day or the month, and the order of "
+            "the files depends on it; rename them as year-month-day"
+        )
+    return orders[0] if orders else names
+
+
+def _by_date(names: list[str], dates: list[re.Match[str]], month: str, day: str) -> list[str]:
+    def key(date: re.Match[str]) -> tuple[int, int, int, NaturalKey]:
+        number = int(date[month]) if date[month].isdigit() else _MONTHS.index(date[month]) + 1
+        rest = _TWELVE_HOURS.sub(_in_24_hours, date.string[date.end() :])
+        return int(date["year"]), number, int(date[day]), natural_key(rest)
+
+    return [name for _, name in sorted(zip(dates, names, strict=True), key=lambda p: key(p[0]))]
+
+
+def _in_24_hours(time: re.Match[str]) -> str:
+    return f"{int(time[1]) % 12 + (12 if time[3] == 'p' else 0)}{time[2]}"

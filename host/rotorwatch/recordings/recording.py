@@ -1,0 +1,83 @@
+"""The one type that holds a waveform, wherever it came from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rotorwatch.errors import InputError
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One signal of a recording. `number` is its 1-based column in the file."""
+
+    name: str
+    unit: str | None = None
+    number: int = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """Evenly spaced samples of simultaneous channels.
+
+    Attributes:
+        samples: float32, one row per channel. Those read from a file are all finite.
+        rate_hz: None if neither the file nor the user gave one.
+        gaps: the ascending indices at which a new gap-free stretch starts. In a block of a
+            longer recording, 0 says that samples are missing before the block.
+        notes: how the file was understood, such as the columns that are no signals.
+    """
+
+    samples: NDArray[np.float32]
+    rate_hz: float | None
+    channels: tuple[Channel, ...]
+    source: str = ""
+    gaps: tuple[int, ...] = ()
+    rpm: float | None = None
+    started: datetime | None = None
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.samples.ndim != 2 or len(self.samples) != len(self.channels):
+            raise InputError(
+                f"samples of shape {self.samples.shape} do not fit {len(self.channels)} "
+                "channel(s); give one row per channel"
+            )
+
+    @property
+    def length(self) -> int:
+        """Samples per channel."""
+        return int(self.samples.shape[1])
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The channels' names."""
+        return tuple(channel.name for channel in self.channels)
+
+    @property
+    def unit(self) -> str | None:
+        """The unit that all channels share, if they have one."""
+        units = {channel.unit for channel in self.channels}
+        return units.pop() if len(units) == 1 else None
+
+    @property
+    def duration_s(self) -> float | None:
+        """The time that the samples cover, without the gaps."""
+        return self.length / self.rate_hz if self.rate_hz else None
+
+    def require_rate(self) -> float:
+        """Return the rate in hertz, or raise the error that asks for it."""
+        if self.rate_hz is None:
+            raise InputError(
+                f"{self.source or 'the recording'} does not give its sample rate; "
+                "pass --rate HZ, or fill in a manifest's rate column"
+            )
+        return self.rate_hz
+
+    def stretches(self) -> list[NDArray[np.float32]]:
+        """Return the gap-free parts in order, as views of `samples`."""
+        return np.split(self.samples, [gap for gap in self.gaps if gap], axis=1)

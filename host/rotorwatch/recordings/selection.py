@@ -1,0 +1,79 @@
+"""Choose a file's channels as `--channel` asks."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable
+
+from rotorwatch.errors import InputError
+from rotorwatch.recordings.options import ReadOptions
+from rotorwatch.recordings.roles import Roles
+from rotorwatch.recordings.sheet import Column
+
+log = logging.getLogger(__name__)
+
+_MOST_LISTED = 12
+
+
+def select_channels(roles: Roles, options: ReadOptions, source: str) -> list[Column]:
+    """Return the columns asked for, or else the signals sampled along with the longest one."""
+    if not options.channels:
+        return _simultaneous(roles, source)
+    chosen = [_find(str(wish).strip(), roles, options.force) for wish in options.channels]
+    for index, column in enumerate(chosen):
+        if column in chosen[:index]:
+            raise InputError(f"{column} is chosen twice; give each --channel once")
+        if _sampling(column) != _sampling(chosen[0]):
+            raise InputError(
+                f"{chosen[0]} and {column} differ in length or rate; read them one at a time"
+            )
+    return chosen
+
+
+def _sampling(column: Column) -> tuple[int, float | None]:
+    return column.length, column.rate_hz
+
+
+def _simultaneous(roles: Roles, source: str) -> list[Column]:
+    if not roles.signals:
+        reasons = "".join(f"; {column} {why}" for column, why in list(roles.others.items())[:4])
+        raise InputError(f"it holds no signal{reasons}. Give a file with a column of samples")
+    longest = _sampling(max(roles.signals, key=lambda column: column.length))
+    if others := [column for column in roles.signals if _sampling(column) != longest]:
+        log.warning(
+            "%s: left out for another length or rate (choose with --channel): %s",
+            source,
+            _listed(others),
+        )
+    return [column for column in roles.signals if _sampling(column) == longest]
+
+
+def _find(wish: str, roles: Roles, force: bool) -> Column:
+    columns = (*roles.signals, *roles.others)
+    folded = wish.casefold()
+    if wish.isdecimal():
+        found = [c for c in columns if str(c.number) == wish.lstrip("0")]
+    else:
+        found = (
+            [c for c in columns if wish in (c.name, c.heading)]
+            or [c for c in columns if folded == c.name.casefold()]
+            or [c for c in roles.signals if wish in c.name]
+            or [c for c in roles.signals if folded in c.name.casefold()]
+        )
+    if not found:
+        raise InputError(
+            f"it has no channel {wish!r}; pass --channel with one of: {_listed(roles.signals)}"
+        )
+    if len(found) > 1:
+        raise InputError(f"channel {wish!r} is ambiguous; choose one of: {_listed(found)}")
+    if found[0] in roles.others and not force:
+        raise InputError(
+            f"{found[0]} {roles.others[found[0]]}, not a signal; add --force to read it anyway, "
+            f"or choose from: {_listed(roles.signals)}"
+        )
+    return found[0]
+
+
+def _listed(columns: Iterable[Column]) -> str:
+    entries = [f"{column.number} ({column.name})" for column in columns]
+    return ", ".join(entries[:_MOST_LISTED]) + (", ..." if entries[_MOST_LISTED:] else "")

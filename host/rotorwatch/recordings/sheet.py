@@ -1,0 +1,69 @@
+"""What a format's reader hands over: columns of numbers, with what the file says of them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from numpy.typing import NDArray
+
+from rotorwatch.recordings.limits import BLOCK_ROWS
+
+_PLACEHOLDER = re.compile(r"ch\d+")
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A column of real numbers, which may turn out to be a signal or a clock.
+
+    Attributes:
+        values: this block's part, with NaN for an empty cell.
+        length: the rows in the whole file, or 0 where that is not known in advance.
+        heading: the name as the file writes it, with its unit.
+        waveform: the format itself says that this is a signal.
+    """
+
+    number: int
+    name: str
+    values: NDArray[Any]
+    unit: str | None = None
+    rate_hz: float | None = None
+    length: int = 0
+    heading: str = ""
+    waveform: bool = False
+
+    def __str__(self) -> str:
+        return f"column {self.number}" + ("" if is_placeholder(self.name) else f" ({self.name})")
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """One block of a file. All blocks of a file have the same columns."""
+
+    columns: tuple[Column, ...]
+    rpm: float | None = None
+    started: datetime | None = None
+    notes: tuple[str, ...] = ()
+    unit: str | None = None  # of the signals that name none themselves
+
+    def blocks(self) -> Iterator[Sheet]:
+        """Cut columns that are read on demand into blocks."""
+        longest = max((column.length for column in self.columns), default=0)
+        for start in range(0, longest, BLOCK_ROWS):
+            part = slice(start, start + BLOCK_ROWS)
+            yield replace(
+                self, columns=tuple(replace(c, values=c.values[part]) for c in self.columns)
+            )
+
+
+def placeholder(number: int) -> str:
+    """Name a column that the file leaves unnamed."""
+    return f"ch{number}"
+
+
+def is_placeholder(name: str) -> bool:
+    """Tell whether a name says no more than a position."""
+    return _PLACEHOLDER.fullmatch(name) is not None

@@ -1,0 +1,91 @@
+"""What a clock column says about the sampling: the step, the gaps, and whether it is even."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+# A lost sample doubles a step, so halfway there separates rounding from loss.
+_GAP_STEPS = 1.5
+# Steps within a quarter of their mean either way pass as even.
+_EVEN_SPREAD = 0.5
+# A clock may stray from a straight line by this share of its span: under a spectral line of a
+# 500-line analysis, and far more than a crystal drifts.
+_WANDER = 0.002
+# Printing an even clock with few digits leaves two step sizes per decade of its values.
+_ROUNDED_STEP_SIZES = 8
+# One-byte and two-byte packet counters roll over without losing anything.
+_COUNTER_TOPS = (255, 65535)
+
+
+@dataclass(frozen=True)
+class Timing:
+    """A clock's behaviour, in its own unit.
+
+    Attributes:
+        step: the mean step between gaps, or None if there is no steady one.
+        error: the relative uncertainty of `step`.
+        longest_step: a longer step, or one backwards, is a gap.
+        flaw: how the sampling is uneven, if it is.
+    """
+
+    step: float | None
+    error: float = 0.0
+    longest_step: float = math.inf
+    flaw: str | None = None
+
+    def gaps(self, ticks: NDArray[np.float64]) -> NDArray[np.intp]:
+        """Return the indices of the ticks that follow a gap."""
+        steps = ticks[1:] - ticks[:-1]
+        before = np.flatnonzero((steps > self.longest_step) | (steps < 0))
+        if len(before):
+            before = before[~(np.isin(ticks[before], _COUNTER_TOPS) & (ticks[before + 1] == 0))]
+        return before + 1
+
+
+def measure_timing(ticks: NDArray[np.float64]) -> Timing:
+    """Judge a clock from its finite readings."""
+    steps = ticks[1:] - ticks[:-1]
+    if len(steps) == 0 or (longest := float(steps.max())) <= 0:
+        return Timing(None)
+    shortest = float(steps.min())
+    if longest < _GAP_STEPS * shortest:
+        return _fit(ticks, longest - shortest, _GAP_STEPS * float(steps.mean()))
+
+    # A coarse or jittery clock has steps of several sizes; a gap stands clear of them all.
+    typical = float(np.median(steps[steps > 0]))
+    low, high = np.quantile(steps[steps >= 0], [0.1, 0.9], method="nearest")
+    limit = max(_GAP_STEPS * typical, float(high + 2 * (high - low)))
+    if len(steps) < 10:  # too few steps to show jitter
+        limit = _GAP_STEPS * typical
+    steps = steps[(steps >= 0) & (steps <= limit)]
+    spread = float(np.ptp(steps))
+    sizes = len(np.unique(np.round(steps / typical, 2)))
+    joined = np.concatenate([[0.0], np.cumsum(steps)])
+    return _fit(joined, spread, limit, rounded=sizes <= _ROUNDED_STEP_SIZES)
+
+
+def _fit(ticks: NDArray[np.float64], spread: float, limit: float, rounded: bool = False) -> Timing:
+    span = float(ticks[-1] - ticks[0])
+    step = span / (len(ticks) - 1)
+    line = np.arange(len(ticks), dtype=np.float64)
+    line *= step
+    line -= ticks
+    stray = float(line.max() - line.min())
+    if stray > max(2 * spread, _WANDER * span):
+        return Timing(None, 0.0, limit, "the sampling is uneven, so it gives no rate")
+    even = spread <= _EVEN_SPREAD * step or (rounded and stray <= 1.1 * spread)
+    flaw = None if even else "its steps are uneven; the samples are taken as evenly spaced"
+    return Timing(step, min(stray / span, _WANDER), limit, flaw)
+
+
+def simplest(value: float, error: float) -> float:
+    """Return the number of fewest digits within a relative error: 25,600 for 25,600.8."""
+    for digits in range(12):
+        rounded = float(f"{value:.{digits}e}")
+        if abs(rounded - value) <= max(error, 1e-10) * value:
+            return rounded
+    return value

@@ -1,0 +1,55 @@
+"""Write a recording as CSV that `read`, spreadsheets and other programs all open."""
+
+from __future__ import annotations
+
+import io
+from pathlib import Path
+
+import numpy as np
+
+from rotorwatch.errors import InputError
+from rotorwatch.files import StrPath, atomic_path, print_csv
+from rotorwatch.recordings.recording import Channel, Recording
+
+FORMAT_VERSION = 1
+_OTHER_FORMATS = (".wav", ".flac", ".mat", ".npy", ".npz", ".tdms", ".uff", ".unv", ".xlsx")
+
+
+def write_recording(path: StrPath, recording: Recording) -> None:
+    """Write the samples exactly, with the rate, speed, start, names and units above them.
+
+    A gap is written as one row of `nan`, since its true length is not known.
+    """
+    import pyarrow as pa
+    from pyarrow import csv as arrow_csv
+
+    target = Path(path)
+    if target.suffix.lower() in _OTHER_FORMATS:
+        raise InputError(f"recordings are written as CSV; name the file {target.stem}.csv")
+    samples = np.insert(recording.samples, [gap for gap in recording.gaps if gap], np.nan, axis=1)
+    table = pa.table({str(index): row for index, row in enumerate(samples)})
+    with atomic_path(target) as temporary, temporary.open("wb") as file:
+        file.write(_preamble(recording).encode())
+        arrow_csv.write_csv(table, file, arrow_csv.WriteOptions(include_header=False))
+
+
+def _preamble(recording: Recording) -> str:
+    text = io.StringIO()
+    text.write(f"# rotorwatch recording: version {FORMAT_VERSION}\n")
+    # Four decimals or more can never be taken for a thousands separator and three digits.
+    for name, value, unit in (
+        ("sample rate", recording.rate_hz, "Hz"),
+        ("speed", recording.rpm, "rpm"),
+    ):
+        if value:
+            text.write(
+                f"# {name}: {np.format_float_positional(float(value), min_digits=4)} {unit}\n"
+            )
+    if recording.started:
+        text.write(f"# started: {recording.started.isoformat()}\n")
+    print_csv(text, [_heading(channel) for channel in recording.channels], ())
+    return text.getvalue().replace("\r\n", "\n")
+
+
+def _heading(channel: Channel) -> str:
+    return " ".join((channel.name + (f" [{channel.unit}]" if channel.unit else "")).split())
