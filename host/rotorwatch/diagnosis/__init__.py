@@ -1,0 +1,1 @@
+"""Telling which labelled condition a frame shows: training, scoring and running classifiers."""

@@ -1,0 +1,164 @@
+"""The KDE-KLID classifier: the class whose densities a sample disturbs least."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from rotorwatch.bindings import klid as native
+from rotorwatch.bindings.native import Floats
+from rotorwatch.diagnosis.selection import effectiveness, shares
+from rotorwatch.errors import InputError
+
+ADDED_SHARE = 1 / 36
+"""What one sample weighs beside the paper's 35."""
+PAPER_SETTINGS: dict[str, Any] = {"bandwidth_floor": 0.0, "added_share": None, "grid_points": 128}
+"""The classifier to the letter of its paper."""
+
+# All lengths below are in a feature's overall standard deviations.
+REACH = 1.0  # curves go this far past the training values; anything further counts as this far
+GRID_MARGIN = 1.0  # room on the grid for the kernel of a value at the curves' end
+LEAST_BANDWIDTH = 1e-3  # keeps a class with one value from being a spike
+PROBES_PER_SPAN = 4  # exact values that each piece of a spline is fitted to
+MAX_CLASS_VALUES = 512  # a larger class is stood in for by this many of its quantiles
+CURVE_BYTES = 14 * 1024  # with the rest of a table, under 16 KB
+KNOT_RANGE = (12, 128)
+# A class's limit is this many times the integrated KLID that 95% of its own frames stay under.
+LIMIT_FACTOR = 3.0
+
+
+class KDEKLIDClassifier(ClassifierMixin, BaseEstimator):
+    """Classify by the integrated Kullback-Leibler divergence of kernel density estimates.
+
+    For each class and feature, the density of the training values is compared with their density
+    after the new value is added. Features count by their distance-based effectiveness. The
+    defaults hold up across loads; `KDEKLIDClassifier(**PAPER_SETTINGS)` is the paper's form.
+
+    Args:
+        bandwidth_floor: The least bandwidth, in the feature's standard deviations over all classes.
+        added_share: The new value's weight, the same in every class. With None it is one more
+            sample and the bandwidth is estimated again.
+        grid_points: Where the densities are compared.
+        exact: Compute every divergence. Otherwise read it from the splines that a node uses.
+        knots: Coefficients of each spline. None takes as many as fit a 16 KB table.
+
+    Attributes:
+        classes_: The labels.
+        weights_: Each feature's weight.
+        limits_: For each class, the integrated KLID above which a sample is unfamiliar.
+        section_: The KLID section of a table.
+    """
+
+    def __init__(
+        self,
+        bandwidth_floor: float = 0.3,
+        added_share: float | None = ADDED_SHARE,
+        grid_points: int = 64,
+        exact: bool = False,
+        knots: int | None = None,
+    ) -> None:
+        self.bandwidth_floor = bandwidth_floor
+        self.added_share = added_share
+        self.grid_points = grid_points
+        self.exact = exact
+        self.knots = knots
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        rows, labels = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(labels)
+        if self.knots is not None and self.knots < native.MIN_KNOTS:
+            raise InputError(f"knots must be at least {native.MIN_KNOTS}, not {self.knots}")
+        self.classes_, numbers = np.unique(labels, return_inverse=True)
+        members = [rows[numbers == number] for number in range(len(self.classes_))]
+        self.weights_ = shares(effectiveness(rows, numbers))
+
+        # Every class counts alike in the overall spread, however many frames it has.
+        self._centre = np.mean([member.mean(axis=0) for member in members], axis=0)
+        variance = np.mean([((m - self._centre) ** 2).mean(axis=0) for m in members], axis=0)
+        self._spread = np.where(np.ptp(rows, axis=0) > 0, np.sqrt(variance), 1.0)
+        self._values = [_representatives(self._standardised(member)) for member in members]
+        self._low = np.min([values.min(axis=1) for values in self._values], axis=0) - REACH
+        self._high = np.max([values.max(axis=1) for values in self._values], axis=0) + REACH
+
+        self._splines = self._fit_splines()
+        self.limits_ = np.ones(len(members))
+        own = self._tabulated(rows)[np.arange(len(rows)), numbers]
+        typical = [np.quantile(own[numbers == n], 0.95) for n in range(len(members))]
+        self.limits_ = LIMIT_FACTOR * np.maximum(typical, np.finfo(np.float32).eps)
+        self.section_ = native.klid_section(
+            self._centre + self._low * self._spread,
+            self._centre + self._high * self._spread,
+            self._splines,
+            self.limits_,
+        )
+        return self
+
+    def integrated_klid(self, X: ArrayLike) -> Floats:
+        """(samples, classes): how much each sample disturbs each class."""
+        check_is_fitted(self)
+        rows = validate_data(self, X, reset=False, dtype=(np.float64, np.float32))
+        if not self.exact:
+            return self._tabulated(rows)
+        probes = np.clip(self._standardised(rows), self._low, self._high)
+        scores = np.zeros((len(rows), len(self.classes_)), np.float32)
+        for feature, weight in enumerate(self.weights_):
+            scores += weight * self._divergences(feature, probes[:, feature])
+        return scores
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        scores = self.integrated_klid(X)
+        return scores[:, 0] - scores[:, 1] if len(self.classes_) == 2 else -scores
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The closest class, however strange the sample. See `is_familiar`."""
+        closest = self.integrated_klid(X).argmin(axis=1)
+        return self.classes_[closest]
+
+    def is_familiar(self, X: ArrayLike) -> NDArray[np.bool_]:
+        """False where a sample is unlike even its closest class."""
+        scores = self.integrated_klid(X)
+        return scores.min(axis=1) <= self.limits_[scores.argmin(axis=1)]
+
+    def _standardised(self, rows: NDArray[Any]) -> Floats:
+        with np.errstate(over="ignore"):
+            return ((rows - self._centre) / self._spread).astype(np.float32)
+
+    def _divergences(self, feature: int, probes: NDArray[Any]) -> Floats:
+        """(probes, classes), exactly."""
+        low, high = float(self._low[feature]), float(self._high[feature])
+        grid = native.Grid(low - GRID_MARGIN, high + GRID_MARGIN, self.grid_points)
+        floor = max(self.bandwidth_floor, LEAST_BANDWIDTH)
+        return np.column_stack(
+            [
+                native.exact_divergences(values[feature], probes, grid, floor, self.added_share or 0)
+                for values in self._values
+            ]
+        )
+
+    def _fit_splines(self) -> NDArray[np.float64]:
+        """(features, knots, classes) coefficients of the weighted divergences."""
+        curves = len(self.weights_) * len(self.classes_)
+        knots = self.knots or int(np.clip(CURVE_BYTES // (2 * curves), *KNOT_RANGE))
+        at = np.linspace(0, knots - 3, (knots - 3) * PROBES_PER_SPAN + 1)
+        distance = np.abs(at[:, None] - np.arange(-1, knots - 1))
+        basis = (np.maximum(2 - distance, 0) ** 3 - 4 * np.maximum(1 - distance, 0) ** 3) / 6
+        least_squares = np.linalg.pinv(basis)
+        probes = np.linspace(self._low, self._high, len(at), axis=1)
+        exact = [self._divergences(feature, row) for feature, row in enumerate(probes)]
+        return self.weights_[:, None, None] * (least_squares @ np.array(exact))
+
+    def _tabulated(self, rows: NDArray[Any]) -> Floats:
+        # Standardising in float64 first lets features of any size through the float32 core.
+        section = native.klid_section(self._low, self._high, self._splines, self.limits_)
+        return native.tabulated_scores(section, len(self.classes_), self._standardised(rows))
+
+
+def _representatives(member: Floats) -> Floats:
+    """(features, values): a class's values, or for a large class evenly spaced quantiles."""
+    if len(member) > MAX_CLASS_VALUES:
+        ranks = (np.arange(MAX_CLASS_VALUES) + 0.5) * len(member) / MAX_CLASS_VALUES
+        member = np.sort(member, axis=0)[ranks.astype(int)]
+    return np.ascontiguousarray(member.T)

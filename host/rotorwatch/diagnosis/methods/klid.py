@@ -1,0 +1,32 @@
+"""`--method klid`: KDE-KLID on the logarithms of statistics and wavelet-packet shares."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rotorwatch.bindings.table import Section
+from rotorwatch.diagnosis.klid import KDEKLIDClassifier
+from rotorwatch.diagnosis.recipe import Examples, Fitted, Recipe, TrainOptions
+from rotorwatch.diagnosis.selection import DistanceSelector
+from rotorwatch.features import FeatureSet, standard_features
+from rotorwatch.features.packets import DEFAULT_LEVEL
+from rotorwatch.physics import Machine
+
+MAX_FEATURES = 52  # all that one channel has; more channels compete for as many places
+
+
+@dataclass(frozen=True)
+class KlidRecipe:
+    features: FeatureSet
+    name: str = "klid"
+
+    def fit(self, examples: Examples) -> Fitted:
+        selector = DistanceSelector(MAX_FEATURES).fit(examples.features, examples.labels)
+        columns = np.flatnonzero(selector.get_support())
+        klid = KDEKLIDClassifier().fit(examples.features[:, columns], examples.labels)
+        return Fitted(columns.tolist(), {Section.KLID: klid.section_}, klid.weights_.tolist())
+
+
+def recipes(options: TrainOptions, channels: int, machine: Machine) -> list[Recipe]:
+    level = DEFAULT_LEVEL if options.level is None else options.level
+    return [KlidRecipe(standard_features(channels, options.wavelet, level))]

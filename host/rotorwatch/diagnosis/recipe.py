@@ -1,0 +1,94 @@
+"""The seam between `train` and its methods. A method offers recipes; `train` fits and ranks them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rotorwatch.bindings.native import Floats
+
+Integers = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class TrainOptions:
+    """What the user asked of `train`."""
+
+    method: str = "auto"
+    frame: int | None = None
+    hop: int | None = None
+    paper: bool = False
+    """Use the method's settings exactly as its paper gives them."""
+    wavelet: str = "db4"
+    level: int | None = None
+    rate_hz: float | None = None
+    """Resample to this rate, which is that of the node that will run the model."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Labelled frames, a row each, in the order in which they were recorded."""
+
+    features: Floats
+    """All finite."""
+    labels: Integers
+    """Class numbers. When a recipe is fitted, every number from 0 to the largest occurs."""
+    runs: Integers
+    """Neighbouring rows of one run follow on from each other in time."""
+    groups: Integers
+    """Rows of one group are too much alike to stand on both sides of a split."""
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, rows: NDArray[Any]) -> "Examples":
+        """These rows. A run that loses its middle becomes two."""
+        index = np.arange(len(self))[rows]
+        taken = {field.name: getattr(self, field.name)[index] for field in fields(self)}
+        breaks = (np.diff(index, prepend=-1) != 1) | (np.diff(taken["runs"], prepend=-1) != 0)
+        return Examples(**taken | {"runs": np.cumsum(breaks)})
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """What a recipe learned."""
+
+    columns: Sequence[int]
+    """The features that the classifier takes, in its order."""
+    sections: Mapping[int, bytes]
+    """Its table sections, by `Section`."""
+    importance: Sequence[float] = ()
+    """Each column's share in the decisions, if the method can tell."""
+
+
+class Features(Protocol):
+    """How frames become rows. Equal ones are computed once, so they are hashable."""
+
+    @property
+    def names(self) -> tuple[str, ...]: ...
+
+    def take(self, columns: Iterable[int]) -> "Features": ...
+
+    def section(self) -> bytes:
+        """The FEATURES section for a `FeatureSet`, and otherwise the HOST_FEATURES section."""
+
+    def compute(
+        self,
+        frames: ArrayLike,
+        rate_hz: float,
+        shaft_hz: float = 0.0,
+        orders: Sequence[float] | None = None,
+        threads: int | None = None,
+    ) -> Floats: ...
+
+
+class Recipe(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def features(self) -> Features: ...
+
+    def fit(self, examples: Examples) -> Fitted: ...
