@@ -6,13 +6,21 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 Command = Callable[..., None]
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Report = Annotated[
     Path | None, Option(metavar="FILE.html", help="Draw the result on one self-contained page.")
+]
+Csv = Annotated[Path | None, Option(metavar="FILE.csv", help="Also write the table as CSV.")]
+Data = Annotated[
+    Path, Argument(metavar="DATA", help="A CSV manifest, or a folder with a subfolder per class.")
+]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file or an exported table.")]
+Hop = Annotated[
+    int | None, Option(metavar="N", min=1, help="Samples between frames. [default: no overlap]")
 ]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Spread the files over this Dask cluster.")

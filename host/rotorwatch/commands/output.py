@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -37,3 +37,12 @@ def progress_bar(description: str) -> Iterator[Progress]:
     with Bars(console=console(stderr=True), transient=True, redirect_stdout=False) as bars:
         task = bars.add_task(description, total=None)
         yield lambda done, total: bars.update(task, completed=done, total=total)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str = "") -> None:
+    """Plain columns. `align` has "<" or ">" for each; those past its end go to the left."""
+    lines = [header, *rows]
+    widths = [max(len(line[column]) for line in lines) for column in range(len(header))]
+    for line in lines:
+        cells = zip(line, align.ljust(len(header), "<"), widths, strict=True)
+        print("  ".join(f"{cell:{side}{width}}" for cell, side, width in cells).rstrip())

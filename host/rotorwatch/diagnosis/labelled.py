@@ -1,0 +1,155 @@
+"""From labelled recordings to rows of features, one recording in memory at a time."""
+
+import logging
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from rotorwatch.bindings.native import Floats
+from rotorwatch.bindings.table import MAX_CLASSES, MAX_FRAME, MAX_LABEL_BYTES, MIN_FRAME
+from rotorwatch.diagnosis.frames import SENSOR_FAULT, UNKNOWN, too_short
+from rotorwatch.diagnosis.recipe import Examples, Features, Integers
+from rotorwatch.errors import InputError
+from rotorwatch.features import frames_of
+from rotorwatch.physics import Machine
+from rotorwatch.progress import Progress
+from rotorwatch.recordings import Example, Recording, SignalSpec, conform, map_ordered, read_with
+
+log = logging.getLogger(__name__)
+
+KEPT_BYTES = 256 << 20  # recordings up to this much are read once; the others twice
+MIN_CLASS_FRAMES = 4  # with fewer, a fold is left with no spread to learn
+WANTED_CLASS_FRAMES = 10  # the default frame shortens until every class has this many
+
+
+@dataclass(frozen=True)
+class Surveyed:
+    """An example after a first reading."""
+
+    example: Example
+    header: Recording
+    """The recording, or if it is not `whole` just its first samples."""
+    whole: bool
+    stretches_s: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """The same frames under each feature set."""
+
+    examples: dict[Features, Examples]
+    recordings: Integers
+    """The recording that each frame came from."""
+
+
+def class_names(examples: Sequence[Example]) -> tuple[str, ...]:
+    labels = tuple(sorted({example.label for example in examples}))
+    if len(labels) > MAX_CLASSES:
+        raise InputError(f"a model holds at most {MAX_CLASSES} classes, not {len(labels)}")
+    if len(labels) < 2:
+        raise InputError(
+            f"training needs two or more classes, and every recording is {labels[0]!r}; "
+            "for a machine with no labelled faults, use `health` or `node learn`"
+        )
+    for label in labels:
+        if label.casefold() in (UNKNOWN, SENSOR_FAULT):
+            raise InputError(f"{label!r} is one of a model's own answers: rename that class")
+        if not label.isprintable() or len(label.encode()) > MAX_LABEL_BYTES:
+            raise InputError(f"the label {label!r} must be 1 to {MAX_LABEL_BYTES} printable bytes")
+    return labels
+
+
+def survey(
+    examples: Sequence[Example], executor: Executor | None, progress: Progress | None
+) -> list[Surveyed]:
+    surveyed, kept_bytes = [], 0
+    recordings = map_ordered(_read, examples, executor, progress)
+    for example, recording in zip(examples, recordings, strict=True):
+        seconds = tuple(s.shape[1] / recording.require_rate() for s in recording.stretches())
+        kept_bytes += recording.samples.nbytes
+        whole = kept_bytes <= KEPT_BYTES
+        header = recording if whole else _first_samples(recording)
+        surveyed.append(Surveyed(example, header, whole, seconds))
+    return surveyed
+
+
+def longest_frame(surveyed: Sequence[Surveyed], rate_hz: float) -> int:
+    """The longest power-of-two frame that every recording holds, and every class often enough."""
+    frame = MAX_FRAME
+    while frame > MIN_FRAME:
+        counts: dict[str, list[int]] = {}
+        for one in surveyed:
+            held = sum(round(seconds * rate_hz) // frame for seconds in one.stretches_s)
+            counts.setdefault(one.example.label, []).append(held)
+        if all(min(c) > 0 and sum(c) >= WANTED_CLASS_FRAMES for c in counts.values()):
+            break
+        frame //= 2
+    return frame
+
+
+@dataclass(frozen=True)
+class Framing:
+    """How recordings are turned into rows."""
+
+    signal: SignalSpec
+    machine: Machine
+    frame: int
+    hop: int
+    feature_sets: tuple[Features, ...]
+
+
+def labelled_frames(
+    surveyed: Sequence[Surveyed],
+    labels: Sequence[str],
+    framing: Framing,
+    executor: Executor | None,
+    progress: Progress | None,
+) -> Labelled:
+    computed = list(map_ordered(partial(_rows, framing), surveyed, executor, progress))
+    recordings = np.repeat(np.arange(len(surveyed)), [len(runs) for runs, _ in computed])
+    classes = np.array([labels.index(one.example.label) for one in surveyed])[recordings]
+    names = [f"={s.example.group}" if s.example.group else str(s.example.path) for s in surveyed]
+    groups = np.unique(names, return_inverse=True)[1][recordings]
+    runs = np.concatenate([runs for runs, _ in computed])
+    runs = np.cumsum((np.diff(runs, prepend=-1) != 0) | (np.diff(recordings, prepend=-1) != 0))
+    tables = [np.concatenate(rows) for rows in zip(*(rows for _, rows in computed), strict=True)]
+
+    sound = np.all([np.isfinite(table).all(axis=1) for table in tables], axis=0)
+    for index, count in enumerate(np.bincount(recordings[~sound])):
+        if count:
+            path = surveyed[index].example.path
+            log.warning("%s: left out %d frame(s) in which a channel is constant.", path, count)
+    for label, count in zip(labels, np.bincount(classes[sound], minlength=len(labels)), strict=True):
+        if count < MIN_CLASS_FRAMES:
+            raise InputError(
+                f"the class {label!r} has {count} usable frame(s) of {framing.frame} samples, and "
+                f"needs {MIN_CLASS_FRAMES}: record more of it, or use a shorter --frame"
+            )
+    examples = (Examples(table, classes, runs, groups).take(sound) for table in tables)
+    return Labelled(dict(zip(framing.feature_sets, examples, strict=True)), recordings[sound])
+
+
+def _read(example: Example) -> Recording:
+    return read_with(example.path, example.options)
+
+
+def _first_samples(recording: Recording) -> Recording:
+    return replace(recording, samples=recording.samples[:, :MIN_FRAME].copy(), gaps=())
+
+
+def _rows(framing: Framing, one: Surveyed) -> tuple[Integers, list[Floats]]:
+    """The stretch that each frame lies in, and its row under each feature set."""
+    recording = conform(one.header if one.whole else _read(one.example), framing.signal)
+    stretches = [frames_of(s, framing.frame, framing.hop) for s in recording.stretches()]
+    runs = np.repeat(np.arange(len(stretches)), [len(frames) for frames in stretches])
+    if len(runs) == 0:
+        raise too_short(one.example.path, framing.frame)
+    machine = replace(framing.machine, rpm=one.example.rpm or framing.machine.rpm or recording.rpm)
+    known = (framing.signal.rate_hz, machine.shaft_hz, machine.fields()["orders"])
+    return runs, [
+        np.concatenate([features.compute(frames, *known) for frames in stretches if len(frames)])
+        for features in framing.feature_sets
+    ]

@@ -1,0 +1,140 @@
+"""Fitting a classifier on labelled recordings, with an honest estimate of how well it does."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+import numpy as np
+
+from rotorwatch.bindings.pipeline import classify_features
+from rotorwatch.bindings.table import MAX_FRAME, MIN_FRAME, Section, labels_section
+from rotorwatch.diagnosis import methods
+from rotorwatch.diagnosis.labelled import (
+    Framing,
+    Labelled,
+    class_names,
+    labelled_frames,
+    longest_frame,
+    survey,
+)
+from rotorwatch.diagnosis.recipe import Examples, Fitted, Integers, Recipe, TrainOptions
+from rotorwatch.diagnosis.scores import Scores
+from rotorwatch.diagnosis.splits import Split, honest_split
+from rotorwatch.errors import InputError
+from rotorwatch.features import FeatureSet
+from rotorwatch.files import StrPath
+from rotorwatch.models import Model, build_model, signal_fields
+from rotorwatch.physics import Machine
+from rotorwatch.progress import Progress
+from rotorwatch.recordings import ReadOptions, common_spec, list_examples
+
+CHMM_PAPER_FRAME = 1024
+
+
+@dataclass(frozen=True)
+class Training:
+    """A fitted model, and what cross-validation says of it."""
+
+    model: Model
+    recipe: str
+    scores: Scores
+    split: Split
+    importance: dict[str, float]
+    """The share of each feature in the decisions, largest first."""
+
+    def json(self) -> dict[str, object]:
+        return {
+            "method": self.recipe,
+            "labels": self.model.labels,
+            "frame_length": self.model.frame_length,
+            "table_bytes": len(self.model.table.data),
+            "split": self.split.description,
+            "optimistic": self.split.optimistic,
+            **self.scores.json(),
+        }
+
+
+def train(
+    data: StrPath,
+    reading: ReadOptions | None = None,
+    machine: Machine | None = None,
+    options: TrainOptions | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Training:
+    """Fit a classifier on a manifest, or on a folder with a subfolder for each class."""
+    reading, machine = reading or ReadOptions(), machine or Machine()
+    options = options or TrainOptions()
+    _check(options)
+    examples = list_examples(data, reading)
+    labels = class_names(examples)
+    surveyed = survey(examples, executor, progress)
+    signal = common_spec([one.header for one in surveyed], examples[0].options, options.rate_hz)
+    recipes = methods.recipes(options, signal_fields(signal)["channels"], machine)
+    paper_frame = CHMM_PAPER_FRAME if options.paper and options.method == "chmm" else None
+    frame = options.frame or paper_frame or longest_frame(surveyed, signal.rate_hz)
+    feature_sets = tuple(dict.fromkeys(recipe.features for recipe in recipes))
+    framing = Framing(signal, machine, frame, options.hop or frame, feature_sets)
+    labelled = labelled_frames(surveyed, labels, framing, executor, progress)
+    return fit_labelled(labelled, labels, framing, recipes)
+
+
+def fit_labelled(
+    labelled: Labelled, labels: Sequence[str], framing: Framing, recipes: Sequence[Recipe]
+) -> Training:
+    """Cross-validate the recipes, and fit the best on all the frames."""
+    split = honest_split(next(iter(labelled.examples.values())), labelled.recordings, labels)
+    scored = [
+        (_cross_validate(recipe, labelled.examples[recipe.features], split, labels, framing), recipe)
+        for recipe in recipes
+    ]
+    scores, recipe = max(scored, key=lambda pair: pair[0].balanced_accuracy)
+    fitted = recipe.fit(labelled.examples[recipe.features])
+    names = recipe.features.take(fitted.columns).names
+    ranked = sorted(zip(fitted.importance, names, strict=False), reverse=True)
+    importance = {name: round(share, 5) for share, name in ranked}
+    about = {
+        "method": recipe.name,
+        "split": split.description,
+        "balanced_accuracy": scores.balanced_accuracy,
+        "features": names,
+        "importance": importance,
+    }
+    model = Model(_assemble(recipe, fitted, labels, framing).table, about)
+    return Training(model, recipe.name, scores, split, importance)
+
+
+def _check(options: TrainOptions) -> None:
+    if options.frame is not None and not MIN_FRAME <= options.frame <= MAX_FRAME:
+        raise InputError(f"--frame must be {MIN_FRAME} to {MAX_FRAME}, not {options.frame}")
+    if options.hop is not None and options.hop < 1:
+        raise InputError(f"--hop must be at least 1, not {options.hop}")
+    if options.paper and options.method not in ("chmm", "eemd-klid"):
+        raise InputError("--paper goes with --method chmm or --method eemd-klid")
+
+
+def _assemble(recipe: Recipe, fitted: Fitted, labels: Sequence[str], framing: Framing) -> Model:
+    features = recipe.features.take(fitted.columns)
+    kind = Section.FEATURES if isinstance(features, FeatureSet) else Section.HOST_FEATURES
+    sections = {kind: features.section(), Section.LABELS: labels_section(labels), **fitted.sections}
+    return build_model(framing.signal, framing.machine, sections, frame_length=framing.frame)
+
+
+def _cross_validate(
+    recipe: Recipe, examples: Examples, split: Split, labels: Sequence[str], framing: Framing
+) -> Scores:
+    """Each fold fits a whole table, selection included, and the core runs it on the rest."""
+    truths: list[Integers] = []
+    diagnoses = []
+    for kept, held_out in split.sides(examples, overlap=(framing.frame - 1) // framing.hop):
+        known, tested = examples.take(kept), examples.take(held_out)
+        if len(np.unique(known.labels)) < len(labels):
+            raise InputError(
+                "some class is too short to hold frames back for testing: "
+                "record more of it, or use a shorter --frame"
+            )
+        fitted = recipe.fit(known)
+        table = _assemble(recipe, fitted, labels, framing).table
+        diagnoses.append(classify_features(table, tested.features[:, fitted.columns], tested.runs))
+        truths.append(tested.labels)
+    return Scores.of(labels, labels, np.concatenate(truths), np.concatenate(diagnoses))
