@@ -46,7 +46,10 @@ foreach(VARIANT IN LISTS variants)
 endforeach()
 
 # `rotorwatch export` hands out the core's sources.
-install(DIRECTORY edge_c/include edge_c/src DESTINATION ${ROTORWATCH_NATIVE_DIR}/core)
-install(FILES edge_c/cmake/libraries.cmake DESTINATION ${ROTORWATCH_NATIVE_DIR}/core/cmake)
+set(exported ${ROTORWATCH_NATIVE_DIR}/exported)
+install(DIRECTORY edge_c/example/ DESTINATION ${exported})
+install(DIRECTORY edge_c/include edge_c/src DESTINATION ${exported}/edge_c)
+install(FILES edge_c/CMakeLists.txt DESTINATION ${exported}/edge_c)
+install(FILES edge_c/cmake/libraries.cmake DESTINATION ${exported}/edge_c/cmake)
 
 include(cmake/node_image.cmake OPTIONAL)

@@ -70,8 +70,8 @@ def _judge(model: Model, samples: Floats, rate_hz: float, machine: Machine, hop:
         fields = machine.fields()
         return diagnose_frames(model.table, samples, hop=hop, signal=signal, machine=fields)[0]
     from rotorwatch.features import frames_of
-    from rotorwatch.features.eemd_features import EemdFeatures
+    from rotorwatch.features.eemd_features import EemdFeatureSet
 
-    features = EemdFeatures.from_section(model.table.sections()[Section.HOST_FEATURES])
+    features = EemdFeatureSet.from_section(model.table.sections()[Section.HOST_FEATURES])
     rows = features.compute(frames_of(samples, model.frame_length, hop), model.signal.rate_hz)
     return classify_features(model.table, rows, np.zeros(len(rows)))
