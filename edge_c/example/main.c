@@ -43,7 +43,8 @@ static bool check(const rw_result *result) {
     if (result->kind == RW_RESULT_SNAPSHOT) {
         printf("state %u, RMS %g\n", result->health.state, (double)result->health.rms);
         const float levels[] = {result->health.rms, result->health.velocity_mm_s};
-        return agrees(levels, rw_selftest_expected, 2) && result->health.state == RW_SELFTEST_ANSWER;
+        return agrees(levels, rw_selftest_expected, 2) &&
+               result->health.state == RW_SELFTEST_ANSWER;
     }
     const rw_diagnosis *diagnosis = &result->diagnosis;
     if (diagnosis->label == RW_LABEL_SENSOR_FAULT) {

@@ -30,7 +30,9 @@ def print_scores(scores: "Scores") -> None:
         frames = scores.frames[row]
         counts = sorted(zip(scores.confusion[row], scores.classes, strict=True), reverse=True)
         wrong = [f"{name} ({count})" for count, name in counts if count and name != truth]
-        shares = [f"{n[row] / frames:.1%}" if frames else "" for n in (scores.right, scores.unknown)]
+        shares = [
+            f"{n[row] / frames:.1%}" if frames else "" for n in (scores.right, scores.unknown)
+        ]
         rows.append([truth, str(frames), *shares, ", ".join(wrong[:3])])
     print_table(["label", "frames", "right", "unknown", "taken for"], rows, "<>>>")
     print(

@@ -49,7 +49,9 @@ def evaluate(
     return scores
 
 
-def _diagnose_example(model: Model, machine: Machine, hop: int | None, example: Example) -> Diagnoses:
+def _diagnose_example(
+    model: Model, machine: Machine, hop: int | None, example: Example
+) -> Diagnoses:
     running = replace(machine, rpm=example.rpm or machine.rpm)
     batches = diagnose_blocks(model, read_blocks(example.path, example.options), running, hop)
     diagnoses = np.concatenate([np.empty(0, DIAGNOSIS), *(b for b in batches if b is not None)])

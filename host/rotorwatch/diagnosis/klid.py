@@ -133,7 +133,9 @@ class KDEKLIDClassifier(ClassifierMixin, BaseEstimator):
         floor = max(self.bandwidth_floor, LEAST_BANDWIDTH)
         return np.column_stack(
             [
-                native.exact_divergences(values[feature], probes, grid, floor, self.added_share or 0)
+                native.exact_divergences(
+                    values[feature], probes, grid, floor, self.added_share or 0
+                )
                 for values in self._values
             ]
         )

@@ -16,7 +16,7 @@ from rotorwatch.errors import InputError
 from rotorwatch.features import frames_of
 from rotorwatch.physics import Machine
 from rotorwatch.progress import Progress
-from rotorwatch.recordings import Example, Recording, SignalSpec, conform, map_ordered, read_with
+from rotorwatch.recordings import Example, Recording, SignalSpec, conform, map_ordered
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +66,7 @@ def survey(
     examples: Sequence[Example], executor: Executor | None, progress: Progress | None
 ) -> list[Surveyed]:
     surveyed, kept_bytes = [], 0
-    recordings = map_ordered(_read, examples, executor, progress)
+    recordings = map_ordered(Example.read, examples, executor, progress)
     for example, recording in zip(examples, recordings, strict=True):
         seconds = tuple(s.shape[1] / recording.require_rate() for s in recording.stretches())
         kept_bytes += recording.samples.nbytes
@@ -122,7 +122,9 @@ def labelled_frames(
         if count:
             path = surveyed[index].example.path
             log.warning("%s: left out %d frame(s) in which a channel is constant.", path, count)
-    for label, count in zip(labels, np.bincount(classes[sound], minlength=len(labels)), strict=True):
+    for label, count in zip(
+        labels, np.bincount(classes[sound], minlength=len(labels)), strict=True
+    ):
         if count < MIN_CLASS_FRAMES:
             raise InputError(
                 f"the class {label!r} has {count} usable frame(s) of {framing.frame} samples, and "
@@ -132,17 +134,13 @@ def labelled_frames(
     return Labelled(dict(zip(framing.feature_sets, examples, strict=True)), recordings[sound])
 
 
-def _read(example: Example) -> Recording:
-    return read_with(example.path, example.options)
-
-
 def _first_samples(recording: Recording) -> Recording:
     return replace(recording, samples=recording.samples[:, :MIN_FRAME].copy(), gaps=())
 
 
 def _rows(framing: Framing, one: Surveyed) -> tuple[Integers, list[Floats]]:
     """The stretch that each frame lies in, and its row under each feature set."""
-    recording = conform(one.header if one.whole else _read(one.example), framing.signal)
+    recording = conform(one.header if one.whole else one.example.read(), framing.signal)
     stretches = [frames_of(s, framing.frame, framing.hop) for s in recording.stretches()]
     runs = np.repeat(np.arange(len(stretches)), [len(frames) for frames in stretches])
     if len(runs) == 0:

@@ -1,4 +1,4 @@
-"""The seam between `train` and its methods. A method offers recipes; `train` fits and ranks them."""
+"""The seam between `train` and its methods, whose recipes it fits and ranks."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields

@@ -69,7 +69,10 @@ def train(
     examples = list_examples(data, reading)
     labels = class_names(examples)
     surveyed = survey(examples, executor, progress)
-    signal = common_spec([one.header for one in surveyed], examples[0].options, options.rate_hz)
+    # The model remembers a manifest's choice of channels only if every row makes the same one.
+    alike = len({example.options.channels for example in examples}) == 1
+    remembered = examples[0].options if alike else reading
+    signal = common_spec([one.header for one in surveyed], remembered, options.rate_hz)
     recipes = methods.recipes(options, signal_fields(signal)["channels"], machine)
     paper_frame = CHMM_PAPER_FRAME if options.paper and options.method == "chmm" else None
     frame = options.frame or paper_frame or longest_frame(surveyed, signal.rate_hz)
@@ -85,7 +88,10 @@ def fit_labelled(
     """Cross-validate the recipes, and fit the best on all the frames."""
     split = honest_split(next(iter(labelled.examples.values())), labelled.recordings, labels)
     scored = [
-        (_cross_validate(recipe, labelled.examples[recipe.features], split, labels, framing), recipe)
+        (
+            _cross_validate(recipe, labelled.examples[recipe.features], split, labels, framing),
+            recipe,
+        )
         for recipe in recipes
     ]
     scores, recipe = max(scored, key=lambda pair: pair[0].balanced_accuracy)
