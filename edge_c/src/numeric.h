@@ -14,6 +14,8 @@
 
 #define RW_PRAGMA(text) _Pragma(#text)
 #define RW_UNROLL(times) RW_PRAGMA(GCC unroll times)
+/* For a loop that is not worth the flash that Clang would spend on unrolling it. */
+#define RW_ROLLED RW_UNROLL(1)
 
 /* a * b + c, in one instruction where there is one. Clang does not fuse for a Cortex-M unasked. */
 RW_INLINE float rw_fma(float a, float b, float c) {

@@ -10,6 +10,7 @@
 
 size_t rw_spectrum_lines(size_t length) {
     size_t transform = RW_FFT_MAX_LENGTH;
+    RW_ROLLED
     while (transform > length) {
         transform /= 2;
     }
@@ -30,6 +31,7 @@ void rw_spectrum_amplitudes(const float *x, size_t length, float *work) {
     for (size_t segment = 1; segment < segments; segment++) {
         const size_t overlap = segments * transform - length;
         rw_fft_power(x + segment * transform - segment * overlap / (segments - 1), transform, more);
+        RW_ROLLED
         for (size_t i = 1; i <= lines; i += RW_LANES) {
             rw_store(work + i, rw_load(work + i) + rw_load(more + i));
         }

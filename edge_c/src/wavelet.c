@@ -24,53 +24,58 @@ typedef struct {
     bool as_energy;
 } halves;
 
-/* The high-pass filter is the low-pass one backwards with every other sign changed, so one set of
- * taps and one pass over the samples give both halves. */
-RW_INLINE void filter_group(const float *restrict taps, size_t tap_count, const float *restrict x,
-                            rw_vec *low, rw_vec *high) {
+/* Adds taps k and k + 1. The high-pass filter is the low-pass one backwards with every other sign
+ * changed, so one set of taps and one pass over the samples give both halves. */
+RW_INLINE void add_taps(const float *taps, size_t tap_count, size_t k, bool first,
+                        const float *x, rw_vec *low, rw_vec *high) {
+    const float *mirrored = taps + tap_count - 2 - k;
     RW_UNROLL(4)
     for (size_t j = 0; j < GROUP; j++) {
         rw_vec even;
         rw_vec odd;
-        rw_load_pairs(x + 2 * j * RW_LANES, &even, &odd);
-        low[j] = rw_vec_fma(odd, rw_splat(taps[1]), even * taps[0]);
-        high[j] = rw_vec_fma(-odd, rw_splat(taps[tap_count - 2]), even * taps[tap_count - 1]);
-    }
-    for (size_t k = 2; k < tap_count; k += 2) {
-        RW_UNROLL(4)
-        for (size_t j = 0; j < GROUP; j++) {
-            rw_vec even;
-            rw_vec odd;
-            rw_load_pairs(x + 2 * j * RW_LANES + k, &even, &odd);
-            low[j] = rw_vec_fma(even, rw_splat(taps[k]), low[j]);
-            low[j] = rw_vec_fma(odd, rw_splat(taps[k + 1]), low[j]);
-            high[j] = rw_vec_fma(even, rw_splat(taps[tap_count - 1 - k]), high[j]);
-            high[j] = rw_vec_fma(-odd, rw_splat(taps[tap_count - 2 - k]), high[j]);
-        }
+        rw_load_pairs(x + 2 * j * RW_LANES + k, &even, &odd);
+        low[j] = first ? even * taps[k] : rw_vec_fma(even, rw_splat(taps[k]), low[j]);
+        high[j] = first ? even * mirrored[1] : rw_vec_fma(even, rw_splat(mirrored[1]), high[j]);
+        low[j] = rw_vec_fma(odd, rw_splat(taps[k + 1]), low[j]);
+        high[j] = rw_vec_fma(-odd, rw_splat(mirrored[0]), high[j]);
     }
 }
 
-RW_INLINE void filter_blocks_as(const float *restrict taps, size_t tap_count, bool as_energy,
-                                const float *restrict x, size_t blocks, float *restrict low_out,
-                                float *restrict high_out) {
+RW_INLINE void filter_group(const float *taps, size_t tap_count, const float *x,
+                            rw_vec *low, rw_vec *high) {
+    add_taps(taps, tap_count, 0, true, x, low, high);
+    if (tap_count == FAST_TAP_COUNT) {
+        add_taps(taps, tap_count, 2, false, x, low, high);
+        add_taps(taps, tap_count, 4, false, x, low, high);
+        add_taps(taps, tap_count, 6, false, x, low, high);
+        return;
+    }
+    RW_ROLLED
+    for (size_t k = 2; k < tap_count; k += 2) {
+        add_taps(taps, tap_count, k, false, x, low, high);
+    }
+}
+
+RW_INLINE void filter_blocks_as(const float *taps, size_t tap_count, bool as_energy, const float *x,
+                                size_t blocks, float *low_out, float *high_out) {
+    const size_t groups = tap_count == FAST_TAP_COUNT ? GROUPS_PER_BLOCK : 1;
     rw_vec low_energy = rw_splat(0.0F);
     rw_vec high_energy = rw_splat(0.0F);
-    for (size_t block = 0; block < blocks; block++) {
+    for (size_t done = 0; done != blocks * BLOCK; done += groups * GROUP * RW_LANES) {
+        rw_vec low[GROUPS_PER_BLOCK * GROUP];
+        rw_vec high[GROUPS_PER_BLOCK * GROUP];
         RW_UNROLL(2)
-        for (size_t group = 0; group < GROUPS_PER_BLOCK; group++) {
-            const size_t first = block * BLOCK + group * GROUP * RW_LANES;
-            rw_vec low[GROUP];
-            rw_vec high[GROUP];
-            filter_group(taps, tap_count, x + 2 * first, low, high);
-            RW_UNROLL(4)
-            for (size_t j = 0; j < GROUP; j++) {
-                if (as_energy) {
-                    low_energy = rw_vec_fma(low[j], low[j], low_energy);
-                    high_energy = rw_vec_fma(high[j], high[j], high_energy);
-                } else {
-                    rw_store(low_out + first + j * RW_LANES, low[j]);
-                    rw_store(high_out + first + j * RW_LANES, high[j]);
-                }
+        for (size_t j = 0; j < groups * GROUP; j += GROUP) {
+            filter_group(taps, tap_count, x + 2 * (done + j * RW_LANES), low + j, high + j);
+        }
+        RW_UNROLL(8)
+        for (size_t j = 0; j < groups * GROUP; j++) {
+            if (as_energy) {
+                low_energy = rw_vec_fma(low[j], low[j], low_energy);
+                high_energy = rw_vec_fma(high[j], high[j], high_energy);
+            } else {
+                rw_store(low_out + done + j * RW_LANES, low[j]);
+                rw_store(high_out + done + j * RW_LANES, high[j]);
             }
         }
     }
@@ -83,13 +88,19 @@ RW_INLINE void filter_blocks_as(const float *restrict taps, size_t tap_count, bo
 /* Filters `blocks` whole blocks and moves `out` past them. Constant arguments let the compiler
  * unroll the taps into registers and drop the branch from the loop. */
 static void filter_blocks(const rw_wavelet *wavelet, const float *x, size_t blocks, halves *out) {
-    const float *taps = wavelet->taps;
-    if (wavelet->tap_count != FAST_TAP_COUNT) {
-        filter_blocks_as(taps, wavelet->tap_count, out->as_energy, x, blocks, out->low, out->high);
-    } else if (out->as_energy) {
-        filter_blocks_as(taps, FAST_TAP_COUNT, true, x, blocks, out->low, out->high);
+    if (wavelet->tap_count == FAST_TAP_COUNT) {
+        float taps[FAST_TAP_COUNT]; /* a copy, which no store can be suspected of changing */
+        RW_UNROLL(8)
+        for (size_t k = 0; k < FAST_TAP_COUNT; k++) {
+            taps[k] = wavelet->taps[k];
+        }
+        if (out->as_energy) {
+            filter_blocks_as(taps, FAST_TAP_COUNT, true, x, blocks, out->low, out->high);
+        } else {
+            filter_blocks_as(taps, FAST_TAP_COUNT, false, x, blocks, out->low, out->high);
+        }
     } else {
-        filter_blocks_as(taps, FAST_TAP_COUNT, false, x, blocks, out->low, out->high);
+        filter_blocks_as(wavelet->taps, wavelet->tap_count, out->as_energy, x, blocks, out->low, out->high);
     }
     if (!out->as_energy) {
         out->low += blocks * BLOCK;
@@ -103,7 +114,8 @@ static void filter_part(const rw_wavelet *wavelet, const float *x, size_t count,
     float low[BLOCK];
     float high[BLOCK];
     filter_blocks(wavelet, x, 1, &(halves){low, high, false});
-    for (size_t i = 0; i < count; i++) {
+    RW_ROLLED
+for (size_t i = 0; i < count; i++) {
         if (out->as_energy) {
             *out->low += low[i] * low[i];
             *out->high += high[i] * high[i];
@@ -114,16 +126,19 @@ static void filter_part(const rw_wavelet *wavelet, const float *x, size_t count,
     }
 }
 
-static void copy_periodic(float *restrict to, size_t count, const float *restrict band,
-                          size_t length, size_t start) {
-    while (count > 0) {
+/* Copies `count` samples from `start` on, as if the band repeated. */
+static void copy_periodic(float *to, size_t count, const float *band, size_t length, size_t start) {
+    for (; count > 0; start = 0) {
         const size_t run = length - start < count ? length - start : count;
-        for (size_t i = 0; i < run; i++) {
-            to[i] = band[start + i];
-        }
-        to += run;
+        const float *from = band + start;
         count -= run;
-        start = 0;
+        RW_ROLLED
+        for (size_t left = run / RW_LANES; left > 0; left--, to += RW_LANES, from += RW_LANES) {
+            rw_store(to, rw_load(from));
+        }
+        for (size_t left = run % RW_LANES; left > 0; left--) {
+            *to++ = *from++;
+        }
     }
 }
 
@@ -148,7 +163,8 @@ static void split_band(const rw_wavelet *wavelet, const float *band, size_t leng
 
 void rw_wavelet_energies(const rw_wavelet *wavelet, float *x, size_t length, float *work,
                          float *energies) {
-    for (size_t band = 0; band < (size_t)1 << wavelet->level; band++) {
+    RW_ROLLED
+for (size_t band = 0; band < (size_t)1 << wavelet->level; band++) {
         energies[band] = 0.0F;
     }
     /* PyWavelets centres the filter on its output, which wraps at both ends of a band. Starting at
@@ -162,7 +178,7 @@ void rw_wavelet_energies(const rw_wavelet *wavelet, float *x, size_t length, flo
         const size_t phase = shift % 2;
         float *to = last ? energies : work;
         const size_t size = last ? 1 : half;
-        for (size_t band = 0; band < (size_t)1 << (level - 1); band++) {
+        for (size_t band = 0; band < (size_t)1 << (level - 1U); band++) {
             /* Decimation mirrors the spectrum of every odd band, so its halves change places. */
             const size_t low = 2 * band + band % 2;
             const halves out = {to + low * size, to + (low ^ 1) * size, last};
@@ -176,12 +192,14 @@ void rw_wavelet_energies(const rw_wavelet *wavelet, float *x, size_t length, flo
 
 float rw_wavelet_shares(float *energies, size_t count) {
     float total = 0.0F;
-    for (size_t band = 0; band < count; band++) {
+    RW_ROLLED
+for (size_t band = 0; band < count; band++) {
         total += energies[band];
     }
     total = rw_max(total, FLT_MIN);
     float entropy = 0.0F;
-    for (size_t band = 0; band < count; band++) {
+    RW_ROLLED
+for (size_t band = 0; band < count; band++) {
         const float share = energies[band] / total;
         energies[band] = share;
         entropy -= share * rw_log(rw_max(share, FLT_MIN));
@@ -198,7 +216,8 @@ bool rw_wavelet_is_valid(const rw_wavelet *wavelet) {
     /* The taps have unit energy and are orthogonal to their own even shifts. NaN fails too. */
     for (size_t shift = 0; shift < count; shift += 2) {
         float error = shift == 0 ? -1.0F : 0.0F;
-        for (size_t k = shift; k < count; k++) {
+        RW_ROLLED
+for (size_t k = shift; k < count; k++) {
             error += wavelet->taps[k] * wavelet->taps[k - shift];
         }
         if (!(rw_abs(error) <= ORTHOGONALITY_TOLERANCE)) {

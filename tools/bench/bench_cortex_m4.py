@@ -1,0 +1,88 @@
+"""Cortex-M4F instructions, counted in QEMU beside CMSIS-DSP. They are not cycles.
+
+zig builds the shipped image; gcc is counted too where it is installed. Every program's output is
+checked against the host's, so that both sides are known to have done the same work.
+"""
+
+import shutil
+import sys
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.testing import assert_allclose
+
+from rotorwatch.bindings.native import Floats, pack
+from rotorwatch.features import packet_energies, standard_features, wavelet_taps
+from tools.bench.cortex_m4.cmsis import cmsis_program
+from tools.bench.cortex_m4.counter import GCC, QEMU, ZIG, Count, Toolchain, core_program, count
+from tools.bench.timing import Figure
+
+RATE_HZ = 26_667
+
+
+def noise(length: int) -> Floats:
+    return np.random.default_rng(0).standard_normal(length, np.float32)
+
+
+def fewer(name: str, ours: Count, peer: Count, target: float | None) -> Figure:
+    detail = f"{ours.instructions:,} instructions against {peer.instructions:,}"
+    return Figure(name, peer.instructions / ours.instructions, target=target, detail=detail)
+
+
+def check_counter(toolchain: Toolchain) -> None:
+    turns = 100_000
+    counted = count(core_program(toolchain, "calibration"), turns).instructions
+    assert_allclose(counted, 2 * turns, 0, 20, err_msg="this QEMU's timer does not count steps")
+
+
+def packets(toolchain: Toolchain) -> Iterator[Figure]:
+    for wavelet, level, length, target in [("db4", 3, 1024, 3.5), ("db8", 5, 4096, None)]:
+        taps, x = wavelet_taps(wavelet), noise(length)
+        inputs = (level, len(taps), taps, length, x)
+        ours = count(core_program(toolchain, "packets"), *inputs)
+        peer = count(cmsis_program(toolchain, "packets_cmsis"), *inputs)
+        for result in (ours, peer):
+            assert_allclose(result.floats, packet_energies([x], wavelet, level)[0], 1e-5)
+        name = f"M4F, {toolchain.name}: level-{level} {wavelet} packets of {length}, vs CMSIS-DSP"
+        yield fewer(name, ours, peer, target)
+
+
+def fft(toolchain: Toolchain) -> Iterator[Figure]:
+    for length in (256, 512, 1024, 2048, 4096):
+        x = noise(length)
+        ours = count(core_program(toolchain, "fft"), length, x)
+        init = f"-DFFT_INIT=arm_rfft_fast_init_{length}_f32"
+        peer = count(cmsis_program(toolchain, "fft_cmsis", init), length, x)
+        for result in (ours, peer):
+            assert_allclose(result.floats.view(np.complex64), np.fft.rfft(x), 0, 2e-4)
+        yield fewer(f"M4F, {toolchain.name}: real FFT of {length}, vs CMSIS-DSP", ours, peer, 1)
+        if toolchain is ZIG and length in (1024, 4096):
+            yield Figure(
+                f"M4F: less table flash for that FFT of {length}",
+                peer.constant_bytes / ours.constant_bytes,
+                target=4,
+                detail=f"{ours.constant_bytes:,} bytes, for every length, "
+                f"against {peer.constant_bytes:,}",
+            )
+
+
+def feature_vector(toolchain: Toolchain) -> Iterator[Figure]:
+    features = standard_features()
+    section = features.section()
+    for length in (256, 1024, 4096):
+        x = noise(length)
+        signal = pack("rw_signal", rate_hz=RATE_HZ, channels=1, frame_length=length)
+        result = count(core_program(toolchain, "features"), len(section), section, signal, x)
+        assert_allclose(result.floats, features.compute([[x]], RATE_HZ)[0], 0, 2e-5)
+        name = f"M4F, {toolchain.name}: all {len(features)} features, frames of {length}"
+        yield Figure(name, result.instructions / length, "instructions a sample")
+
+
+def run() -> Iterator[Figure]:
+    for toolchain, needs in [(ZIG, [QEMU]), (GCC, [QEMU, GCC.compiler[0]])]:
+        if not all(map(shutil.which, needs)):
+            print(f"no counts for {toolchain.name}: needs {' and '.join(needs)}", file=sys.stderr)
+            continue
+        check_counter(toolchain)
+        for measure in (packets, fft, feature_vector):
+            yield from measure(toolchain)
