@@ -6,12 +6,12 @@
 #include "shuffle.h"
 
 enum {
-    /* Vectors of output filtered together, so that they share each tap and sample that is loaded.
-     * Four low and four high sums, eight taps and their samples fill a Cortex-M4F's registers. */
-    GROUP = 4,
-    GROUPS_PER_BLOCK = RW_LANES == 1 ? 2 : 1,
-    BLOCK = GROUPS_PER_BLOCK * GROUP * RW_LANES, /* outputs of each filter per turn of the loop */
-    FAST_TAP_COUNT = 8                           /* db4 and sym4 */
+    /* Vectors that each filter gives in a block. With eight, a Cortex-M4F loads 22 samples for 128
+     * multiplications; the host has half as many registers. */
+    BLOCK_VECTORS = RW_LANES == 1 ? 8 : 4,
+    BLOCK = BLOCK_VECTORS * RW_LANES,
+    GROUP = 4,         /* vectors filtered together, so that they share each tap that is loaded */
+    FAST_TAP_COUNT = 8 /* db4 and sym4, whose taps stay in registers */
 };
 
 /* PyWavelets' "dmey" only approximates an orthogonal wavelet: its taps miss by 0.0023. */
@@ -26,50 +26,52 @@ typedef struct {
 
 /* Adds taps k and k + 1. The high-pass filter is the low-pass one backwards with every other sign
  * changed, so one set of taps and one pass over the samples give both halves. */
-RW_INLINE void add_taps(const float *taps, size_t tap_count, size_t k, bool first,
-                        const float *x, rw_vec *low, rw_vec *high) {
+RW_INLINE void add_taps(const float *taps, size_t tap_count, size_t k, size_t group, const float *x,
+                        rw_vec *low, rw_vec *high) {
     const float *mirrored = taps + tap_count - 2 - k;
     RW_UNROLL(4)
-    for (size_t j = 0; j < GROUP; j++) {
+    for (size_t j = 0; j < group; j++) {
         rw_vec even;
         rw_vec odd;
         rw_load_pairs(x + 2 * j * RW_LANES + k, &even, &odd);
-        low[j] = first ? even * taps[k] : rw_vec_fma(even, rw_splat(taps[k]), low[j]);
-        high[j] = first ? even * mirrored[1] : rw_vec_fma(even, rw_splat(mirrored[1]), high[j]);
+        low[j] = k == 0 ? even * taps[k] : rw_vec_fma(even, rw_splat(taps[k]), low[j]);
+        high[j] = k == 0 ? even * mirrored[1] : rw_vec_fma(even, rw_splat(mirrored[1]), high[j]);
         low[j] = rw_vec_fma(odd, rw_splat(taps[k + 1]), low[j]);
         high[j] = rw_vec_fma(-odd, rw_splat(mirrored[0]), high[j]);
     }
 }
 
-RW_INLINE void filter_group(const float *taps, size_t tap_count, const float *x,
+RW_INLINE void filter_group(const float *taps, size_t tap_count, size_t group, const float *x,
                             rw_vec *low, rw_vec *high) {
-    add_taps(taps, tap_count, 0, true, x, low, high);
+    add_taps(taps, tap_count, 0, group, x, low, high);
     if (tap_count == FAST_TAP_COUNT) {
-        add_taps(taps, tap_count, 2, false, x, low, high);
-        add_taps(taps, tap_count, 4, false, x, low, high);
-        add_taps(taps, tap_count, 6, false, x, low, high);
+        add_taps(taps, tap_count, 2, group, x, low, high);
+        add_taps(taps, tap_count, 4, group, x, low, high);
+        add_taps(taps, tap_count, 6, group, x, low, high);
         return;
     }
     RW_ROLLED
     for (size_t k = 2; k < tap_count; k += 2) {
-        add_taps(taps, tap_count, k, false, x, low, high);
+        add_taps(taps, tap_count, k, group, x, low, high);
     }
 }
 
 RW_INLINE void filter_blocks_as(const float *taps, size_t tap_count, bool as_energy, const float *x,
                                 size_t blocks, float *low_out, float *high_out) {
-    const size_t groups = tap_count == FAST_TAP_COUNT ? GROUPS_PER_BLOCK : 1;
+    const bool fast = tap_count == FAST_TAP_COUNT;
+    const size_t vectors = fast ? BLOCK_VECTORS : GROUP;
+    const size_t group = fast && RW_LANES == 1 ? 1 : GROUP; /* no tap is loaded, so none to share */
     rw_vec low_energy = rw_splat(0.0F);
     rw_vec high_energy = rw_splat(0.0F);
-    for (size_t done = 0; done != blocks * BLOCK; done += groups * GROUP * RW_LANES) {
-        rw_vec low[GROUPS_PER_BLOCK * GROUP];
-        rw_vec high[GROUPS_PER_BLOCK * GROUP];
-        RW_UNROLL(2)
-        for (size_t j = 0; j < groups * GROUP; j += GROUP) {
-            filter_group(taps, tap_count, x + 2 * (done + j * RW_LANES), low + j, high + j);
+    for (size_t done = 0; done != blocks * BLOCK; done += vectors * RW_LANES) {
+        rw_vec low[BLOCK_VECTORS];
+        rw_vec high[BLOCK_VECTORS];
+        RW_UNROLL(8)
+        for (size_t j = 0; j < vectors; j += group) {
+            filter_group(taps, tap_count, group, x + 2 * (done + j * RW_LANES), low + j, high + j);
         }
         RW_UNROLL(8)
-        for (size_t j = 0; j < groups * GROUP; j++) {
+        for (size_t j = 0; j < vectors; j++) {
             if (as_energy) {
                 low_energy = rw_vec_fma(low[j], low[j], low_energy);
                 high_energy = rw_vec_fma(high[j], high[j], high_energy);
@@ -100,7 +102,8 @@ static void filter_blocks(const rw_wavelet *wavelet, const float *x, size_t bloc
             filter_blocks_as(taps, FAST_TAP_COUNT, false, x, blocks, out->low, out->high);
         }
     } else {
-        filter_blocks_as(wavelet->taps, wavelet->tap_count, out->as_energy, x, blocks, out->low, out->high);
+        filter_blocks_as(wavelet->taps, wavelet->tap_count, out->as_energy, x, blocks, out->low,
+                         out->high);
     }
     if (!out->as_energy) {
         out->low += blocks * BLOCK;
@@ -115,7 +118,7 @@ static void filter_part(const rw_wavelet *wavelet, const float *x, size_t count,
     float high[BLOCK];
     filter_blocks(wavelet, x, 1, &(halves){low, high, false});
     RW_ROLLED
-for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         if (out->as_energy) {
             *out->low += low[i] * low[i];
             *out->high += high[i] * high[i];
@@ -144,27 +147,28 @@ static void copy_periodic(float *to, size_t count, const float *band, size_t len
 
 /* Output i comes from the samples from 2 i + phase on, wrapping round at the end of the band. */
 static void split_band(const rw_wavelet *wavelet, const float *band, size_t length, size_t phase,
-                       halves out) {
+                       halves *out) {
     const size_t overhang = wavelet->tap_count - 2;
     const size_t inside = length > overhang + phase ? (length - overhang - phase) / 2 / BLOCK : 0;
     if (inside > 0) {
-        filter_blocks(wavelet, band + phase, inside, &out);
+        filter_blocks(wavelet, band + phase, inside, out);
     }
     for (size_t done = inside * BLOCK; done < length / 2; done += BLOCK) {
         float wrapped[2 * BLOCK + RW_WAVELET_MAX_TAPS - 2];
         copy_periodic(wrapped, 2 * (size_t)BLOCK + overhang, band, length, 2 * done + phase);
         if (length / 2 - done >= BLOCK) {
-            filter_blocks(wavelet, wrapped, 1, &out);
+            filter_blocks(wavelet, wrapped, 1, out);
         } else {
-            filter_part(wavelet, wrapped, length / 2 - done, &out);
+            filter_part(wavelet, wrapped, length / 2 - done, out);
         }
     }
 }
 
 void rw_wavelet_energies(const rw_wavelet *wavelet, float *x, size_t length, float *work,
                          float *energies) {
+    const size_t bands = (size_t)1 << wavelet->level;
     RW_ROLLED
-for (size_t band = 0; band < (size_t)1 << wavelet->level; band++) {
+    for (size_t band = 0; band < bands; band++) {
         energies[band] = 0.0F;
     }
     /* PyWavelets centres the filter on its output, which wraps at both ends of a band. Starting at
@@ -181,8 +185,8 @@ for (size_t band = 0; band < (size_t)1 << wavelet->level; band++) {
         for (size_t band = 0; band < (size_t)1 << (level - 1U); band++) {
             /* Decimation mirrors the spectrum of every odd band, so its halves change places. */
             const size_t low = 2 * band + band % 2;
-            const halves out = {to + low * size, to + (low ^ 1) * size, last};
-            split_band(wavelet, x + 2 * band * half, 2 * half, phase, out);
+            halves out = {to + low * size, to + (low ^ 1) * size, last};
+            split_band(wavelet, x + 2 * band * half, 2 * half, phase, &out);
         }
         rotation = (shift + phase) / 2;
         work = x;
@@ -193,13 +197,13 @@ for (size_t band = 0; band < (size_t)1 << wavelet->level; band++) {
 float rw_wavelet_shares(float *energies, size_t count) {
     float total = 0.0F;
     RW_ROLLED
-for (size_t band = 0; band < count; band++) {
+    for (size_t band = 0; band < count; band++) {
         total += energies[band];
     }
     total = rw_max(total, FLT_MIN);
     float entropy = 0.0F;
     RW_ROLLED
-for (size_t band = 0; band < count; band++) {
+    for (size_t band = 0; band < count; band++) {
         const float share = energies[band] / total;
         energies[band] = share;
         entropy -= share * rw_log(rw_max(share, FLT_MIN));
@@ -217,7 +221,7 @@ bool rw_wavelet_is_valid(const rw_wavelet *wavelet) {
     for (size_t shift = 0; shift < count; shift += 2) {
         float error = shift == 0 ? -1.0F : 0.0F;
         RW_ROLLED
-for (size_t k = shift; k < count; k++) {
+        for (size_t k = shift; k < count; k++) {
             error += wavelet->taps[k] * wavelet->taps[k - shift];
         }
         if (!(rw_abs(error) <= ORTHOGONALITY_TOLERANCE)) {

@@ -9,9 +9,11 @@ import sys
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 from rotorwatch.bindings.native import Floats, pack
+from rotorwatch.bindings.table import Section, encode_table, labels_section
+from rotorwatch.diagnosis.klid import KDEKLIDClassifier
 from rotorwatch.features import packet_energies, standard_features, wavelet_taps
 from tools.bench.cortex_m4.cmsis import cmsis_program
 from tools.bench.cortex_m4.counter import GCC, QEMU, ZIG, Count, Toolchain, core_program, count
@@ -78,11 +80,33 @@ def feature_vector(toolchain: Toolchain) -> Iterator[Figure]:
         yield Figure(name, result.instructions / length, "instructions a sample")
 
 
+def classifying(toolchain: Toolchain) -> Iterator[Figure]:
+    for classes, inputs, target in [(4, 10, 20_000), (9, 52, None)]:
+        labels = np.arange(35 * classes) % classes
+        rows = noise(len(labels) * inputs).reshape(-1, inputs) + labels[:, None].astype(np.float32)
+        klid = KDEKLIDClassifier().fit(rows, labels)
+        table = encode_table(
+            {
+                Section.SIGNAL: pack("rw_signal", rate_hz=RATE_HZ, channels=1, frame_length=1024),
+                Section.LABELS: labels_section([str(label) for label in range(classes)]),
+                Section.FEATURES: standard_features().take(range(inputs)).section(),
+                Section.KLID: klid.section_,
+            }
+        )
+        image = core_program(toolchain, "classify")
+        results = [count(image, len(table), table, row) for row in rows[:classes]]
+        closest = [int.from_bytes(result.output, "little") for result in results]
+        assert_array_equal(closest, klid.predict(rows[:classes]))
+        name = f"M4F, {toolchain.name}: KDE-KLID with {classes} classes and {inputs} features"
+        worst = max(result.instructions for result in results)
+        yield Figure(name, worst, "instructions", target, at_most=True)
+
+
 def run() -> Iterator[Figure]:
     for toolchain, needs in [(ZIG, [QEMU]), (GCC, [QEMU, GCC.compiler[0]])]:
         if not all(map(shutil.which, needs)):
             print(f"no counts for {toolchain.name}: needs {' and '.join(needs)}", file=sys.stderr)
             continue
         check_counter(toolchain)
-        for measure in (packets, fft, feature_vector):
+        for measure in (packets, fft, feature_vector, classifying):
             yield from measure(toolchain)

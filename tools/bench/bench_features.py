@@ -1,4 +1,4 @@
-"""Packet energies and the whole feature vector, beside batched float32 NumPy, SciPy and PyWavelets."""
+"""Packet energies and whole vectors, beside batched float32 NumPy, SciPy and PyWavelets."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,4 +1,4 @@
-"""CMSIS-DSP, the peer on the node. Its source is fetched into build/ and is no part of rotorwatch."""
+"""CMSIS-DSP, the peer on the node. Its source is fetched into build/ when it is needed."""
 
 import subprocess
 import sys
@@ -23,8 +23,9 @@ SOURCES = (
     "TransformFunctions/arm_rfft_fast_f32.c",
     "TransformFunctions/arm_rfft_fast_init_f32.c",
 )
-# The build that its manual recommends. The last definition does without CMSIS-Core's headers.
-FLAGS = ("-O3", "-ffast-math", "-DARM_MATH_LOOPUNROLL", "-D__GNUC_PYTHON__")
+# The best of the builds tried; -ffast-math and -funroll-loops cost it instructions under gcc.
+# The last definition does without CMSIS-Core's headers.
+FLAGS = ("-O3", "-ffp-contract=fast", "-DARM_MATH_LOOPUNROLL", "-D__GNUC_PYTHON__")
 
 
 @cache
@@ -41,7 +42,7 @@ def source_folder() -> Path:
 
 def cmsis_program(toolchain: Toolchain, name: str, *definitions: str) -> Path:
     root = source_folder()
-    flags = (*FLAGS, f"-I{root}/Include", f"-I{root}/PrivateInclude")
+    flags: tuple[str, ...] = (*FLAGS, f"-I{root}/Include", f"-I{root}/PrivateInclude")
     builder = toolchain
     if toolchain is ZIG:
         # It includes <math.h> and <string.h>, which zig's freestanding target lacks.

@@ -41,7 +41,14 @@ class Toolchain:
 _ZIG = (sys.executable, "-m", "ziglang")
 ZIG = Toolchain(
     "zig",
-    (*_ZIG, "cc", "-target", "thumb-freestanding-eabihf", "-mcpu=cortex_m4+vfp4d16sp"),
+    (
+        *_ZIG,
+        "cc",
+        "-fomit-frame-pointer",
+        "-target",
+        "thumb-freestanding-eabihf",
+        "-mcpu=cortex_m4+vfp4d16sp",
+    ),
     (*_ZIG, "ar"),
     (),
 )
@@ -92,7 +99,7 @@ def program(toolchain: Toolchain, name: str, flags: tuple[str, ...], *libraries:
     core = library(toolchain, "core", tuple(sorted(CORE.glob("src/*.c"))), (*CORE_FLAGS, "-O2"))
     objects = [_compile(toolchain, HERE / f"{part}.c", flags, folder) for part in (name, "harness")]
     image = folder / f"{name}.elf"
-    link = ["-O2", "-T", HERE / "link.ld", "-Wl,--gc-sections", *toolchain.link_flags]
+    link = ["-O2", f"-T{HERE}/link.ld", "-Wl,--gc-sections", *toolchain.link_flags]
     command: list[str | Path] = [*toolchain.compiler, *objects, *libraries, core, *link]
     subprocess.run([*command, "-o", image], check=True)
     return image
