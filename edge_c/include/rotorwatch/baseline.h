@@ -39,7 +39,7 @@ typedef struct {
 typedef struct {
     uint32_t snapshots; /* 0 for a free slot */
     uint32_t settled;   /* 1 once the learning that found it has ended */
-    float shaft_hz;     /* 0 if unknown */
+    float speed;        /* as a multiple of the machine's stated speed */
     rw_mode_line lines[RW_MODE_LINES];
 } rw_mode;
 
@@ -47,6 +47,7 @@ typedef struct {
     uint32_t version;
     uint32_t channels;
     float envelope_band_hz[2]; /* low and high edge; zeros for the default */
+    float stated_shaft_hz; /* the machine's while it was learned, or 0 */
     uint32_t offered;          /* snapshots from which the references were drawn */
     uint32_t references;
     uint8_t reference_modes[RW_REFERENCE_SNAPSHOTS];
@@ -57,7 +58,7 @@ typedef struct {
 typedef struct {
     float mean[RW_TRAITS];
     float variance[RW_TRAITS];
-    float held[2]; /* the highest level and velocity that lasted as long as an alarm takes */
+    float held[RW_TRAITS]; /* the highest value that lasted as long as an alarm takes */
 } rw_statistics;
 
 /* The directions along which the index compares densities, in standardised traits. */
@@ -85,5 +86,9 @@ typedef struct {
 /* Checks the whole payload and points into it. Returns RW_OK, RW_ERR_TABLE_VERSION or
  * RW_ERR_TABLE_CONTENT. */
 int rw_baseline_load(rw_baseline *out, rw_reader *payload, const rw_signal *signal);
+
+/* The standard deviation in dB by which a trait of this variance is standardised. It has a floor,
+ * so that a very steady baseline does not make a trifle look large. */
+float rw_trait_spread(float variance);
 
 #endif

@@ -85,12 +85,23 @@ typedef struct {
     float envelope_band_hz[2]; /* zeros for the default; ignored with `add` */
 } rw_lesson;
 
-/* The caller may read `signal`, and may set `machine` to a valid one between snapshots. */
+/* One channel of the latest snapshot that was running. Limits are 0 while learning. */
+typedef struct {
+    float traits[RW_TRAITS]; /* indexed by rw_trait */
+    float ikl;
+    float ikl_limit;
+    float level_limit_db;
+    float velocity_limit_db;
+} rw_channel_health;
+
+/* The caller may read the first four, and may set `machine` to a valid one between snapshots. */
 typedef struct {
     rw_signal signal;
     rw_machine machine;
+    rw_baseline baseline; /* as far as it has been learned */
+    rw_channel_health *channels;
     struct rw_snapshot *snapshot;
-    struct rw_drift *drift;
+    struct rw_window *window;
     struct rw_memory *memory;
 } rw_monitor;
 
@@ -106,6 +117,9 @@ void rw_monitor_push(rw_monitor *monitor, const float *interleaved, size_t count
 /* Samples were lost. Nothing is computed across the gap; the snapshot stays open. */
 void rw_monitor_gap(rw_monitor *monitor);
 
+/* Forgets the open snapshot, and opens the next. */
+void rw_monitor_discard_snapshot(rw_monitor *monitor);
+
 /* Judges the open snapshot, or learns from it, and opens the next. */
 void rw_monitor_end_snapshot(rw_monitor *monitor, rw_health *out);
 
@@ -115,6 +129,10 @@ int rw_monitor_learn(rw_monitor *monitor, const rw_lesson *lesson);
 
 /* Ends learning early. Returns RW_OK, or RW_ERR_STATE before RW_MIN_LEARNING running snapshots. */
 int rw_monitor_finish_learning(rw_monitor *monitor);
+
+/* Gives a channel's index other axes than the traits themselves, such as a host finds by PCA.
+ * Returns RW_OK, RW_ERR_ARGUMENT, or RW_ERR_STATE without a baseline. */
+int rw_monitor_rotate(rw_monitor *monitor, uint32_t channel, const rw_rotation *rotation);
 
 /* Clears the latch. Harm that goes on raises the alarm again. */
 void rw_monitor_acknowledge(rw_monitor *monitor);
@@ -138,7 +156,7 @@ int rw_monitor_write_table(const rw_monitor *monitor, rw_sink sink, void *contex
 
 /* What must outlive a power cut, as a view of `*size` bytes (a multiple of 4) that is good until
  * the monitor's next call. It holds the latch, in under 64 bytes, and while learning is under way
- * all that was learned, in under 2 KB a channel. Store it when the latch changes, when learning
+ * all that was learned, in under 2.5 KB a channel. Store it when the latch changes, when learning
  * starts or ends (after the table), and every half hour of running in between. */
 const void *rw_monitor_checkpoint(const rw_monitor *monitor, size_t *size);
 

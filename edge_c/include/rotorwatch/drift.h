@@ -1,0 +1,27 @@
+/* The health index: how far the density of recent snapshots lies from the baseline's, as the
+ * weighted sum over components of the symmetrised KL divergence (the integrated KLID). */
+#ifndef RW_DRIFT_H
+#define RW_DRIFT_H
+
+#include <stdint.h>
+
+/* Snapshots in the moving window: enough for a density, and two hours of ten-minute snapshots. */
+enum { RW_DRIFT_WINDOW = 12 };
+
+/* The baseline, as finite scores whose unit is a feature's standard deviation. */
+typedef struct {
+    const float *weights; /* one for each component; they add up to 1 */
+    const float *scores;  /* `count` for each component in turn */
+    uint32_t components;
+    uint32_t count; /* at least 1 */
+} rw_drift_reference;
+
+/* The index in nats. `window` holds `count` (at least 1) finite scores for each component in turn.
+ * It grows with the square of the distance, without bound. */
+float rw_drift_index(const rw_drift_reference *reference, const float *window, uint32_t count);
+
+/* The index above which the machine has changed. Healthy snapshots are correlated, so a window may
+ * dwell on any one state that the baseline holds: the limit lies above the index that this gives. */
+float rw_drift_limit(const rw_drift_reference *reference);
+
+#endif

@@ -1,0 +1,47 @@
+/* All of a monitor that outlives a power cut. Its bytes are the checkpoint, which ends before
+ * `head` unless learning is under way. */
+#ifndef RW_CHECKPOINT_H
+#define RW_CHECKPOINT_H
+
+#include "rotorwatch/monitor.h"
+
+#define RW_MAX_MODE_SPEED 1000.0F
+
+enum { RW_CHECKPOINT_VERSION = 1, RW_HARM_KINDS = 3 };
+
+typedef struct {
+    uint8_t latched;
+    uint8_t cause; /* rw_harm bits */
+    uint8_t fault; /* the part that was named, or RW_NONE */
+    uint8_t reserved;
+    /* For each channel and each bit of rw_harm: snapshots that showed it, less those that did not,
+     * kept between 0 and RW_PERSISTENCE. */
+    uint8_t tallies[RW_MAX_CHANNELS][RW_HARM_KINDS];
+    uint8_t suspects[RW_MAX_CHANNELS]; /* the fault that the bearing's tally counts */
+} rw_alarm;
+
+typedef struct {
+    uint32_t version;
+    rw_alarm alarm;
+    uint32_t wanted; /* 0 unless learning */
+    uint32_t learned;
+    rw_signal signal;
+} rw_progress;
+
+typedef struct rw_memory {
+    rw_progress progress;
+    rw_baseline_head head;
+    rw_channel_baseline channels[];
+} rw_memory;
+
+/* The size of a BASELINE payload. */
+static inline size_t rw_baseline_bytes(uint32_t channels) {
+    return sizeof(rw_baseline_head) + channels * sizeof(rw_channel_baseline);
+}
+
+/* As rw_baseline_load, but it also accepts a baseline whose learning has not ended. */
+int rw_baseline_load_unfinished(rw_baseline *out, rw_reader *payload, uint32_t channels);
+
+bool rw_rotation_is_valid(const rw_rotation *rotation);
+
+#endif

@@ -1,0 +1,93 @@
+#include "rotorwatch/drift.h"
+
+#include "numeric.h"
+#include "rotorwatch/kde.h"
+
+/* Silverman's bandwidth for 32 standardised scores; a narrower kernel would resolve only noise. */
+#define MIN_BANDWIDTH 0.5F
+/* A sum over points this many bandwidths apart integrates a Gaussian to better than 1e-4. */
+#define GRID_STEP 1.25F
+/* Beyond this many bandwidths from every score, neither density has mass worth counting. */
+#define GRID_MARGIN 3.0F
+/* The baseline's references are a sample, and miss its rarest states. */
+#define LIMIT_MARGIN 1.5F
+/* The index of a shift by one standard deviation in every component of a constant baseline. */
+#define MIN_LIMIT 2.0F
+
+enum { MAX_GRID_POINTS = 32 };
+
+typedef struct {
+    float low;
+    float high;
+} extent;
+
+static extent widened(extent range, const float *values, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        range.low = rw_min(range.low, values[i]);
+        range.high = rw_max(range.high, values[i]);
+    }
+    return range;
+}
+
+static float bandwidth_of(const float *scores, uint32_t count) {
+    float sum = 0;
+    float squares = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        sum += scores[i];
+        squares += scores[i] * scores[i];
+    }
+    const float mean = sum / (float)count;
+    const float deviation = rw_sqrt(rw_max(squares / (float)count - mean * mean, 0));
+    return rw_max(rw_kde_bandwidth(deviation, count), MIN_BANDWIDTH);
+}
+
+/* Both densities take the baseline's bandwidth: the window's own would shrink on a quiet stretch
+ * and report that as a change. */
+static float divergence(const float *scores, uint32_t count, const float *window, uint32_t length) {
+    const float bandwidth = bandwidth_of(scores, count);
+    const extent range =
+        widened(widened((extent){scores[0], scores[0]}, scores, count), window, length);
+    const float span = range.high - range.low + 2 * GRID_MARGIN * bandwidth;
+    const uint32_t steps = (uint32_t)rw_clamp(span / (GRID_STEP * bandwidth), 1, MAX_GRID_POINTS - 2);
+    const rw_grid grid = {range.low - GRID_MARGIN * bandwidth, span / (float)(steps + 1), steps + 2};
+    float baseline[MAX_GRID_POINTS];
+    float recent[MAX_GRID_POINTS];
+    rw_kde_log_density(scores, count, bandwidth, &grid, baseline);
+    rw_kde_log_density(window, length, bandwidth, &grid, recent);
+    return rw_symmetric_kl(baseline, recent, grid.points);
+}
+
+static float integrate(const rw_drift_reference *reference, const float *window, uint32_t length,
+                       uint32_t stride) {
+    float index = 0;
+    for (uint32_t j = 0; j < reference->components; j++) {
+        if (reference->weights[j] > 0) {
+            const float *scores = reference->scores + j * reference->count;
+            index += reference->weights[j] *
+                     divergence(scores, reference->count, window + j * stride, length);
+        }
+    }
+    return index;
+}
+
+float rw_drift_index(const rw_drift_reference *reference, const float *window, uint32_t count) {
+    return integrate(reference, window, count, count);
+}
+
+float rw_drift_limit(const rw_drift_reference *reference) {
+    uint32_t farthest = 0;
+    float longest = 0;
+    for (uint32_t i = 0; i < reference->count; i++) {
+        float distance = 0;
+        for (uint32_t j = 0; j < reference->components; j++) {
+            const float score = reference->scores[j * reference->count + i];
+            distance += reference->weights[j] * score * score;
+        }
+        if (distance > longest) {
+            longest = distance;
+            farthest = i;
+        }
+    }
+    const float dwelling = integrate(reference, reference->scores + farthest, 1, reference->count);
+    return rw_max(LIMIT_MARGIN * dwelling, MIN_LIMIT);
+}

@@ -1,0 +1,129 @@
+#include "modes.h"
+
+#include "harm.h"
+#include "snapshot.h"
+#include "traits.h"
+
+/* Under 15 mg is a MEMS sensor's own noise; the IIS3DWB's is up to 10 mg. */
+#define AT_REST_DB_RE_G (-36.5F)
+/* A fifth of the smoothest that ISO 20816 knows (0.71 mm/s): a neighbour's hum, not a rotor's. */
+#define AT_REST_DB_RE_MM_S (-17.0F)
+/* With spectral lines and over 50 mg a machine is running, however loud it is at other times. */
+#define RUNNING_DB_RE_G (-26.0F)
+/* Below the quietest mode. Half the speed takes off up to 12 dB, but leaves the shaft's lines. */
+#define STOPPED_DROP_DB 10.0F
+#define STOPPED_DROP_WITH_LINES_DB 20.0F
+
+static float db_re_g(const rw_monitor *monitor, float level_db) {
+    return level_db + 2 * rw_power_db(monitor->signal.g_per_unit);
+}
+
+/* Whether these levels are far below those of every well-established mode but `except`. */
+static bool far_below_modes(const rw_monitor *monitor, const float *levels_db, bool lines,
+                            int except) {
+    const float drop_db = lines ? STOPPED_DROP_WITH_LINES_DB : STOPPED_DROP_DB;
+    bool compared = false;
+    for (int m = 0; m < RW_MAX_MODES; m++) {
+        const rw_mode *mode = &monitor->baseline.head->modes[m];
+        if (m == except || mode->snapshots < (mode->settled ? 1U : RW_MIN_LEARNING)) {
+            continue;
+        }
+        compared = true;
+        for (uint32_t c = 0; c < monitor->signal.channels; c++) {
+            const float usual_db = monitor->baseline.channels[c].modes[m].mean[RW_TRAIT_LEVEL];
+            if (levels_db[c] > usual_db - drop_db ||
+                (lines && db_re_g(monitor, levels_db[c]) > RUNNING_DB_RE_G)) {
+                return false;
+            }
+        }
+    }
+    return compared;
+}
+
+bool rw_snapshot_is_stopped(const rw_monitor *monitor) {
+    const bool lines = monitor->snapshot->speed.line_count > 0;
+    float levels_db[RW_MAX_CHANNELS] = {0};
+    bool at_rest = monitor->signal.g_per_unit > 0;
+    for (uint32_t c = 0; c < monitor->signal.channels; c++) {
+        const float *traits = monitor->channels[c].traits;
+        levels_db[c] = traits[RW_TRAIT_LEVEL];
+        at_rest = at_rest && db_re_g(monitor, levels_db[c]) < AT_REST_DB_RE_G &&
+                  (!lines || traits[RW_TRAIT_VELOCITY] < AT_REST_DB_RE_MM_S);
+    }
+    return at_rest || far_below_modes(monitor, levels_db, lines, -1);
+}
+
+bool rw_mode_is_stopped(const rw_monitor *monitor, int mode) {
+    const rw_mode *learned = &monitor->baseline.head->modes[mode];
+    bool lines = false;
+    for (int i = 0; i < RW_MODE_LINES; i++) {
+        lines = lines || 2 * learned->lines[i].seen > learned->snapshots;
+    }
+    float levels_db[RW_MAX_CHANNELS] = {0};
+    for (uint32_t c = 0; c < monitor->signal.channels; c++) {
+        levels_db[c] = monitor->baseline.channels[c].modes[mode].mean[RW_TRAIT_LEVEL];
+    }
+    return far_below_modes(monitor, levels_db, lines, mode);
+}
+
+static bool velocity_is_sound(const rw_snapshot_channel *channel) {
+    return !channel->knock && channel->velocity_mm_s > 0;
+}
+
+static rw_match compare(const rw_monitor *monitor, int mode) {
+    const uint32_t channels = monitor->signal.channels;
+    rw_match match = {.mode = mode};
+    match.ratio = rw_speed_ratio(&monitor->snapshot->speed, &monitor->baseline.head->modes[mode]);
+    for (uint32_t c = 0; c < channels; c++) {
+        const rw_statistics *learned = &monitor->baseline.channels[c].modes[mode];
+        const float *traits = monitor->channels[c].traits;
+        const bool sound = velocity_is_sound(&monitor->snapshot->channels[c]);
+        for (uint32_t t = 0; t < RW_TRAITS; t++) {
+            const float score = rw_trait_score(learned, t, traits[t]);
+            match.distance += t != RW_TRAIT_VELOCITY || sound ? score * score : 0;
+        }
+        const rw_limits limits = rw_harm_limits(learned, traits, match.ratio);
+        const float level_db = traits[RW_TRAIT_LEVEL];
+        match.level_db = rw_max(match.level_db, rw_abs(level_db - learned->mean[RW_TRAIT_LEVEL]));
+        match.harmful = match.harmful || level_db > limits.level_db ||
+                        (sound && traits[RW_TRAIT_VELOCITY] > limits.velocity_db);
+    }
+    match.distance /= (float)(channels * RW_TRAITS);
+    return match;
+}
+
+/* Lower is better. Harm is declared only if no mode at this speed explains the snapshot. */
+static int rank_of(const rw_match *match) {
+    return 2 * (match->ratio != 1) + match->harmful;
+}
+
+rw_match rw_match_mode(const rw_monitor *monitor, bool unsettled_only) {
+    rw_match best = {.mode = -1, .ratio = 1};
+    for (int m = 0; m < RW_MAX_MODES; m++) {
+        const rw_mode *mode = &monitor->baseline.head->modes[m];
+        if (mode->snapshots == 0 || (unsettled_only && mode->settled)) {
+            continue;
+        }
+        const rw_match match = compare(monitor, m);
+        const int lead = rank_of(&best) - rank_of(&match);
+        if (best.mode < 0 || lead > 0 || (lead == 0 && match.distance < best.distance)) {
+            best = match;
+        }
+    }
+    return best;
+}
+
+void rw_weigh_bearing(const rw_monitor *monitor, float speed, rw_evidence *evidence) {
+    rw_machine machine = monitor->machine;
+    machine.shaft_hz = rw_min(machine.shaft_hz * speed, RW_MAX_SHAFT_HZ);
+    rw_evidence_weigh(&monitor->snapshot->spectrum, &machine, evidence);
+}
+
+void rw_mend_velocity(const rw_monitor *monitor, int mode) {
+    for (uint32_t c = 0; c < monitor->signal.channels; c++) {
+        if (!velocity_is_sound(&monitor->snapshot->channels[c])) {
+            monitor->channels[c].traits[RW_TRAIT_VELOCITY] =
+                monitor->baseline.channels[c].modes[mode].mean[RW_TRAIT_VELOCITY];
+        }
+    }
+}

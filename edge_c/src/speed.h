@@ -1,0 +1,49 @@
+/* Tells shaft speeds apart with no tachometer, by the lines in the spectrum below 200 Hz.
+ *
+ * Damage adds lines and noise but leaves the shaft's lines where they are. A change of speed takes
+ * them away and puts them elsewhere, all by one ratio. */
+#ifndef RW_SPEED_H
+#define RW_SPEED_H
+
+#include <stdbool.h>
+
+#include "rotorwatch/baseline.h"
+
+enum { RW_SPEED_LENGTH = 512, RW_SPEED_WORK_FLOATS = RW_SPEED_LENGTH + 2 };
+
+/* Keeps the start of a snapshot at about 500 Hz, through a third-order boxcar filter. */
+typedef struct {
+    float values[RW_SPEED_LENGTH]; /* after rw_speed_finish, their power spectrum */
+    int32_t count;                 /* negative while the filter settles */
+    uint32_t factor;
+    uint32_t due;
+    float sums[3];
+    float carried[2];
+    float rate_hz; /* of `values` */
+    bool closed;
+    uint32_t line_count;
+    rw_mode_line lines[RW_MODE_LINES]; /* the lowest that stand out */
+} rw_speed;
+
+void rw_speed_start(rw_speed *speed, float rate_hz);
+
+/* Whether more samples would be used. */
+bool rw_speed_is_open(const rw_speed *speed);
+
+/* `x` has little offset. */
+void rw_speed_push(rw_speed *speed, const float *x, uint32_t count);
+void rw_speed_gap(rw_speed *speed);
+
+/* Finds the lines; the functions below need them. */
+void rw_speed_finish(rw_speed *speed, float *work);
+
+/* The snapshot's speed over the mode's: exactly 1 unless the mode's lines have moved. */
+float rw_speed_ratio(const rw_speed *speed, const rw_mode *mode);
+
+/* Which of RW_MODE_LINES lines is at `hz`, give or take a motor's slip, or -1. */
+int rw_line_near(const rw_speed *speed, const rw_mode_line *lines, float hz);
+
+/* Adds the snapshot's lines to a mode that has already counted the snapshot. */
+void rw_speed_learn(const rw_speed *speed, rw_mode *mode);
+
+#endif

@@ -1,0 +1,25 @@
+/* The moving window of recent snapshots, and each channel's index over it. Every snapshot is
+ * standardised by its own mode, so that moving between learned speeds does not disturb the index. */
+#ifndef RW_WINDOW_H
+#define RW_WINDOW_H
+
+#include "rotorwatch/drift.h"
+#include "rotorwatch/monitor.h"
+
+/* Newest first. */
+typedef struct rw_window {
+    uint32_t count;
+    uint8_t modes[RW_DRIFT_WINDOW];
+    int16_t traits[][RW_DRIFT_WINDOW][RW_TRAITS]; /* for each channel */
+} rw_window;
+
+/* Takes the traits in monitor->channels. */
+void rw_window_push(const rw_monitor *monitor, uint32_t mode);
+
+void rw_window_forget_mode(const rw_monitor *monitor, uint32_t mode);
+
+/* Both write to monitor->channels. They need a baseline, and no open snapshot. */
+void rw_window_set_limits(const rw_monitor *monitor);
+void rw_window_set_indices(const rw_monitor *monitor);
+
+#endif
