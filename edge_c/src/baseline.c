@@ -17,11 +17,10 @@ static bool all_within(const float *values, size_t count, float low, float high)
 }
 
 static bool mode_is_valid(const rw_mode *mode) {
-    bool valid =
-        mode->snapshots <= MAX_COUNT && mode->settled <= 1 && rw_within(mode->speed, 0, RW_MAX_MODE_SPEED);
+    bool valid = mode->snapshots <= MAX_COUNT && mode->settled <= 1 &&
+                 rw_within(mode->speed, 0, RW_MAX_MODE_SPEED);
     for (const rw_mode_line *line = mode->lines; line < mode->lines + RW_MODE_LINES; line++) {
-        valid = valid && line->seen <= mode->snapshots &&
-                rw_within(line->hz, 0, RW_MAX_RATE_HZ) &&
+        valid = valid && line->seen <= mode->snapshots && rw_within(line->hz, 0, RW_MAX_RATE_HZ) &&
                 rw_within(line->power_db, -RW_MAX_DB, RW_MAX_DB);
     }
     return valid;

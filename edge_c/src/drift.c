@@ -48,8 +48,10 @@ static float divergence(const float *scores, uint32_t count, const float *window
     const extent range =
         widened(widened((extent){scores[0], scores[0]}, scores, count), window, length);
     const float span = range.high - range.low + 2 * GRID_MARGIN * bandwidth;
-    const uint32_t steps = (uint32_t)rw_clamp(span / (GRID_STEP * bandwidth), 1, MAX_GRID_POINTS - 2);
-    const rw_grid grid = {range.low - GRID_MARGIN * bandwidth, span / (float)(steps + 1), steps + 2};
+    const uint32_t steps =
+        (uint32_t)rw_clamp(span / (GRID_STEP * bandwidth), 1, MAX_GRID_POINTS - 2);
+    const rw_grid grid = {range.low - GRID_MARGIN * bandwidth, span / (float)(steps + 1),
+                          steps + 2};
     float baseline[MAX_GRID_POINTS];
     float recent[MAX_GRID_POINTS];
     rw_kde_log_density(scores, count, bandwidth, &grid, baseline);

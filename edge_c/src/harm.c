@@ -49,7 +49,8 @@ rw_limits rw_harm_limits(const rw_statistics *learned, const float *traits, floa
     const bool same_speed = ratio == 1;
     const float allowance_db =
         same_speed ? 0 : RESONANCE_DB + 2 * SPEED_EXPONENT * rw_power_db(rw_max(ratio, 1));
-    const rule *level = same_speed && a_band_stands_out(learned, traits) ? &LEVEL_WITH_BAND : &LEVEL;
+    const rule *level =
+        same_speed && a_band_stands_out(learned, traits) ? &LEVEL_WITH_BAND : &LEVEL;
     return (rw_limits){limit_of(level, learned, RW_TRAIT_LEVEL) + allowance_db,
                        limit_of(&VELOCITY, learned, RW_TRAIT_VELOCITY) + allowance_db};
 }

@@ -35,7 +35,8 @@ static unsigned count_rises(const rw_monitor *monitor, uint32_t c, const rw_matc
     channel->level_limit_db = limits.level_db;
     channel->velocity_limit_db = limits.velocity_db;
 
-    const rw_sign level = sign_of(traits[RW_TRAIT_LEVEL], measured->whole_level_db, limits.level_db);
+    const rw_sign level =
+        sign_of(traits[RW_TRAIT_LEVEL], measured->whole_level_db, limits.level_db);
     const rw_sign velocity = sign_of(traits[RW_TRAIT_VELOCITY],
                                      2 * rw_power_db(measured->velocity_mm_s), limits.velocity_db);
     rw_alarm_count(&monitor->memory->progress.alarm, c, RW_HARM_LEVEL, level);
@@ -163,7 +164,8 @@ static void report_bearing(const rw_monitor *monitor, const rw_evidence *evidenc
     for (int f = 0; f < RW_FAULTS; f++) {
         const rw_fault_evidence *lines = &evidence->faults[f];
         out->fault_db[f] = (uint8_t)rw_clamp(lines->height_db + 0.5F, 0, UINT8_MAX);
-        out->line_hz = f == out->fault && lines->grade >= RW_GRADE_WEAK ? lines->line_hz : out->line_hz;
+        out->line_hz =
+            f == out->fault && lines->grade >= RW_GRADE_WEAK ? lines->line_hz : out->line_hz;
     }
     uint32_t most = 0;
     for (uint32_t c = 0; c < monitor->signal.channels; c++) {
@@ -193,7 +195,8 @@ static void take_running(rw_monitor *monitor, bool judging, rw_evidence *evidenc
 }
 
 void rw_monitor_end_snapshot(rw_monitor *monitor, rw_health *out) {
-    *out = (rw_health){.mode = RW_NONE, .zone = RW_NONE, .baseline_fault = RW_NONE, .speed_ratio = 1};
+    *out =
+        (rw_health){.mode = RW_NONE, .zone = RW_NONE, .baseline_fault = RW_NONE, .speed_ratio = 1};
     rw_monitor_status before;
     rw_monitor_get_status(monitor, &before);
     rw_evidence evidence = {.fault = -1};
@@ -223,7 +226,8 @@ void rw_monitor_end_snapshot(rw_monitor *monitor, rw_health *out) {
     out->ikl_limit = monitor->channels[out->channel].ikl_limit;
     out->cause = memory->progress.alarm.cause;
     if (before.wanted > 0) {
-        out->progress = (uint8_t)rw_min((float)memory->progress.learned * 100 / (float)before.wanted, 100);
+        out->progress =
+            (uint8_t)rw_min((float)memory->progress.learned * 100 / (float)before.wanted, 100);
     }
     flag(out, RW_HEALTH_LATCHED, memory->progress.alarm.latched);
     flag(out, RW_HEALTH_LEARNING, before.wanted > 0);

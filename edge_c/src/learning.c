@@ -38,7 +38,7 @@ static void drop_mode(const rw_monitor *monitor, int mode) {
         }
         head->reference_modes[kept] = head->reference_modes[i];
         for (uint32_t c = 0; c < head->channels && kept != i; c++) {
-            int16_t(*references)[RW_TRAITS] = memory->channels[c].references;
+            int16_t (*references)[RW_TRAITS] = memory->channels[c].references;
             rw_copy(references[kept], references[i], sizeof *references);
         }
         kept++;
@@ -75,7 +75,8 @@ static float speed_of_new_mode(const rw_monitor *monitor, const rw_match *relati
     const rw_speed *heard = &monitor->snapshot->speed;
     const rw_mode *other = &modes[relative->mode];
     const float stated_hz = monitor->machine.shaft_hz;
-    const float speed = rw_clamp(other->speed * relative->ratio, 1 / RW_MAX_MODE_SPEED, RW_MAX_MODE_SPEED);
+    const float speed =
+        rw_clamp(other->speed * relative->ratio, 1 / RW_MAX_MODE_SPEED, RW_MAX_MODE_SPEED);
     if (relative->ratio == 1 || rw_line_near(heard, heard->lines, stated_hz) < 0 ||
         rw_line_near(heard, other->lines, other->speed * stated_hz) >= 0) {
         return speed;
@@ -185,7 +186,8 @@ static void drop_stopped_modes(const rw_monitor *monitor) {
     for (int m = 0; m < RW_MAX_MODES; m++) {
         const uint32_t snapshots = memory->head.modes[m].snapshots;
         if (snapshots > 0 && !memory->head.modes[m].settled && rw_mode_is_stopped(monitor, m)) {
-            memory->progress.learned -= snapshots < memory->progress.learned ? snapshots : memory->progress.learned;
+            memory->progress.learned -=
+                snapshots < memory->progress.learned ? snapshots : memory->progress.learned;
             drop_mode(monitor, m);
         }
     }

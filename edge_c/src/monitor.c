@@ -1,15 +1,16 @@
 /* A monitor's life: its memory, its commands and what it stores. judgement.c ends its snapshots. */
 #include "rotorwatch/monitor.h"
 
-#include "learning.h"
 #include "checkpoint.h"
+#include "learning.h"
 #include "rotorwatch/status.h"
 #include "snapshot.h"
 #include "traits.h"
 #include "window.h"
 
 _Static_assert(sizeof(rw_health) == 56, "rw_health goes on the wire and has no padding");
-_Static_assert(offsetof(rw_memory, channels) == offsetof(rw_memory, head) + sizeof(rw_baseline_head),
+_Static_assert(offsetof(rw_memory, channels) ==
+                   offsetof(rw_memory, head) + sizeof(rw_baseline_head),
                "the baseline in memory is a BASELINE payload");
 
 enum { TABLE_SECTIONS = 3 };
@@ -104,7 +105,8 @@ int rw_monitor_learn(rw_monitor *monitor, const rw_lesson *lesson) {
 
 int rw_monitor_finish_learning(rw_monitor *monitor) {
     const rw_memory *memory = monitor->memory;
-    if (memory->progress.wanted == 0 || memory->progress.learned < RW_MIN_LEARNING || memory->head.references == 0) {
+    if (memory->progress.wanted == 0 || memory->progress.learned < RW_MIN_LEARNING ||
+        memory->head.references == 0) {
         return RW_ERR_STATE;
     }
     rw_learning_settle(monitor);
@@ -129,8 +131,8 @@ void rw_monitor_acknowledge(rw_monitor *monitor) {
 
 void rw_monitor_get_status(const rw_monitor *monitor, rw_monitor_status *out) {
     const rw_memory *memory = monitor->memory;
-    *out = (rw_monitor_status){has_baseline(monitor), memory->progress.alarm.latched, memory->progress.learned,
-                               memory->progress.wanted, 0};
+    *out = (rw_monitor_status){has_baseline(monitor), memory->progress.alarm.latched,
+                               memory->progress.learned, memory->progress.wanted, 0};
     for (int m = 0; m < RW_MAX_MODES; m++) {
         out->modes += memory->head.modes[m].snapshots > 0;
     }
@@ -157,7 +159,8 @@ int rw_monitor_write_table(const rw_monitor *monitor, rw_sink sink, void *contex
 }
 
 const void *rw_monitor_checkpoint(const rw_monitor *monitor, size_t *size) {
-    *size = monitor->memory->progress.wanted > 0 ? memory_bytes(monitor) : offsetof(rw_memory, head);
+    *size =
+        monitor->memory->progress.wanted > 0 ? memory_bytes(monitor) : offsetof(rw_memory, head);
     return monitor->memory;
 }
 

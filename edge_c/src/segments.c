@@ -17,7 +17,7 @@ enum { WAVELET_LEVEL = 3 };
 _Static_assert(RW_BANDS == 1U << WAVELET_LEVEL, "one band for each wavelet packet");
 
 /* Daubechies' scaling filter with four vanishing moments. */
-static const float DB4[] = {0.230377813F, 0.714846571F,  0.630880768F,  -0.0279837694F,
+static const float DB4[] = {0.230377813F,  0.714846571F,  0.630880768F,  -0.0279837694F,
                             -0.187034812F, 0.0308413818F, 0.0328830117F, -0.0105974018F};
 
 static void accumulate(rw_segment *total, const rw_segment *part) {

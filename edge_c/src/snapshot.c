@@ -148,7 +148,8 @@ static bool finish_channel(rw_snapshot_channel *channel, float *traits) {
     channel->knock = uneven && channel->knocks < OWN_KNOCKS;
     (void)rw_velocity_rms(&channel->velocity, &channel->velocity_mm_s);
     traits[RW_TRAIT_VELOCITY] = rw_power_db(channel->velocity_mm_s * channel->velocity_mm_s);
-    return !channel->knock || rw_segments_traits(&channel->segments, true, traits, &uneven) == RW_OK;
+    return !channel->knock ||
+           rw_segments_traits(&channel->segments, true, traits, &uneven) == RW_OK;
 }
 
 int rw_snapshot_finish(const rw_monitor *monitor) {

@@ -44,7 +44,8 @@ static void project(const rw_channel_baseline *channel, const int16_t (*traits)[
     for (uint32_t i = 0; i < count; i++) {
         float standard[RW_TRAITS];
         for (uint32_t t = 0; t < RW_TRAITS; t++) {
-            standard[t] = rw_trait_score(&channel->modes[modes[i]], t, rw_trait_unpack(traits[i][t]));
+            standard[t] =
+                rw_trait_score(&channel->modes[modes[i]], t, rw_trait_unpack(traits[i][t]));
         }
         for (uint32_t axis = 0; axis < RW_TRAITS; axis++) {
             float score = 0;

@@ -1,5 +1,6 @@
 /* The moving window of recent snapshots, and each channel's index over it. Every snapshot is
- * standardised by its own mode, so that moving between learned speeds does not disturb the index. */
+ * standardised by its own mode, so that moving between learned speeds does not disturb the index.
+ */
 #ifndef RW_WINDOW_H
 #define RW_WINDOW_H
 

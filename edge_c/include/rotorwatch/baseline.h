@@ -47,7 +47,7 @@ typedef struct {
     uint32_t version;
     uint32_t channels;
     float envelope_band_hz[2]; /* low and high edge; zeros for the default */
-    float stated_shaft_hz; /* the machine's while it was learned, or 0 */
+    float stated_shaft_hz;     /* the machine's while it was learned, or 0 */
     uint32_t offered;          /* snapshots from which the references were drawn */
     uint32_t references;
     uint8_t reference_modes[RW_REFERENCE_SNAPSHOTS];

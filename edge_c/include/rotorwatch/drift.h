@@ -21,7 +21,8 @@ typedef struct {
 float rw_drift_index(const rw_drift_reference *reference, const float *window, uint32_t count);
 
 /* The index above which the machine has changed. Healthy snapshots are correlated, so a window may
- * dwell on any one state that the baseline holds: the limit lies above the index that this gives. */
+ * dwell on any one state that the baseline holds: the limit lies above the index that this gives.
+ */
 float rw_drift_limit(const rw_drift_reference *reference);
 
 #endif
