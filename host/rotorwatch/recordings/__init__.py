@@ -7,6 +7,7 @@ from rotorwatch.recordings.folders import list_snapshots, read_snapshots
 from rotorwatch.recordings.options import ReadOptions
 from rotorwatch.recordings.reading import read, read_blocks, read_with
 from rotorwatch.recordings.recording import Channel, Recording
+from rotorwatch.recordings.summary import Summary, summarize
 from rotorwatch.recordings.units import STANDARD_GRAVITY_M_S2, g_per_unit
 from rotorwatch.recordings.writing import write_recording
 
@@ -17,6 +18,7 @@ __all__ = [
     "ReadOptions",
     "Recording",
     "SignalSpec",
+    "Summary",
     "common_spec",
     "conform",
     "conform_blocks",
@@ -29,5 +31,6 @@ __all__ = [
     "read_blocks",
     "read_snapshots",
     "read_with",
+    "summarize",
     "write_recording",
 ]

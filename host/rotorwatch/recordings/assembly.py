@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from rotorwatch.errors import InputError
 from rotorwatch.recordings.options import ReadOptions
 from rotorwatch.recordings.recording import Channel, Recording
-from rotorwatch.recordings.roles import Clock, assign_roles
+from rotorwatch.recordings.roles import CLOCK, Clock, assign_roles
 from rotorwatch.recordings.selection import select_channels
 from rotorwatch.recordings.sheet import Column, Sheet
 from rotorwatch.recordings.timing import Timing, measure_timing, simplest
@@ -38,26 +38,30 @@ class Assembler:
         self._channels = tuple(
             Channel(c.name, self._unit(c, c.unit or first.unit), c.number) for c in self._columns
         )
-        self._notes = [*first.notes, *(f"{c} {why}" for c, why in roles.others.items())]
+        self._notes = [
+            *first.notes,
+            *(f"{c} {why}" for c, why in roles.others.items() if why != CLOCK),
+        ]
         rpm = first.rpm or roles.rpm
         self._rpm = rpm if rpm and 0 < rpm < math.inf else None
         self._started = first.started
 
         self._clock: Clock | None = None
         self._timing = Timing(None)
+        self._last_tick = math.nan
         values = _by_number(first)
         for clock in roles.clocks:
             if clock.columns[0].length == self._columns[0].length:
-                timing = measure_timing(_finite(clock.ticks(values)))
+                timing = measure_timing(ticks := clock.ticks(values))
                 if self._clock is None or (timing.step and not self._timing.step):
-                    self._clock, self._timing = clock, timing
+                    self._clock, self._timing, self._last_tick = clock, timing, ticks[-1]
+        self._notes += [f"{c} is a time or a counter" for c in roles.clocks if c is not self._clock]
         if self._timing.flaw:
-            log.warning("%s: by %s, %s", source, self._clock, self._timing.flaw)
+            log.warning("%s: %s %s", source, self._clock, self._timing.flaw)
         self._rate_hz = self._rate()
 
         self._rows = 0  # read so far, whether kept or not
         self._last_kept_row: int | None = None
-        self._last_tick = math.nan
         self._lost_rows = _Tally()
         self._clock_gaps = _Tally()
 
@@ -113,9 +117,11 @@ class Assembler:
             )
 
     def _find_clock_gaps(self, values: dict[int, NDArray[Any]]) -> NDArray[np.intp]:
-        if self._clock is None:
+        if self._clock is None or (self._rows == 0 and self._timing.unbroken):
             return np.empty(0, dtype=np.intp)
-        ticks = np.concatenate([[self._last_tick], self._clock.ticks(values)])
+        before = self._last_tick if self._rows else math.nan
+        ticks = np.concatenate([[before], self._clock.ticks(values)])
+        ticks[np.isinf(ticks)] = math.nan
         self._last_tick = ticks[-1]
         if np.isnan(ticks[1:]).any():
             # Step over missing readings, so that a gap beside one still shows.
@@ -164,7 +170,7 @@ class Assembler:
             return simplest(1 / (step * clock.unit_s), self._timing.error)
         other_unit = claimed_hz and any(_agree(claimed_hz, per_s / step) for per_s in (1e3, 1e6))
         if other_unit or not clock.may_be_seconds or step * _LOWEST_RATE_IN_UNSTATED_SECONDS_HZ > 1:
-            self._notes.append(f"{clock} states no unit, so it gives no rate")
+            self._notes.append(f"{clock} is a clock in an unstated unit, so it gives no rate")
             return None
         self._notes.append(f"the time is read from {clock}, as seconds")
         return simplest(1 / step, self._timing.error)
@@ -199,11 +205,6 @@ class _Tally:
 
 def _by_number(sheet: Sheet) -> dict[int, NDArray[Any]]:
     return {column.number: column.values for column in sheet.columns}
-
-
-def _finite(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    finite = np.isfinite(values)
-    return values if finite.all() else values[finite]
 
 
 def _agree(one: float, other: float) -> bool:

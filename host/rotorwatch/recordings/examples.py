@@ -11,7 +11,7 @@ from rotorwatch.files import StrPath
 from rotorwatch.recordings.folders import is_clutter, list_entries, list_files, name_strays
 from rotorwatch.recordings.manifest import read_manifest
 from rotorwatch.recordings.options import ReadOptions
-from rotorwatch.recordings.ordering import natural_key
+from rotorwatch.recordings.ordering import in_natural_order
 from rotorwatch.recordings.reading import naming, read_with
 from rotorwatch.recordings.recording import Recording
 
@@ -65,7 +65,7 @@ def _from_folders(folder: Path, options: ReadOptions) -> list[Example]:
         )
     name_strays(folder, [entry.name for entry in entries if entry.name not in classes])
     examples = []
-    for name in sorted(classes, key=natural_key):
+    for name in in_natural_order(classes):
         if not (files := list_files(folder / name)):
             raise InputError(f"{folder / name} holds no recordings; add some, or remove the folder")
         label = unicodedata.normalize("NFC", name)  # macOS stores accents apart from their letters

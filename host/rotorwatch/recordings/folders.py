@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import os
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from functools import partial
@@ -16,7 +15,7 @@ from rotorwatch.files import StrPath
 from rotorwatch.progress import Progress
 from rotorwatch.recordings.batch import map_ordered
 from rotorwatch.recordings.options import ReadOptions
-from rotorwatch.recordings.ordering import in_time_order
+from rotorwatch.recordings.ordering import in_natural_order, main_series
 from rotorwatch.recordings.reading import naming, read_with
 from rotorwatch.recordings.recording import Recording
 
@@ -35,14 +34,18 @@ _MOST_NAMED = 8
 
 def list_files(folder: Path) -> list[Path]:
     """Return the files of a folder that could be recordings, in order, and name the others."""
-    files, strays = [], []
-    for entry in list_entries(folder):
-        if entry.is_file() and not _OTHER_FILE.search(entry.name) and not is_clutter(entry.name):
-            files.append(entry.name)
-        else:
-            strays.append(entry.name)
+    names, strays = _split_entries(folder)
     name_strays(folder, strays)
-    return [folder / name for name in in_time_order(files)]
+    return [folder / name for name in in_natural_order(names)]
+
+
+def _split_entries(folder: Path) -> tuple[list[str], list[str]]:
+    names: list[str] = []
+    strays: list[str] = []
+    for entry in list_entries(folder):
+        stray = not entry.is_file() or _OTHER_FILE.search(entry.name) or is_clutter(entry.name)
+        (strays if stray else names).append(entry.name)
+    return names, strays
 
 
 def list_entries(folder: Path) -> list[os.DirEntry[str]]:
@@ -68,26 +71,17 @@ def name_strays(folder: Path, names: Sequence[str]) -> None:
 def list_snapshots(folder: StrPath) -> list[Path]:
     """Return a folder's snapshots by the time in their names, or else in natural order.
 
-    Where most names follow one pattern, such as `acc_00001.csv`, the others are strays: a
-    manifest, or a series of temperatures, must not shift the snapshots' indices.
+    Where most names follow one pattern, such as `acc_00001.csv`, those that do not continue it
+    are strays: a manifest, or a series of temperatures, must not shift the snapshots' indices.
     """
-    files = list_files(Path(folder))
-    if not files:
-        raise InputError(f"{folder} holds no recordings; give a folder with a file per snapshot")
-    patterns = [_pattern(file.name) for file in files]
-    usual, count = Counter(patterns).most_common(1)[0]
-    if 2 * count <= len(files) or count == 1:
-        return files
-    names = [file.name for file, pattern in zip(files, patterns, strict=True) if pattern == usual]
-    name_strays(Path(folder), sorted({file.name for file in files} - set(names)))
-    return [Path(folder, name) for name in in_time_order(names)]
-
-
-def _pattern(name: str) -> tuple[str, str]:
-    """Return the word before a name's first number, and its extension if that is a word."""
-    start = re.match(r"[^\W\d_]*", name) if re.search(r"\d", name) else None
-    extension = re.search(r"\.[a-z]\w*$", name.lower())
-    return (start[0].lower() if start else "?", extension[0] if extension else "")
+    root = Path(folder)
+    names, strays = _split_entries(root)
+    if not names:
+        raise InputError(f"{root} holds no recordings; give a folder with a file per snapshot")
+    with naming(root):
+        snapshots = main_series(names)
+    name_strays(root, [*strays, *set(names).difference(snapshots)])
+    return [root / name for name in snapshots]
 
 
 def read_snapshots(

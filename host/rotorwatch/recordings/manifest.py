@@ -15,7 +15,7 @@ from pathlib import Path
 import webencodings
 
 from rotorwatch.errors import InputError
-from rotorwatch.recordings.formats import identify
+from rotorwatch.recordings.formats import file_size
 from rotorwatch.recordings.formats.cells import EMPTY_CELLS, parse_number
 from rotorwatch.recordings.limits import check_bytes
 from rotorwatch.recordings.units import known_unit
@@ -87,8 +87,7 @@ def _find_table(path: Path) -> tuple[list[str], Rows]:
 
 
 def _readings(path: Path) -> Iterator[Rows]:
-    format_ = identify(path)
-    check_bytes(path.stat().st_size, "the manifest's size is", MAX_MANIFEST_BYTES)
+    check_bytes(file_size(path), "the manifest's size is", MAX_MANIFEST_BYTES)
     try:
         text, _ = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")
         for delimiter in ",;\t":
@@ -100,7 +99,7 @@ def _readings(path: Path) -> Iterator[Rows]:
             ]
     except (UnicodeError, csv.Error) as error:
         raise InputError(
-            f"it does not read as a CSV manifest ({format_.name}: {error}); save it as CSV UTF-8"
+            f"it does not read as a CSV manifest ({error}); save it as CSV UTF-8"
         ) from error
 
 

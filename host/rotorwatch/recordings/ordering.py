@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from rotorwatch.errors import InputError
 
@@ -19,24 +20,64 @@ _PLAIN_DATES = (
     re.compile(rf"{_MONTH_NAME}[-_. ]{_DAY},?[-_. ]{_YEAR}"),
 )
 _TWELVE_HOURS = re.compile(r"(\d\d?)((?:[-_.:]\d\d){1,2})[-_ ]?([ap])m(?![a-z])")
+_NUMBERED = re.compile(r"(?P<word>[^\W\d_]*).*?\d.*?(?P<extension>\.[a-z]\w*)?")
 _DIGITS = re.compile(r"(\d+)")
 
 NaturalKey = list[str | int]
 
 
-def in_time_order(names: Sequence[str]) -> list[str]:
-    """Sort by the date that every name holds and by what follows it; else naturally."""
-    names = sorted(names, key=lambda name: (natural_key(name), name))
-    if dates := _find_all(_NUMERIC_DATE, names):
-        return _by_numeric_date(names, dates)
+def main_series(names: Sequence[str]) -> list[str]:
+    """Return in order the names that follow the pattern of most, or all if there is none.
+
+    Series under other prefixes belong to it if they carry on its dates or its numbering, as
+    `worn_061.csv` does after `new_060.csv`, and not if they run beside it.
+    """
+    patterns = {name: _pattern(name) for name in names}
+    sizes = Counter(patterns.values())
+    numbered = [pattern for pattern, size in sizes.most_common() if size > 1 and pattern]
+    if 2 * sum(sizes[pattern] for pattern in numbered) <= len(names):
+        return _in_time_order(names) or in_natural_order(names)
+    alike = {pattern for pattern in numbered if pattern[1] == numbered[0][1]}
+    joined = [name for name in names if patterns[name] in alike]
+    if len(alike) > 1 and len({tuple(_numbers(name)) for name in joined}) == len(joined):
+        return _in_time_order(joined) or sorted(joined, key=_numbers)
+    main = [name for name in names if patterns[name] == numbered[0]]
+    if 2 * len(main) <= len(names):
+        other = next(name for name in names if patterns[name] not in (numbered[0], None))
+        raise InputError(
+            f"it mixes series such as {main[0]} and {other}, whose order is unknown; "
+            "keep one series, or number the files consecutively"
+        )
+    return _in_time_order(main) or in_natural_order(main)
+
+
+def in_natural_order(names: Iterable[str]) -> list[str]:
+    """Sort names, comparing the numbers within them by value."""
+    return sorted(names, key=lambda name: (_natural_key(name), name))
+
+
+def _pattern(name: str) -> tuple[str, str] | None:
+    """Return a numbered name's first word, and its extension if that is a word."""
+    match = _NUMBERED.fullmatch(name.lower())
+    return (match["word"], match["extension"] or "") if match else None
+
+
+def _in_time_order(names: Sequence[str]) -> list[str] | None:
+    """Sort by the date that every name holds and by what follows it, if they all hold one."""
+    ordered = in_natural_order(names)
+    if dates := _find_all(_NUMERIC_DATE, ordered):
+        return _by_numeric_date(ordered, dates)
     for pattern in _PLAIN_DATES:
-        if dates := _find_all(pattern, names):
-            return _by_date(names, dates, "month", "day")
-    return names
+        if dates := _find_all(pattern, ordered):
+            return _by_date(ordered, dates, "month", "day")
+    return None
 
 
-def natural_key(name: str) -> NaturalKey:
-    """Return a key that compares the numbers within names by value."""
+def _numbers(name: str) -> NaturalKey:
+    return _natural_key(name)[1::2]
+
+
+def _natural_key(name: str) -> NaturalKey:
     parts = _DIGITS.split(name.casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
@@ -68,7 +109,7 @@ def _by_date(names: list[str], dates: list[re.Match[str]], month: str, day: str)
     def key(date: re.Match[str]) -> tuple[int, int, int, NaturalKey]:
         number = int(date[month]) if date[month].isdigit() else _MONTHS.index(date[month]) + 1
         rest = _TWELVE_HOURS.sub(_in_24_hours, date.string[date.end() :])
-        return int(date["year"]), number, int(date[day]), natural_key(rest)
+        return int(date["year"]), number, int(date[day]), _natural_key(rest)
 
     return [name for _, name in sorted(zip(dates, names, strict=True), key=lambda p: key(p[0]))]
 

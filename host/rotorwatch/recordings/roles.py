@@ -37,6 +37,8 @@ _TURNING_ROWS_FIRST_COLUMN = 24
 _RISES_PER_FALL = 20
 _DAY_S = 86_400.0
 
+CLOCK = "is a time or a counter"
+
 
 @dataclass(frozen=True)
 class Clock:
@@ -77,7 +79,7 @@ class Roles:
 def assign_roles(columns: Sequence[Column]) -> Roles:
     """Sort columns by their names, their units and the way their values move."""
     clocks = _split_clock(columns)
-    others = {column: "is part of the clock" for clock in clocks for column in clock.columns}
+    others = {column: CLOCK for clock in clocks for column in clock.columns}
     signals = []
     rpm = None
     for column in columns[len(others) :]:
@@ -92,7 +94,7 @@ def assign_roles(columns: Sequence[Column]) -> Roles:
         elif _ANNOTATION_NAME.fullmatch(name) or column.unit in ("°C", "°F"):
             others[column] = "is an annotation"
         elif clock := _single_clock(column):
-            others[column] = "is a time or a counter"
+            others[column] = CLOCK
             clocks.append(clock)
         else:
             signals.append(column)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,12 +30,14 @@ class Timing:
         error: the relative uncertainty of `step`.
         longest_step: a longer step, or one backwards, is a gap.
         flaw: how the sampling is uneven, if it is.
+        unbroken: the readings that were measured have no gap.
     """
 
     step: float | None
     error: float = 0.0
     longest_step: float = math.inf
     flaw: str | None = None
+    unbroken: bool = False
 
     def gaps(self, ticks: NDArray[np.float64]) -> NDArray[np.intp]:
         """Return the indices of the ticks that follow a gap."""
@@ -47,13 +49,18 @@ class Timing:
 
 
 def measure_timing(ticks: NDArray[np.float64]) -> Timing:
-    """Judge a clock from its finite readings."""
+    """Judge a clock from its readings, some of which may be missing."""
     steps = ticks[1:] - ticks[:-1]
-    if len(steps) == 0 or (longest := float(steps.max())) <= 0:
+    longest = float(steps.max(initial=0))
+    if not math.isfinite(longest):
+        steps = steps[np.isfinite(steps)]
+        return replace(measure_timing(np.cumsum(np.append(0.0, steps))), unbroken=False)
+    if longest == 0:
         return Timing(None)
     shortest = float(steps.min())
     if longest < _GAP_STEPS * shortest:
-        return _fit(ticks, longest - shortest, _GAP_STEPS * float(steps.mean()))
+        limit = _GAP_STEPS * float(ticks[-1] - ticks[0]) / len(steps)
+        return _fit(ticks, longest - shortest, limit, unbroken=True)
 
     # A coarse or jittery clock has steps of several sizes; a gap stands clear of them all.
     typical = float(np.median(steps[steps > 0]))
@@ -68,7 +75,13 @@ def measure_timing(ticks: NDArray[np.float64]) -> Timing:
     return _fit(joined, spread, limit, rounded=sizes <= _ROUNDED_STEP_SIZES)
 
 
-def _fit(ticks: NDArray[np.float64], spread: float, limit: float, rounded: bool = False) -> Timing:
+def _fit(
+    ticks: NDArray[np.float64],
+    spread: float,
+    limit: float,
+    rounded: bool = False,
+    unbroken: bool = False,
+) -> Timing:
     span = float(ticks[-1] - ticks[0])
     step = span / (len(ticks) - 1)
     line = np.arange(len(ticks), dtype=np.float64)
@@ -76,10 +89,10 @@ def _fit(ticks: NDArray[np.float64], spread: float, limit: float, rounded: bool 
     line -= ticks
     stray = float(line.max() - line.min())
     if stray > max(2 * spread, _WANDER * span):
-        return Timing(None, 0.0, limit, "the sampling is uneven, so it gives no rate")
+        return Timing(None, 0.0, limit, "shows uneven sampling, so it gives no rate")
     even = spread <= _EVEN_SPREAD * step or (rounded and stray <= 1.1 * spread)
-    flaw = None if even else "its steps are uneven; the samples are taken as evenly spaced"
-    return Timing(step, min(stray / span, _WANDER), limit, flaw)
+    flaw = None if even else "has uneven steps; the samples are taken as evenly spaced"
+    return Timing(step, min(stray / span, _WANDER), limit, flaw, unbroken)
 
 
 def simplest(value: float, error: float) -> float:

@@ -39,10 +39,16 @@ _FORMATS = (
 _SIGNATURE_BYTES = 512
 
 
-def identify(path: Path) -> Format:
+def file_size(path: Path) -> int:
+    """Return the size of a file, refusing a folder, or a pipe or device that might never end."""
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise InputError("it is not a regular file; give the path of one file")
+    return status.st_size
+
+
+def _identify(path: Path) -> Format:
     """Tell a file's format from its first bytes, since instruments name files as they like."""
-    if not stat.S_ISREG(path.stat().st_mode):
-        raise InputError("it is not a regular file; give the path of one recording")
     with path.open("rb", buffering=0) as file:
         start = file.read(_SIGNATURE_BYTES)
     return next(format_ for format_ in _FORMATS if format_.signature.match(start))
@@ -50,9 +56,10 @@ def identify(path: Path) -> Format:
 
 def load_sheets(path: Path, *, whole: bool) -> Iterator[Sheet]:
     """Yield a file's blocks. `whole` says that the caller is going to keep them all."""
-    format_ = identify(path)
+    size = file_size(path)
+    format_ = _identify(path)
     if whole or not format_.streams:
-        check_bytes(path.stat().st_size, "its size is")
+        check_bytes(size, "its size is")
     module = importlib.import_module(f"{__name__}.{format_.module}")
     try:
         yield from module.load(path)

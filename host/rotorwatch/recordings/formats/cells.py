@@ -6,6 +6,7 @@ import enum
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 
 EMPTY_CELLS = (
     *("", " ", "-", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None"),
@@ -14,10 +15,11 @@ EMPTY_CELLS = (
 TIME_OF_DAY = r"(?P<hours>\d{1,2}):(?P<minutes>\d\d):(?P<seconds>\d\d(?:[.,]\d+)?)"
 
 _NUMBER = re.compile(r"[-+\u2212]?(?:(?:\d+(?:[.,]\d*)*|[.,]\d+)(?:e[-+]?\d+)?|inf|infinity)", re.I)
+_NUMBERS = re.compile(r"(?:-?[0-9]++[.,]?[0-9]*+(?:[eE][-+]?[0-9]+)?\n)+")
 _TIME = re.compile(TIME_OF_DAY)
 
 
-class Kind(enum.Enum):
+class Kind(enum.IntEnum):
     """What a cell, or a column, holds."""
 
     EMPTY = enum.auto()
@@ -33,6 +35,13 @@ def kind_of(cell: str) -> Kind:
     if cell in EMPTY_CELLS:
         return Kind.EMPTY
     return Kind.TIME if _TIME.search(cell) else Kind.TEXT
+
+
+def kinds_of(cells: Sequence[str]) -> tuple[Kind, ...]:
+    """Classify the cells of a row; one of plain numbers takes a single match."""
+    if _NUMBERS.fullmatch("\n".join(cells) + "\n"):
+        return (Kind.NUMBER,) * len(cells)
+    return tuple(map(kind_of, cells))
 
 
 def parse_number(cell: str, decimal: str) -> float:

@@ -41,20 +41,20 @@ class Dialect:
             cells = next(csv.reader([line], delimiter=self.delimiter, skipinitialspace=True))
         else:
             cells = line.split(self.delimiter)
-        return [cell.strip() for cell in cells]
+        return list(map(str.strip, cells))
 
 
 def detect_dialect(sample: Sequence[str], text: str) -> Dialect:
     """Judge from sample lines; `text`, the start of the file, settles what they leave open."""
-    delimiter = next(
-        (d for d in _DELIMITERS if 2 * sum(d in line for line in sample) > len(sample)), SPACES
-    )
+    joined = "\n".join(sample)
+    present = (delimiter for delimiter in _DELIMITERS if delimiter in joined)
+    delimiter = next((d for d in present if 2 * sum(d in s for s in sample) > len(sample)), SPACES)
     if delimiter == ",":
         if _commas_are_decimal_marks(sample, text):
             return Dialect(SPACES, ",")
-        if not any('"' in line for line in sample):
+        if '"' not in joined:
             return Dialect(",")
-    if not any("," in line for line in sample):
+    if "," not in joined:
         return Dialect(delimiter)
     cells = [cell for line in sample for cell in Dialect(delimiter).split(line)]
     return Dialect(delimiter, _decimal_mark([c for c in cells if kind_of(c) is Kind.NUMBER]))
@@ -62,8 +62,8 @@ def detect_dialect(sample: Sequence[str], text: str) -> Dialect:
 
 def _commas_are_decimal_marks(sample: Sequence[str], text: str) -> bool:
     """Tell `12,5` the number from `12,5` the two cells."""
-    rows = [line for line in sample if line.lstrip(" +-")[:1].isdigit()]
-    if not rows or "." in rows[-1]:
+    rows = [line for line in sample if "." not in line and line.lstrip(" +-")[:1].isdigit()]
+    if 2 * len(rows) <= len(sample):
         return False
     if all(map(_TWICE_USED_COMMA.fullmatch, rows)) and re.search(r"(?m)(^|,)-0,\d", text):
         raise InputError(

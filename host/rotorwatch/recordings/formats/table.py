@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rotorwatch.errors import InputError
-from rotorwatch.recordings.formats.cells import Kind, kind_of, parse_number, parse_time
+from rotorwatch.recordings.formats.cells import Kind, kind_of, kinds_of, parse_number, parse_time
 from rotorwatch.recordings.formats.headings import find_headings, find_statements
 from rotorwatch.recordings.limits import check_columns
 from rotorwatch.recordings.sheet import Column, Sheet
@@ -45,6 +45,7 @@ class Table:
     Attributes:
         kinds: what each column holds.
         first_row: the number of rows above the data.
+        starts_oddly: the first row has more cells, or fewer, than the rest.
         wanted: the indices of the columns that hold numbers or times.
     """
 
@@ -57,6 +58,7 @@ class Table:
         start = self._find_start(rows, sample)
         self.first_row = len(start.preamble)
         self._first_cells = start.row
+        self.starts_oddly = len(start.row) != len(self.kinds)
         self._describe(start.preamble)
         self._footer: tuple[int, Row] | None = None
         self._last_time_s: dict[int, float] = {}
@@ -116,7 +118,8 @@ class Table:
         )
 
     def _is_data(self, cells: Row) -> bool:
-        found = [kind_of(cell) for cell in cells]
+        if (found := kinds_of(cells)) == self.kinds:
+            return True
         filled = [i for i, kind in enumerate(self.kinds) if kind in (Kind.NUMBER, Kind.TIME)]
         return (
             len(found) > filled[-1]
@@ -200,7 +203,7 @@ def is_summary(first_cell: str) -> bool:
 
 def _column_kinds(sample: Sequence[Row]) -> tuple[Kind, ...]:
     """Let the sampled rows vote, since some may be titles, footers or damaged."""
-    shapes = [shape for cells in sample if Kind.NUMBER in (shape := tuple(map(kind_of, cells)))]
+    shapes = [shape for cells in sample if Kind.NUMBER in (shape := kinds_of(cells))]
     if not shapes:
         raise InputError("it holds no table of numbers; give a recording with a row per sample")
     if shapes.count(shapes[0]) == len(shapes):

@@ -7,9 +7,11 @@ names the line at fault.
 from __future__ import annotations
 
 import logging
+import os
 import re
 from collections.abc import Iterator
 from functools import lru_cache, partial
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -20,21 +22,23 @@ from numpy.typing import NDArray
 from pyarrow import csv
 
 from rotorwatch.errors import InputError
-from rotorwatch.recordings.formats.cells import EMPTY_CELLS, TIME_OF_DAY, Kind
-from rotorwatch.recordings.formats.dialect import SPACES, Dialect, detect_dialect
+from rotorwatch.recordings.formats.cells import TIME_OF_DAY, Kind
+from rotorwatch.recordings.formats.dialect import SPACES, detect_dialect
 from rotorwatch.recordings.formats.table import Table, is_summary
 from rotorwatch.recordings.sheet import Sheet
 
 log = logging.getLogger(__name__)
 
 # Large enough to hold a usual snapshot and any preamble, small enough to stay in the cache.
-BLOCK_BYTES = 1 << 21
+BLOCK_BYTES = 1 << 20
 # An odd number of lines, so that a few titles or damaged rows among them are outvoted.
-_SAMPLE_LINES = 7
+_SAMPLE_LINES = 5
 # Below this, reading cell by cell is quicker than halving a block to corner its odd line.
 _FEW_CHARACTERS = 2048
-_PADDING = " \t\n,;"
-_LINE = re.compile(r".*\n")
+_PADDING = " \t\r\n,;"
+# Stands in for the first space after a cell of aligned columns; Arrow trims the other spaces.
+_ALIGNED_DELIMITER = chr(ord(SPACES) - 1)
+_LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n)")
 _DIGIT = re.compile(r"\d")
 
 Columns = list[NDArray[np.float64]]
@@ -46,19 +50,20 @@ def load(path: Path) -> Iterator[Sheet]:
     for block in _blocks(path):
         if parser is None:
             parser = _Parser(block, str(path))
-            yield parser.first(block)
+            yield parser.parse(block, parser.data_offset)
         else:
-            yield parser.next(block)
+            yield parser.parse(block, 0)
     if parser is None:
         raise InputError("it is empty; export the recording again")
-    parser.table.finish()
+    parser.finish()
 
 
 def _blocks(path: Path) -> Iterator[str]:
     """Yield the text in runs of lines that each end in a line feed."""
     with path.open("rb", buffering=0) as file:
-        size = min(BLOCK_BYTES, path.stat().st_size + 1)
-        chunks, _ = webencodings.iter_decode(iter(partial(file.read, size), b""), "utf-8")
+        size = os.fstat(file.fileno()).st_size
+        raw = (file.read(min(BLOCK_BYTES, size - at)) for at in range(0, size, BLOCK_BYTES))
+        chunks, _ = webencodings.iter_decode(raw, "utf-8")
         text = ""
         for chunk in chunks:
             if "\0" in chunk.rstrip("\0"):
@@ -79,126 +84,143 @@ def _blocks(path: Path) -> Iterator[str]:
 
 
 def _with_line_feeds(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    """Convert the lone carriage returns of old Macs. CRLF can stay, which saves a slow pass."""
+    usual = text.find("\n") < len(text) - 1 and text.endswith("\n")
+    return text if usual else text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _sample_lines(text: str) -> list[str]:
     """Pick lines from the later part of a block, where a preamble is least likely to be."""
-    end = len(text.rstrip(_PADDING)) if text[-2:-1] in _PADDING else len(text) - 1
+    end = len(text) - 2 if _DIGIT.search(text[-8:]) else len(text.rstrip(_PADDING))
     if end < _FEW_CHARACTERS:
-        lines = [line for line in text.split("\n") if _DIGIT.search(line)]
+        lines = [line for line in _LINE.findall(text) if _DIGIT.search(line)]
         return lines[len(lines) // 3 :][-2 * _SAMPLE_LINES - 1 :]
     lines = []
     for step in range(_SAMPLE_LINES):
         start = text.rfind("\n", 0, end - end * step // (2 * _SAMPLE_LINES)) + 1
-        lines.append(text[start : text.find("\n", start)])
+        lines.append(text[start : text.find("\n", start)].partition("\r")[0])
     return [line for line in reversed(lines) if _DIGIT.search(line)]
 
 
+def _trailing_blank_lines(block: str) -> int:
+    tail = block[-_FEW_CHARACTERS:]
+    return tail.count("\n", len(tail.rstrip())) - 1
+
+
 class _Parser:
-    """Reads the blocks of one file."""
+    """Reads the blocks of one file in order."""
 
     def __init__(self, first_block: str, source: str) -> None:
         sample = _sample_lines(first_block)
         self._source = source
         self._dialect = dialect = detect_dialect(sample, first_block)
-        rows = (dialect.split(line[0][:-1]) for line in _LINE.finditer(first_block))
-        self.table = Table([dialect.split(line) for line in sample], rows, dialect.decimal, source)
-        self._aligned = dialect.delimiter == SPACES and any(
-            line != " ".join(line.split()) for line in sample
-        )
-        self._options = _arrow_options(dialect, self.table.kinds)
-        self._lines_before = 0
-        self._previous = ""
+        rows = (dialect.split(line[1]) for line in _LINE.finditer(first_block))
+        self._table = Table(list(map(dialect.split, sample)), rows, dialect.decimal, source)
+        self._lines_read = self._table.first_row
+        self._blank_lines = 0
+        preamble = islice(_LINE.finditer(first_block), self._lines_read)
+        self.data_offset = sum(len(line[0]) for line in preamble)
 
-    def first(self, block: str) -> Sheet:
-        """Read the block that holds the preamble."""
-        start = 0
-        for _ in range(self.table.first_row):
-            start = block.index("\n", start) + 1
-        self._lines_before = self.table.first_row
-        return self.next(block[start:])
+        spaced = sample if dialect.delimiter == SPACES else []
+        self._aligned = any(line != " ".join(line.split()) for line in spaced)
+        self._trailing_spaces = any(line.endswith(SPACES) for line in spaced)
+        delimiter = _ALIGNED_DELIMITER if self._aligned else dialect.delimiter
+        self._options = partial(_arrow_options, delimiter, dialect.decimal, self._table.kinds)
 
-    def next(self, block: str) -> Sheet:
-        """Read the block that follows the last one."""
-        self._lines_before += self._previous.count("\n")
-        self._previous = block
-        if len(self.table.kinds) == 1 and (at := block.rstrip().find("\n\n")) >= 0:
-            line = self._lines_before + block.count("\n", 0, at) + 2
+    def parse(self, block: str, start: int) -> Sheet:
+        """Read a block from an offset on."""
+        parts = list(self._parts(block, start))
+        if len(self._table.kinds) == 1:
+            self._blank_lines -= _trailing_blank_lines(block)
+        if len(parts) == 1:
+            return self._table.sheet(parts[0])
+        return self._table.sheet([np.concatenate(column) for column in zip(*parts, strict=True)])
+
+    def finish(self) -> None:
+        """Tell the user what was passed over."""
+        self._table.finish()
+        if self._blank_lines > 0 and len(self._table.kinds) == 1:
             log.warning(
-                "%s: blank line %d is taken as no sample, not a lost one", self._source, line
+                "%s: %d blank line(s) passed over; write nan where a sample was lost",
+                self._source,
+                self._blank_lines,
             )
-        parts = list(self._parts(block, 0, len(block)))
-        columns = (
-            parts[0] if len(parts) == 1 else [np.concatenate(c) for c in zip(*parts, strict=True)]
-        )
-        return self.table.sheet(columns)
 
-    def _parts(self, block: str, start: int, end: int) -> Iterator[Columns]:
-        """Parse a range of lines, halving it until what Arrow refuses is only a few lines."""
-        text = block[start:end]
-        if not self.table.has_ended:
+    def _parts(self, block: str, start: int) -> Iterator[Columns]:
+        """Parse a block, halving what Arrow refuses until that is only a few lines."""
+        end = len(block)
+        # An odd first row and a footer are common, and worth splitting off before Arrow meets them.
+        cuts = [start, end]
+        if self._lines_read == self._table.first_row and self._table.starts_oddly:
+            cuts.insert(1, block.index("\n", start) + 1)
+        if not _DIGIT.search(block[-8:]):
+            cuts.insert(-1, max(cuts[-2], block.rfind("\n", 0, -_FEW_CHARACTERS // 2) + 1))
+        pending = list(pairwise(cuts))[::-1]
+        while pending:
+            start, end = pending.pop()
+            text = block[start:end]
             try:
                 yield self._parse_regular(text)
-                return
             except pa.ArrowInvalid:
-                pass
-        # The first and the last lines are the usual odd ones, so they are split off first.
-        if start == 0:
-            middle = block.find("\n") + 1
-        elif end == len(block) and len(text) > len(block) // 2:
-            middle = block.rfind("\n", start, end - _FEW_CHARACTERS // 2) + 1
-        else:
-            middle = block.find("\n", (start + end) // 2, end) + 1
-        if len(text) > _FEW_CHARACTERS and start < middle < end:
-            yield from self._parts(block, start, middle)
-            yield from self._parts(block, middle, end)
-        else:
-            rows = map(self._dialect.split, text.split("\n"))
-            yield self.table.parse(rows, self._lines_before + block.count("\n", 0, start) + 1)
+                middle = block.find("\n", (start + end) // 2, end) + 1
+                if len(text) > _FEW_CHARACTERS and start < middle < end:
+                    pending += [(middle, end), (start, middle)]
+                else:
+                    yield self._parse_cells(text)
+
+    def _parse_cells(self, text: str) -> Columns:
+        lines = _LINE.findall(text)
+        columns = self._table.parse(map(self._dialect.split, lines), self._lines_read + 1)
+        self._lines_read += len(lines)
+        self._blank_lines += sum(not line.strip() for line in lines)
+        return columns
 
     def _parse_regular(self, text: str) -> Columns:
-        data = _single_spaced(text) if self._aligned else text.encode()
-        arrow = csv.read_csv(pa.BufferReader(pa.py_buffer(data)), *self._options)
-        kinds = self.table.kinds
+        kinds, wanted = self._table.kinds, self._table.wanted
+        if self._table.has_ended:
+            raise pa.ArrowInvalid("rows below a footer")
+        if self._trailing_spaces:
+            text = "\n".join(map(str.rstrip, text.split("\n")))
+        codes = np.frombuffer(text.encode(), dtype=np.uint8)
+        if self._aligned:
+            codes = codes.copy()
+            codes[1:] -= (codes[1:] == ord(SPACES)) & (codes[:-1] > ord(SPACES))
+        arrow = csv.read_csv(pa.BufferReader(pa.py_buffer(codes)), *self._options('"' in text))
         if kinds[0] is Kind.TEXT and any(map(is_summary, arrow.column(0).unique().to_pylist())):
             raise pa.ArrowInvalid("a summary row")
-        columns = [
-            _seconds(arrow.column(i)) if kinds[i] is Kind.TIME else arrow.column(i).to_numpy()
-            for i in self.table.wanted
-        ]
-        if all(arrow.column(i).null_count for i in self.table.wanted):
+        parsed = arrow.columns
+        if all(parsed[i].null_count for i in wanted):
             self._check_blank_rows(text)
+        columns = [
+            _seconds(parsed[i]) if kinds[i] is Kind.TIME else parsed[i].to_numpy() for i in wanted
+        ]
+        lines = int(np.count_nonzero(codes[:-1] == ord("\n"))) + 1
+        self._lines_read += lines
+        self._blank_lines += lines - arrow.num_rows
         return columns
 
     def _check_blank_rows(self, text: str) -> None:
         """Leave rows of bare separators, which Arrow reads as lost samples, to the other path."""
-        if re.search(rf"(?m)^[ {re.escape(self._dialect.delimiter)}]+$", text):
+        if re.search(rf"(?m)^[ {re.escape(self._dialect.delimiter)}]+\r?$", text):
             raise pa.ArrowInvalid("a row of bare separators")
 
 
 @lru_cache(maxsize=16)
-def _arrow_options(dialect: Dialect, kinds: tuple[Kind, ...]) -> tuple[Any, Any, Any]:
+def _arrow_options(
+    delimiter: str, decimal: str, kinds: tuple[Kind, ...], quoted: bool
+) -> tuple[Any, Any, Any]:
     names = [str(index) for index in range(len(kinds))]
     types = [pa.string() if kind in (Kind.TIME, Kind.TEXT) else pa.float64() for kind in kinds]
     return (
         # Callers work on many files at once; threads within a file only get in their way.
-        csv.ReadOptions(column_names=names, use_threads=False, block_size=4 * BLOCK_BYTES),
-        csv.ParseOptions(delimiter=dialect.delimiter),
+        csv.ReadOptions(column_names=names, use_threads=False, block_size=2 * BLOCK_BYTES),
+        csv.ParseOptions(delimiter=delimiter, quote_char='"' if quoted else False),
         csv.ConvertOptions(
             column_types=dict(zip(names, types, strict=True)),
-            null_values=EMPTY_CELLS,
-            decimal_point=dialect.decimal,
+            null_values=["", " "],  # each one slows every cell; the rest go cell by cell
+            decimal_point=decimal,
         ),
     )
-
-
-def _single_spaced(text: str) -> NDArray[np.uint8]:
-    """Reduce the padding of aligned columns to one space between cells."""
-    codes = np.frombuffer(f"\n{text}".encode(), dtype=np.uint8)
-    space, line_feed = ord(SPACES), ord("\n")
-    codes = codes[:-1][(codes[:-1] != space) | (codes[1:] > space)]
-    return codes[1:][(codes[1:] != space) | (codes[:-1] != line_feed)]
 
 
 def _seconds(stamps: pa.ChunkedArray) -> NDArray[np.float64]:
