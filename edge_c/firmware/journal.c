@@ -7,9 +7,10 @@ enum {
     MAGIC = 0x534A5752, /* "RWJS" */
     VERSION = 1,
     WORD = 4,
-    PROGRAM_LIMIT = 1024, /* of one flash_program(), as board.h promises */
-    LENGTH_BITS = 24
+    PROGRAM_LIMIT = 1024 /* of one flash_program(), as board.h promises */
 };
+
+#define LENGTH_BITS 24U
 
 typedef struct {
     uint32_t magic;

@@ -151,9 +151,11 @@ static void conclude(rw_app *app, const rw_result *result, uint64_t end) {
     const rw_health *health = &result->health;
     mirror(app);
     if (health->state != RW_STATE_STOPPED && health->state != RW_STATE_SENSOR_FAULT) {
-        app->events.running_s += app->settings.interval_s;
-        job->unsaved_s += job->learning ? app->settings.interval_s : 0;
+        const uint32_t ran_s = app->clock.now_s - job->concluded_s;
+        app->events.running_s += ran_s;
+        job->unsaved_s += job->learning ? ran_s : 0;
     }
+    job->concluded_s = app->clock.now_s;
     /* The event goes before the latch, so that no power cut leaves an alarm out of the log. */
     if (has(health, RW_HEALTH_RAISED)) {
         rw_events_log(&app->events, RW_EVENT_ALARM, app->baseline.slot.identity, health);

@@ -15,9 +15,10 @@ typedef struct {
     bool latched;
     bool learning;
     bool in_snapshot;
-    bool missed;        /* samples or snapshots, since the last result */
-    uint64_t due_ms;    /* when the next snapshot starts */
-    uint32_t unsaved_s; /* of learning, since the last checkpoint */
+    bool missed;          /* samples or snapshots, since the last result */
+    uint64_t due_ms;      /* when the next snapshot starts */
+    uint32_t concluded_s; /* when the last one ended */
+    uint32_t unsaved_s;   /* of learning, since the last checkpoint */
 } rw_monitoring;
 
 /* The arena that the monitor takes for so many channels. */

@@ -8,6 +8,7 @@ _HOMES = {
     "InputError": "errors",
     "NodeError": "errors",
     "RotorwatchError": "errors",
+    "Node": "node",
     "Recording": "recordings",
     "read": "recordings",
     "eemd": "features.eemd",

@@ -1,6 +1,6 @@
 /* The virtual node: the firmware as a process. Its serial line is standard input and output.
  *
- *     virtual-node FLASH_FD BENCH_FD FIXED_SENSOR
+ *     virtual-node FLASH_FD BENCH_FD SENSOR_FIXED SENSOR_UNPLUGGED
  */
 #define _POSIX_C_SOURCE 200809L // NOLINT(bugprone-reserved-identifier): POSIX names it
 
@@ -25,26 +25,26 @@ _Static_assert(RW_BENCH_STORE_BYTES == RW_MEMORY_SECTORS * RW_MEMORY_SECTOR_BYTE
 enum { WRITE_PATIENCE_MS = 1000 };
 
 typedef struct {
-    uint8_t *flash_file;
-    int bench;
-    bool sensor_fixed;
     rw_memory_board memory;
     rw_app app;
+    uint8_t *flash_file;
+    clock_t processor_at_boot;
+    int bench;
     rw_bench_report report;
     rw_bench_report reported;
-    clock_t processor_at_boot;
-    uint8_t received[RW_MEMORY_LINK_BYTES];
     float samples_g[RW_MAX_CHANNELS * RW_BENCH_MAX_SAMPLES];
+    uint8_t received[RW_MEMORY_LINK_BYTES];
 } process;
 
 static void boot(process *node, rw_reset_cause cause) {
     rw_memory_board *memory = &node->memory;
+    const bool fixed = memory->sensor_fixed;
     const bool unplugged = memory->sensor_unplugged;
     uint8_t *store = node->flash_file + RW_BENCH_FLASH_HEADER_BYTES;
     rw_memory_board_init(memory, store, RW_MEMORY_SECTOR_BYTES);
     memcpy(memory->board.id, store - RW_NODE_ID_BYTES, RW_NODE_ID_BYTES);
     memory->board.reset_cause = cause;
-    memory->sensor_fixed = node->sensor_fixed;
+    memory->sensor_fixed = fixed;
     memory->sensor_unplugged = unplugged;
     node->processor_at_boot = clock();
     rw_app_init(&node->app, &memory->board);
@@ -155,7 +155,7 @@ static void wait_for_input(process *node) {
 
 int main(int count, char **arguments) {
     static process node;
-    if (count != 4) {
+    if (count != 5) {
         (void)fputs("start the virtual node through a sim:// port or `rotorwatch simulate`\n",
                     stderr);
         return EXIT_FAILURE;
@@ -164,7 +164,8 @@ int main(int count, char **arguments) {
                            PROT_READ | PROT_WRITE, // NOLINT(bugprone-signed-bitwise): POSIX's flags
                            MAP_SHARED, (int)strtol(arguments[1], NULL, 10), 0);
     node.bench = (int)strtol(arguments[2], NULL, 10);
-    node.sensor_fixed = arguments[3][0] == '1';
+    node.memory.sensor_fixed = arguments[3][0] == '1';
+    node.memory.sensor_unplugged = arguments[4][0] == '1';
     if (node.flash_file == MAP_FAILED || fcntl(STDOUT_FILENO, F_SETFL, O_NONBLOCK) != 0) {
         perror("virtual node");
         return EXIT_FAILURE;

@@ -4,10 +4,9 @@ import errno
 
 import serial
 
-from rotorwatch.bindings.native import lib
+from rotorwatch.bindings.protocol import DEFAULT_BAUD
 from rotorwatch.errors import NodeError
 
-DEFAULT_BAUD: int = lib.RW_DEFAULT_BAUD
 READ_SLICE_S = 0.05
 """How long one read waits. It is set once, since each change reconfigures a real port."""
 _WRITE_PATIENCE_S = 10.0

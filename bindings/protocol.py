@@ -1,0 +1,64 @@
+"""The constants of the node's protocol, from the firmware's own header."""
+
+import struct
+from typing import Any
+
+from rotorwatch.bindings.native import c_enum, ffi, lib, status_text
+
+REQUEST = c_enum("RW_REQUEST_")
+OBJECT = c_enum("RW_OBJECT_")
+REFUSAL = c_enum("RW_REFUSAL_")
+ERROR = c_enum("RW_ERR_")
+ITEM = c_enum("RW_ITEM_")
+LEARN = c_enum("RW_LEARN_")
+REPLAY = c_enum("RW_REPLAY_")
+SAMPLES = c_enum("RW_SAMPLES_")
+BENCH = c_enum("RW_BENCH_")
+
+VERSION: int = lib.RW_PROTOCOL_VERSION
+DEFAULT_BAUD: int = lib.RW_DEFAULT_BAUD
+MAX_MESSAGE_BYTES: int = lib.RW_MAX_MESSAGE_BYTES
+NODE_ID_BYTES: int = lib.RW_NODE_ID_BYTES
+REPLY: int = lib.RW_REPLY
+DAMAGED: int = lib.RW_REPLY_DAMAGED
+CAN_ENTER_BOOTLOADER: int = lib.RW_CAN_ENTER_BOOTLOADER
+SETTINGS_VERSION: int = lib.RW_SETTINGS_VERSION
+MAX_INTERVAL_S: int = lib.RW_MAX_INTERVAL_S
+DEFAULT_LEARNING_S: int = lib.RW_DEFAULT_LEARNING_S
+MIN_LEARNING: int = lib.RW_MIN_LEARNING
+MAX_LEARNING: int = lib.RW_MAX_LEARNING
+
+HEAD = struct.Struct("<BbH")
+"""`rw_message_head`, which is on every message and so is worth the quicker way."""
+ITEM_HEAD = struct.Struct("<HH")
+"""`rw_item_head`, likewise."""
+
+_REFUSALS = {
+    REFUSAL.UNKNOWN_REQUEST: "its firmware does not know this request; run `rotorwatch flash`",
+    REFUSAL.MALFORMED: "the request was malformed",
+    REFUSAL.INTERRUPTED: "it was reset or interrupted meanwhile; try again",
+    REFUSAL.NO_TABLE: "it holds no such table; push one first",
+    REFUSAL.WRONG_KIND: "the table is of the other kind",
+    REFUSAL.NO_SENSOR: "its sensor does not answer; check the sensor's wiring",
+    REFUSAL.OVERRUNS: "it kept losing samples; see its load in `node status`",
+    REFUSAL.NO_BOOTLOADER: "it has no bootloader",
+}
+
+
+def refusal_text(status: int) -> str:
+    """The reason behind a reply's status, in words."""
+    return _REFUSALS.get(status) or status_text(status)
+
+
+def words(prefix: str) -> dict[int, str]:
+    """The C constants that start with `prefix`, as words: RW_RESET_POWER_ON is "power-on"."""
+    return {member.value: member.name.lower().replace("_", "-") for member in c_enum(prefix)}
+
+
+def size_of(struct_name: str) -> int:
+    return ffi.sizeof(struct_name)
+
+
+def text_of(chars: Any) -> str:
+    """A C array of characters, without any that a terminal would act on."""
+    return "".join(filter(str.isprintable, ffi.string(chars).decode(errors="replace")))

@@ -1,0 +1,249 @@
+"""`rotorwatch node`."""
+
+import logging
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer
+
+from rotorwatch.commands.options import Json, ModelFile, with_machine, with_reading
+from rotorwatch.commands.output import print_json, print_table, progress_bar
+from rotorwatch.commands.ports import Baud, Port
+from rotorwatch.errors import InputError
+
+if TYPE_CHECKING:
+    from rotorwatch.node import Node
+    from rotorwatch.physics import Machine
+    from rotorwatch.recordings import ReadOptions
+
+app = Typer()
+log = logging.getLogger(__name__)
+
+Interval = Annotated[
+    str | None, Option(metavar="TIME", help="Between snapshots, such as 10s or 5min.")
+]
+
+
+class Kind(StrEnum):
+    CLASSIFIER = "classifier"
+    BASELINE = "baseline"
+
+
+def _connect(port: str, baud: int | None) -> "Node":
+    from rotorwatch.node import Node
+
+    return Node(port, baud)
+
+
+@app.command()
+def status(port: Port, baud: Baud = None, json: Json = False) -> None:
+    """Show a node's health, models, settings, load and error counts."""
+    from rotorwatch.node.wording import status_json, status_rows
+
+    with _connect(port, baud) as node:
+        known = node.identity, node.status()
+    if json:
+        print_json(status_json(*known))
+    else:
+        first, *rest = status_rows(*known)
+        print_table(first, rest)
+
+
+@app.command()
+def push(port: Port, model: ModelFile, baud: Baud = None, json: Json = False) -> None:
+    """Store a classifier or a baseline. The old one stays until the new one is verified."""
+    from rotorwatch.models import load_model
+
+    loaded = load_model(model)
+    with _connect(port, baud) as node, progress_bar("Pushing") as progress:
+        node.push(loaded, progress)
+    identity, size = f"{loaded.table.identity:08x}", len(loaded.table.data)
+    if json:
+        print_json({"kind": loaded.kind, "identity": identity, "size_bytes": size})
+    else:
+        print(f"The node now holds the {loaded.kind} {identity} ({size:,} bytes).")
+
+
+@app.command()
+def pull(
+    port: Port,
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
+    kind: Annotated[
+        Kind | None, Option(help="Which one. [default: the classifier, or else the baseline]")
+    ] = None,
+    baud: Baud = None,
+) -> None:
+    """Save a node's classifier or baseline as a model file."""
+    with _connect(port, baud) as node:
+        model = node.pull(kind)
+    model.save(output)
+    print(f"Saved the {model.kind} {model.table.identity:08x} as {output}.")
+
+
+@app.command()
+def remove(
+    port: Port, kind: Annotated[Kind, Argument(help="Which one.")], baud: Baud = None
+) -> None:
+    """Delete a node's classifier or baseline."""
+    with _connect(port, baud) as node:
+        node.remove(kind)
+    print(f"The node now holds no {kind}.")
+
+
+@app.command("set")
+@with_machine
+def change(
+    port: Port,
+    machine: "Machine",
+    interval: Interval = None,
+    range_g: Annotated[
+        int | None, Option("--range", metavar="2|4|8|16", help="The sensor's full scale, in g.")
+    ] = None,
+    forget_machine: Annotated[
+        bool, Option("--forget-machine", help="First drop the speed, bearing and zones.")
+    ] = False,
+    baud: Baud = None,
+    json: Json = False,
+) -> None:
+    """Change a node's settings. Those not given stay as they are."""
+    from rotorwatch.node.wording import parse_duration, settings_text
+
+    interval_s = None if interval is None else parse_duration(interval)
+    with _connect(port, baud) as node:
+        settings = node.set(
+            machine=machine, range_g=range_g, interval_s=interval_s, forget_machine=forget_machine
+        )
+    if json:
+        print_json(asdict(settings))
+    else:
+        print(settings_text(settings))
+
+
+@app.command()
+@with_machine
+def learn(
+    port: Port,
+    machine: "Machine",
+    duration: Annotated[
+        str | None, Option(metavar="TIME", help="Of running, such as 90min. [default: 24h]")
+    ] = None,
+    interval: Interval = None,
+    add: Annotated[
+        bool, Option("--add", help="Keep the baseline, and add the present speed or load.")
+    ] = False,
+    finish: Annotated[bool, Option("--finish", help="End the learning now.")] = False,
+    cancel: Annotated[bool, Option("--cancel", help="Go back to the stored baseline.")] = False,
+    baud: Baud = None,
+) -> None:
+    """Have a node learn its healthy machine. It carries on with no host attached."""
+    from rotorwatch.node.wording import duration_text, parse_duration
+
+    duration_s = None if duration is None else parse_duration(duration)
+    interval_s = None if interval is None else parse_duration(interval)
+    starts = add or any((duration, interval, *vars(machine).values()))
+    if finish + cancel + starts > 1:
+        raise InputError("--finish and --cancel each go alone")
+    with _connect(port, baud) as node:
+        if finish:
+            node.finish_learning()
+            print("The node has its baseline, and is watching.")
+        elif cancel:
+            node.cancel_learning()
+            print("The node has stopped learning.")
+        else:
+            wanted = node.learn(duration_s, add=add, machine=machine, interval_s=interval_s)
+            running = duration_text(wanted * node.status().settings.interval_s)
+            print(f"The node is learning {wanted} snapshots, over {running} of running time.")
+
+
+@app.command()
+def ack(port: Port, baud: Baud = None) -> None:
+    """Clear a node's alarm. Harm that goes on raises it again."""
+    with _connect(port, baud) as node:
+        print("The alarm is cleared." if node.acknowledge() else "There was no alarm.")
+
+
+@app.command("log")
+def show_log(port: Port, baud: Baud = None, json: Json = False) -> None:
+    """Show a node's log of alarms, changes of state and resets."""
+    from rotorwatch.node.wording import item_json, item_line
+
+    with _connect(port, baud) as node:
+        events = node.events()
+    for event in events:
+        print_json(item_json(event)) if json else print(item_line(event))
+
+
+@app.command()
+def reset(port: Port, baud: Baud = None) -> None:
+    """Restart a node. Its models, settings and alarm stay."""
+    with _connect(port, baud) as node:
+        node.reset()
+        print(f"The node is back, in boot {node.identity.boot}.")
+
+
+@app.command()
+def capture(
+    port: Port,
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FOLDER|FILE.csv", help="Where to save.")
+    ] = Path(),
+    label: Annotated[
+        str | None, Option(metavar="NAME", help="The class: a subfolder, as `train` reads it.")
+    ] = None,
+    count: Annotated[
+        int | None, Option(metavar="N", help="Bursts. [default: 1, or 10 with --label]")
+    ] = None,
+    seconds: Annotated[
+        float | None, Option(metavar="S", help="Of each. [default: what fits easily]")
+    ] = None,
+    channel: Annotated[
+        list[str] | None, Option(metavar="C", help="X, Y or Z. Repeatable. [default: all]")
+    ] = None,
+    baud: Baud = None,
+    json: Json = False,
+) -> None:
+    """Save raw bursts from a node's sensor, each without a gap and in a file of its own."""
+    from rotorwatch.node.capture import capture_to_files
+
+    with _connect(port, baud) as node, progress_bar("Capturing") as progress:
+        paths = capture_to_files(
+            node,
+            output,
+            label=label,
+            count=count,
+            seconds=seconds,
+            channels=channel or (),
+            progress=progress,
+        )
+    for path in paths:
+        print_json({"file": str(path)}) if json else print(path)
+
+
+@app.command()
+@with_reading
+@with_machine
+def replay(
+    port: Port,
+    sources: Annotated[
+        list[Path], Argument(metavar="FILE...|FOLDER", help="Recordings, or a run of snapshots.")
+    ],
+    reading: "ReadOptions",
+    machine: "Machine",
+    baseline: Annotated[
+        int | None,
+        Option(metavar="N", help="Learn from a folder's first N snapshots, for this replay only."),
+    ] = None,
+    baud: Baud = None,
+    json: Json = False,
+) -> None:
+    """Send recordings through a node's classifier, or a folder through its health monitor."""
+    from rotorwatch.commands.diagnose import print_frames
+    from rotorwatch.node.replay import replay_recording
+
+    with _connect(port, baud) as node:
+        model = node.pull("classifier")
+        for source in sources:
+            print_frames(replay_recording(node, source, reading, machine, model), json)

@@ -1,0 +1,132 @@
+"""The virtual node's process, and the steps by which its time is made to pass."""
+
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rotorwatch import posix
+from rotorwatch.bindings.native import NATIVE_DIR, VARIANT, pack, unpack
+from rotorwatch.bindings.protocol import BENCH, size_of
+from rotorwatch.errors import NodeError
+from rotorwatch.node.flash_file import open_flash_file
+from rotorwatch.node.urls.scenario import Scenario, ScenarioMachine
+
+PROGRAM = NATIVE_DIR / f"virtual-node-{VARIANT}"
+PRESS_MS = 100
+_SILENT_STEP_MS = 500  # while the node waits for a sensor that is missing
+
+
+@dataclass(frozen=True)
+class Panel:
+    """What can be seen of a virtual node from outside. The counts are since its last reset."""
+
+    time_s: float
+    alarm_pin: bool
+    flash_operations: int
+    erases: int
+    power_cuts: int
+
+
+class Bench:
+    """Runs the firmware on the descriptor `line`. All of it belongs to one thread."""
+
+    def __init__(self, flash: Path, scenario: Scenario, line: int) -> None:
+        self.scenario = scenario
+        self.time_s = 0.0
+        self.report: Any = None
+        self._line = line
+        self._flash = open_flash_file(flash)
+        self._machine: ScenarioMachine | None = None
+        self._power_cuts = 0
+        try:
+            self._power_up()
+        except BaseException:
+            self._flash.close()
+            raise
+        if scenario.cut:
+            self.step(cut_in=scenario.cut, tear_seed=scenario.tear)
+
+    def _power_up(self) -> None:
+        self.socket, far = socket.socketpair()
+        with far:
+            passed = (self._flash.fileno(), far.fileno())
+            sensor = (self.scenario.sensor == "fixed", self.scenario.sensor == "missing")
+            command = [str(PROGRAM), *(f"{number:d}" for number in passed + sensor)]
+            self._process = posix.spawn_on_line(command, self._line, passed)
+        self._steps = 0
+        self.receive()
+
+    def _power_down(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self.socket.close()
+
+    def power_cycle(self) -> None:
+        self._power_down()
+        self._power_cuts += 1
+        self._power_up()
+
+    def close(self) -> None:
+        self._power_down()
+        self._flash.close()
+
+    def receive(self) -> None:
+        """Wait for the node's next report. If its power has failed instead, bring that back."""
+        try:
+            data = self.socket.recv(size_of("rw_bench_report"), socket.MSG_WAITALL)
+        except ConnectionError:
+            data = b""
+        if data:
+            self.report = unpack("rw_bench_report", data)
+        elif (status := self._process.wait()) == BENCH.POWER_LOST:
+            self.power_cycle()
+        else:
+            raise NodeError(f"the virtual node ended unexpectedly, with status {status}")
+
+    def step(self, data: bytes = b"", **fields: int) -> None:
+        """Send an `rw_bench_step`, and wait until the node has worked through it."""
+        unplugged = self.scenario.sensor == "missing"
+        self.time_s += fields.get("skip_ms", 0) / 1000
+        self._steps += 1
+        try:
+            self.socket.sendall(pack("rw_bench_step", sensor_unplugged=unplugged, **fields) + data)
+        except ConnectionError:
+            self.receive()
+        while self.report.steps != self._steps:
+            self.receive()
+
+    def advance(self, most_s: float) -> None:
+        """Let up to so much time pass, and no more than the node can take at once."""
+        before_s, button_s, report = self.time_s, self.scenario.button, self.report
+        most_s = min(most_s, button_s - before_s) if before_s < button_s else most_s
+        if report.quiet_ms or self.scenario.sensor == "missing":
+            most_ms = max(1, round(1000 * most_s))
+            self.step(skip_ms=min(report.quiet_ms or _SILENT_STEP_MS, most_ms))
+        else:
+            count = min(BENCH.MAX_SAMPLES, max(1, round(most_s * report.rate_hz)))
+            samples = self.vibration().generate(self.time_s, count)
+            self.time_s += count / report.rate_hz
+            self.step(samples.tobytes(), samples=count, channels=len(samples))
+        if before_s < button_s <= self.time_s:
+            self.press_button()
+
+    def vibration(self) -> ScenarioMachine:
+        """The machine, as the sensor now samples it."""
+        wanted, made = (self.report.rate_hz, self.report.channels), self._machine
+        if made is None or (made.machine.rate_hz, made.machine.channels) != wanted:
+            made = self._machine = ScenarioMachine(self.scenario, *wanted)
+        made.scenario = self.scenario
+        return made
+
+    def press_button(self) -> None:
+        self.step(button_down=True)
+        self.step(button_down=True, skip_ms=PRESS_MS, samples_lost=True)
+        self.step()
+
+    def panel(self) -> Panel:
+        self.step()
+        seen = self.report
+        return Panel(
+            self.time_s, bool(seen.alarm_pin), seen.flash_operations, seen.erases, self._power_cuts
+        )

@@ -1,0 +1,293 @@
+"""`Node`: everything that a host can ask of a node."""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
+from serial import SerialBase
+
+from rotorwatch.bindings import protocol
+from rotorwatch.bindings.native import pack
+from rotorwatch.bindings.protocol import ERROR, ITEM, LEARN, OBJECT, REQUEST, refusal_text
+from rotorwatch.bindings.table import Table
+from rotorwatch.errors import InputError, NodeError
+from rotorwatch.node.exchange import Exchange, RefusedError
+from rotorwatch.node.following import Cursor, Follower
+from rotorwatch.node.items import Event
+from rotorwatch.node.ports import open_port
+from rotorwatch.node.status import Identity, Settings, Status
+from rotorwatch.node.transfers import read_object, word, write_object
+from rotorwatch.physics import Machine
+from rotorwatch.progress import Progress
+
+if TYPE_CHECKING:
+    from rotorwatch.files import StrPath
+    from rotorwatch.models import Model
+    from rotorwatch.recordings import Recording
+
+log = logging.getLogger(__name__)
+
+HELLO_PATIENCE_S = 5.0  # just over the longest erase, so that a wrong port is soon reported
+_TABLES = {"classifier": OBJECT.CLASSIFIER, "baseline": OBJECT.BASELINE}
+_CURES = {
+    ERROR.NO_MEMORY: "; train it with a shorter --frame or fewer channels",
+    ERROR.TABLE_VERSION: "; update the node with `rotorwatch flash`",
+    ERROR.TABLE_SECTION: "; update the node with `rotorwatch flash`",
+    ERROR.TABLE_FEATURE: "; update the node with `rotorwatch flash`",
+    ERROR.HOST_ONLY: (
+        ", since EEMD is too slow for a node. Fit the node's model without EEMD (`train "
+        "--method auto`, `klid` or `chmm`; `health` with its default features), and run this "
+        "one on the host, for instance on what `node capture` records"
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Backup:
+    """All that a node stores, apart from its log. Empty bytes stand for "none".
+
+    The fields are in the order of restoring: a new baseline would end the checkpoint's learning.
+    """
+
+    settings: bytes
+    classifier: bytes
+    baseline: bytes
+    checkpoint: bytes
+
+
+class Node:
+    """A connection to a node, and a context manager that closes it. For one thread at a time.
+
+    Args:
+        port: A device, any URL that pyserial opens, `sim://FILE` or `emu://FILE`; or an open
+            port with a short read timeout, as `open_port` gives, which then stays the caller's.
+        baud: None for the firmware's own rate.
+        patience_s: How long to wait for the first answer.
+    """
+
+    def __init__(
+        self, port: str | SerialBase, baud: int | None = None, patience_s: float = HELLO_PATIENCE_S
+    ) -> None:
+        self._owns_port = isinstance(port, str)
+        self.port = open_port(port, baud) if isinstance(port, str) else port
+        self.name = str(self.port.port)
+        self.exchange = Exchange(self.port, self.name)
+        try:
+            self.hello(patience_s)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._owns_port:
+            self.port.close()
+
+    def hello(self, patience_s: float = HELLO_PATIENCE_S) -> Identity:
+        """Give the node the date, and refresh `identity`."""
+        reply = self.exchange.call(REQUEST.HELLO, word(int(time.time())), patience_s)
+        self.identity = Identity.from_bytes(reply)
+        if self.identity.protocol_version != protocol.VERSION:
+            raise NodeError(
+                f"the node speaks protocol {self.identity.protocol_version} and this rotorwatch "
+                f"{protocol.VERSION}: upgrade the older of the two"
+            )
+        self.exchange.max_message_bytes = self.identity.max_message_bytes
+        return self.identity
+
+    def status(self) -> Status:
+        return Status.from_bytes(self.exchange.call(REQUEST.STATUS))
+
+    # ---- Models ----
+
+    def push(self, model: "Model | StrPath", progress: Progress | None = None) -> "Model":
+        """Store a classifier or a baseline in place of the old one, and leave the other kind."""
+        from rotorwatch.models import load_model
+
+        loaded = load_model(model)
+        self.push_table(loaded.kind, loaded.table.data, progress)
+        stored = getattr(self.status(), loaded.kind)
+        if stored and stored.idle_because:
+            log.warning(
+                "The node holds the %s and can replay with it, but will not run it live: %s",
+                loaded.kind,
+                stored.idle_because,
+            )
+        return loaded
+
+    def push_table(self, kind: str, data: bytes, progress: Progress | None = None) -> None:
+        """Send any bytes as the "classifier" or the "baseline", for the node itself to judge."""
+        try:
+            write_object(self.exchange, _object_of(kind), data, progress)
+        except RefusedError as error:
+            reason = refusal_text(error.status) + _CURES.get(error.status, "")
+            message = f"the node refused the {kind} and keeps what it had: {reason}"
+            raise RefusedError(error.status, message) from None
+
+    def table(self, kind: str) -> Table | None:
+        """The stored "classifier" or "baseline", if there is one."""
+        data = read_object(self.exchange, _object_of(kind))
+        return Table(data, f"the node's {kind}") if data else None
+
+    def pull(self, kind: str | None = None) -> "Model":
+        """The stored "classifier" or "baseline"; by default the first of them that is there."""
+        from rotorwatch.models import Model
+
+        for each in [kind] if kind else _TABLES:
+            if table := self.table(each):
+                return Model(table, {"pulled_from": self.identity.node_id})
+        cure = "" if kind == "classifier" else ", or let it learn a baseline with `node learn`"
+        raise NodeError(f"the node holds no {kind or 'model'}: give it one with `node push`{cure}")
+
+    def remove(self, kind: str) -> None:
+        """Delete the stored "classifier" or "baseline"."""
+        self.push_table(kind, b"")
+
+    def backup(self) -> Backup:
+        return Backup(
+            *(read_object(self.exchange, OBJECT[name.upper()]) for name in Backup.__annotations__)
+        )
+
+    def restore(self, backup: Backup) -> None:
+        """Put back what `backup` holds, including the absence of a model, the latch and learning."""
+        for name, data in vars(backup).items():
+            if read_object(self.exchange, OBJECT[name.upper()]) != data:
+                write_object(self.exchange, OBJECT[name.upper()], data)
+
+    # ---- Settings and health ----
+
+    def set(
+        self,
+        *,
+        machine: Machine | None = None,
+        range_g: int | None = None,
+        interval_s: int | None = None,
+        forget_machine: bool = False,
+    ) -> Settings:
+        """Change the settings that are given, and return them all."""
+        old = self.status().settings
+        known = {name: value for name, value in vars(machine or Machine()).items() if value}
+        new = Settings(
+            old.range_g if range_g is None else range_g,
+            old.interval_s if interval_s is None else interval_s,
+            replace(Machine() if forget_machine else old.machine, **known),
+        )
+        if new.to_bytes() != old.to_bytes():
+            write_object(self.exchange, OBJECT.SETTINGS, new.to_bytes())
+        return new
+
+    def learn(
+        self,
+        duration_s: float | None = None,
+        *,
+        add: bool = False,
+        machine: Machine | None = None,
+        interval_s: int | None = None,
+    ) -> int:
+        """Start to learn a baseline over so much running time, and return the snapshots wanted.
+
+        The node goes on alone. `add` keeps the baseline and adds the present speed or load to it.
+        `machine` and `interval_s` are set first, as by `set`.
+        """
+        status = self.status()
+        duration_s = protocol.DEFAULT_LEARNING_S if duration_s is None else duration_s
+        _check_duration(duration_s, interval_s or status.settings.interval_s)
+        if add and not status.modes:
+            raise NodeError("the node runs no baseline to add to: learn one without --add first")
+        self.set(machine=machine, interval_s=interval_s)
+        self._steer_learning(LEARN.ADD if add else LEARN.ANEW, int(duration_s))
+        return self.status().wanted
+
+    def finish_learning(self) -> None:
+        """Make the baseline from what has been learned so far."""
+        self._steer_learning(LEARN.FINISH)
+
+    def cancel_learning(self) -> None:
+        """Drop what has been learned so far, and go back to the stored baseline."""
+        self._steer_learning(LEARN.CANCEL)
+
+    def _steer_learning(self, action: int, duration_s: int = 0) -> None:
+        try:
+            request = pack("rw_learn_request", action=action, duration_s=duration_s)
+            self.exchange.call(REQUEST.LEARN, request)
+        except RefusedError as error:
+            if error.status != ERROR.STATE:
+                raise
+            status = self.status()
+            too_few = f"has only {status.learned} of the {protocol.MIN_LEARNING} snapshots needed"
+            reason = too_few if status.wanted else "is not learning"
+            raise RefusedError(error.status, f"the node {reason}") from None
+
+    def acknowledge(self) -> bool:
+        """Clear the alarm, and return whether there was one. Lasting harm raises it again."""
+        latched = self.status().alarm_latched
+        if latched:
+            self.exchange.call(REQUEST.ACKNOWLEDGE)
+        return latched
+
+    # ---- Results and waveforms ----
+
+    def follow(self, cursor: Cursor | None = None, *, frames: bool = True) -> Follower:
+        """Events, snapshots and, unless `frames` is false, frames: from `cursor`, or all."""
+        kinds = ITEM.EVENT | ITEM.SNAPSHOT | (ITEM.FRAME if frames else 0)
+        return Follower(self, cursor or Cursor(), kinds)
+
+    def events(self) -> list[Event]:
+        """The node's log, oldest first."""
+        return [e for e in Follower(self, Cursor(), ITEM.EVENT).drain() if isinstance(e, Event)]
+
+    def capture(self, seconds: float | None = None, channels: Sequence[str] = ()) -> "Recording":
+        """A raw burst with no gap: by default of all channels, and as long as fits easily."""
+        from rotorwatch.node.capture import capture_burst
+
+        return capture_burst(self, seconds, channels)
+
+    @contextmanager
+    def borrowing(self) -> Iterator[None]:
+        """Give the node's memory back to its live work after a capture or a replay."""
+        try:
+            yield
+        except BaseException:
+            with suppress(NodeError):  # without waiting: a node takes it back by itself in time
+                self.exchange.send(REQUEST.RELEASE)
+            raise
+        self.exchange.call(REQUEST.RELEASE)
+
+    # ---- Resets ----
+
+    def reset(self) -> None:
+        """Restart the node, and wait until it is back."""
+        self._restart(into_bootloader=False)
+        self.hello(3 * HELLO_PATIENCE_S)
+
+    def enter_bootloader(self) -> None:
+        """Leave the node in its chip's bootloader. This connection is then of no more use."""
+        self._restart(into_bootloader=True)
+
+    def _restart(self, into_bootloader: bool) -> None:
+        request = pack("rw_reset_request", boot=self.hello().boot, into_bootloader=into_bootloader)
+        self.exchange.call(REQUEST.RESET, request)
+
+
+def _object_of(kind: str) -> int:
+    if kind not in _TABLES:
+        raise InputError(f"a node holds a classifier and a baseline, not a {kind!r}")
+    return _TABLES[kind]
+
+
+def _check_duration(duration_s: float, interval_s: int) -> None:
+    shortest_s = protocol.MIN_LEARNING * interval_s
+    longest_s = min(protocol.MAX_LEARNING * interval_s, 2**32 - 1)
+    if not shortest_s <= duration_s <= longest_s:
+        raise InputError(
+            f"with a snapshot every {interval_s} s, learning takes {shortest_s} to {longest_s} s, "
+            f"not {duration_s:g}: change --duration or --interval"
+        )

@@ -1,0 +1,109 @@
+"""What a node reports as it runs: labels of frames, states of snapshots, and logged events."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from rotorwatch.bindings.health import Health
+from rotorwatch.bindings.protocol import ITEM_HEAD, words
+from rotorwatch.node.status import RESET_CAUSES
+
+EVENT_KINDS = words("RW_EVENT_")
+
+
+@dataclass(frozen=True, slots=True)
+class Stamp:
+    """Where and when a result comes from. Node, boot, kind and sequence name it uniquely.
+
+    Attributes:
+        first_sample: counted from the node's boot.
+        model: the identity of the table behind it, or 0.
+        missed: results of this kind before it that the node made and the host never got.
+        after_gap: whether anything is missing before it: results, samples, or a reset's worth.
+    """
+
+    node_id: str
+    boot: int
+    sequence: int
+    time: datetime
+    uptime_s: float
+    first_sample: int
+    samples: int
+    model: int
+    missed: int
+    after_gap: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """The classifier's word on one frame. `label` is a class, "unknown" or "sensor-fault"."""
+
+    stamp: Stamp
+    label: str
+    closest: str | None
+    strangeness: float
+    margin: float
+    clipped: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """The monitor's word on one snapshot."""
+
+    stamp: Stamp
+    health: Health
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """An entry of the node's log. Node and number name it uniquely.
+
+    Attributes:
+        kind: an `rw_event_kind` as a word, such as "alarm"; protocol.h explains `detail`.
+        estimated: no host saw that boot, so `time` is the latest that it can have been.
+        missed: events before it that the bounded log had dropped. Alarms are dropped last.
+    """
+
+    node_id: str
+    number: int
+    kind: str
+    detail: int
+    time: datetime
+    estimated: bool
+    boot: int
+    uptime_s: int
+    powered_s: int
+    running_s: int
+    health: Health | None
+    missed: int
+
+    @property
+    def summary(self) -> str:
+        """What happened, in a few words."""
+        if self.health is not None:
+            part = f": {self.health.fault}" if self.health.fault else ""
+            return ("ALARM" if self.kind == "alarm" else f"state {self.health.state}") + part
+        table = f"{self.detail:08x}" if self.detail else "removed"
+        return {
+            "boot": f"started after a reset ({RESET_CAUSES.get(self.detail, 'unknown')})",
+            "dated": "a host gave the date",
+            "acknowledged": f"alarm acknowledged by {'the button' if self.detail else 'a host'}",
+            "classifier": f"classifier {table}",
+            "baseline": f"baseline {table}",
+            "settings": "settings changed",
+            "learning-started": f"started to learn {self.detail} snapshots",
+            "learned": f"learned baseline {table}",
+            "restored": f"state restored, with the alarm {'latched' if self.detail else 'clear'}",
+        }.get(self.kind, self.kind.replace("-", " "))
+
+
+Item = Frame | Snapshot | Event
+
+
+def split_items(data: bytes) -> Iterator[tuple[int, bytes]]:
+    """The kind and the bytes of each item in a reply."""
+    start = 0
+    while start + ITEM_HEAD.size <= len(data):
+        kind, size = ITEM_HEAD.unpack_from(data, start)
+        start += ITEM_HEAD.size + size
+        yield kind, data[start - size : start]

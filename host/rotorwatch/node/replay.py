@@ -1,0 +1,123 @@
+"""Sending recordings through a node, which answers as it would for its own sensor."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rotorwatch.bindings.health import Health
+from rotorwatch.bindings.native import Floats, floats, pack
+from rotorwatch.bindings.pipeline import DIAGNOSIS, Diagnoses
+from rotorwatch.bindings.protocol import ITEM, OBJECT, REPLAY, REQUEST, SAMPLES, size_of
+from rotorwatch.diagnosis.frames import FrameDiagnosis, name_frames
+from rotorwatch.errors import InputError, NodeError
+from rotorwatch.files import StrPath
+from rotorwatch.models import Model, signal_fields
+from rotorwatch.node.client import Node
+from rotorwatch.node.items import split_items
+from rotorwatch.node.transfers import read_object, word
+from rotorwatch.physics import Machine
+from rotorwatch.recordings import ReadOptions, Recording, conform_blocks, read_blocks
+
+_STAMP_BYTES = size_of("rw_stamp")
+
+
+class Replay:
+    """A pipeline on the node that takes float32 samples from the host. Use it in `borrowing()`.
+
+    Args:
+        mode: `REPLAY.CLASSIFY` or `REPLAY.MONITOR` with the stored table, or `REPLAY.LEARN`.
+        signal: The fields of `rw_signal`, as `signal_fields` gives them.
+        machine: It stands in for the node's settings, which describe its own machine.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        mode: int,
+        signal: Mapping[str, Any],
+        machine: Machine | None = None,
+        learning_snapshots: int = 0,
+    ) -> None:
+        self._exchange = node.exchange
+        self._channels = signal["channels"]
+        self._flags = 0
+        request = pack(
+            "rw_replay_begin",
+            mode=mode,
+            learning_snapshots=learning_snapshots,
+            signal=signal,
+            machine=(machine or Machine()).fields(),
+        )
+        node.exchange.call(REQUEST.REPLAY_BEGIN, request)
+
+    def push(self, samples: ArrayLike) -> Diagnoses:
+        """Feed (channels, n) samples. Gives a diagnosis for each frame that they complete."""
+        rows = floats(samples, 2)
+        if len(rows) != self._channels:
+            raise InputError(f"expected {self._channels} channel(s) as rows, not {rows.shape}")
+        found, start = [], 0
+        while start < rows.shape[1]:
+            stop = start + self._exchange.piece_bytes // (len(rows) * rows.itemsize)
+            found += self._send(rows[:, start:stop].T.tobytes(), ITEM.FRAME)
+            start = stop
+        return np.frombuffer(b"".join(each[: DIAGNOSIS.itemsize] for each in found), DIAGNOSIS)
+
+    def gap(self) -> None:
+        self._flags |= SAMPLES.AFTER_GAP
+
+    def end_snapshot(self) -> Health | None:
+        """The snapshot's verdict, or None if it had no samples."""
+        self._flags |= SAMPLES.END_SNAPSHOT
+        return next(map(Health.from_bytes, self._send(b"", ITEM.SNAPSHOT)), None)
+
+    def features(self) -> Floats:
+        """The last frame's feature vector, as the node computed it."""
+        return np.frombuffer(read_object(self._exchange, OBJECT.FEATURES), np.float32)
+
+    def _send(self, data: bytes, wanted: int) -> list[bytes]:
+        reply = self._exchange.call(REQUEST.REPLAY, word(self._flags) + data)
+        self._flags = 0
+        return [item[_STAMP_BYTES:] for kind, item in split_items(reply) if kind == wanted]
+
+
+def replay_recording(
+    node: Node,
+    recording: Recording | StrPath,
+    reading: ReadOptions | None = None,
+    machine: Machine | None = None,
+    model: Model | None = None,
+) -> Iterator[FrameDiagnosis]:
+    """What `diagnose` gives, from the node's classifier. `model` saves pulling that first."""
+    classifier = model or node.pull("classifier")
+    stored = node.status().classifier
+    if stored is None or stored.identity != classifier.table.identity:
+        raise NodeError("the node does not hold that classifier: push it first")
+    if isinstance(recording, Recording):
+        name, blocks = recording.source, iter([recording])
+    else:
+        options = classifier.signal.reading(reading or ReadOptions())
+        name, blocks = str(recording), read_blocks(recording, options)
+    with node.borrowing():
+        batches = _replay_blocks(node, classifier, blocks, machine or Machine())
+        yield from name_frames(name, batches, classifier.labels, classifier.frame_length)
+
+
+def _replay_blocks(
+    node: Node, model: Model, blocks: Iterable[Recording], machine: Machine
+) -> Iterator[Diagnoses | None]:
+    replay = None
+    for block in conform_blocks(blocks, model.signal):
+        replay = replay or Replay(
+            node,
+            REPLAY.CLASSIFY,
+            signal_fields(replace(model.signal, rate_hz=block.require_rate())),
+            replace(machine, rpm=machine.rpm or block.rpm),
+        )
+        for index, stretch in enumerate(block.stretches()):
+            if stretch.size and (index or 0 in block.gaps):
+                replay.gap()
+                yield None
+            yield replay.push(stretch)

@@ -1,0 +1,198 @@
+"""What a node says of itself."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from rotorwatch.bindings.health import STATES
+from rotorwatch.bindings.native import pack, unpack
+from rotorwatch.bindings.protocol import (
+    CAN_ENTER_BOOTLOADER,
+    ERROR,
+    MAX_INTERVAL_S,
+    SETTINGS_VERSION,
+    refusal_text,
+    text_of,
+    words,
+)
+from rotorwatch.errors import InputError
+from rotorwatch.physics import Machine
+
+RESET_CAUSES = words("RW_RESET_")
+RANGES_G = (2, 4, 8, 16)
+_AXES = {1: "X", 2: "Y", 3: "Z"}
+
+
+@dataclass(frozen=True)
+class Identity:
+    """The answer to a hello. `boot` counts the node's power-ups and resets."""
+
+    node_id: str
+    board: str
+    firmware_version: str
+    protocol_version: int
+    table_version: int
+    boot: int
+    has_bootloader: bool
+    max_message_bytes: int
+    max_table_bytes: int
+    arena_bytes: int
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Identity":
+        raw = unpack("rw_identity", data)
+        return _filled(
+            cls,
+            raw,
+            node_id=bytes(raw.node_id).hex(),
+            board=text_of(raw.board),
+            firmware_version=".".join(map(str, raw.firmware_version)),
+            has_bootloader=bool(raw.capabilities & CAN_ENTER_BOOTLOADER),
+        )
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What `node set` changes. What `machine` leaves unknown comes from each table."""
+
+    range_g: int
+    interval_s: int
+    machine: Machine
+
+    def __post_init__(self) -> None:
+        if self.range_g not in RANGES_G:
+            raise InputError(f"the range must be 2, 4, 8 or 16 g, not {self.range_g}")
+        if self.interval_s not in range(1, MAX_INTERVAL_S + 1):
+            raise InputError(
+                f"the interval must be 1 to {MAX_INTERVAL_S} whole seconds, not {self.interval_s}"
+            )
+
+    @classmethod
+    def from_struct(cls, raw: Any) -> "Settings":
+        machine = Machine.from_fields(
+            raw.machine.shaft_hz, tuple(raw.machine.orders), tuple(raw.machine.zone_limits_mm_s)
+        )
+        return cls(raw.range_g, raw.interval_s, machine)
+
+    def to_bytes(self) -> bytes:
+        return pack(
+            "rw_settings",
+            version=SETTINGS_VERSION,
+            range_g=self.range_g,
+            interval_s=int(self.interval_s),
+            machine=self.machine.fields(),
+        )
+
+
+@dataclass(frozen=True)
+class SensorFormat:
+    """How the sensor runs. `g_per_count` is None unless it measures a known acceleration."""
+
+    rate_hz: float
+    channels: tuple[str, ...]
+    units_per_count: float
+    g_per_count: float | None
+
+    @classmethod
+    def from_struct(cls, raw: Any) -> "SensorFormat":
+        axes = list(raw.axes)[: raw.channels]
+        names = tuple(_AXES.get(axis, str(number)) for number, axis in enumerate(axes, 1))
+        g_per_count = raw.units_per_count * raw.g_per_unit or None
+        return cls(raw.rate_hz, names, raw.units_per_count, g_per_count)
+
+    def __str__(self) -> str:
+        unit = "in g" if self.g_per_count else "in no known unit"
+        return f"{self.rate_hz:g} Hz, channels {', '.join(self.channels)}, {unit}"
+
+
+@dataclass(frozen=True)
+class StoredTable:
+    """A table in the node's flash. `idle_because` says why it does not run on the sensor."""
+
+    identity: int
+    size_bytes: int
+    idle_because: str | None
+
+    @classmethod
+    def from_struct(cls, raw: Any, sensor: SensorFormat) -> "StoredTable | None":
+        reason = refusal_text(raw.status) if raw.status else None
+        if raw.status == ERROR.SIGNAL:
+            reason = (
+                f"its rate, unit or channels differ from the sensor's ({sensor}); "
+                "fit it on what `node capture` records"
+            )
+        elif raw.status == ERROR.NEEDS_SPEED:
+            reason = "it needs the shaft speed; give it with `node set --rpm`"
+        return cls(raw.identity, raw.size, reason) if raw.size else None
+
+
+@dataclass(frozen=True)
+class Counters:
+    """Mishaps since the last reset. `rw_counters` in protocol.h says what each counts."""
+
+    damaged_frames: int
+    serial_errors: int
+    overruns: int
+    clipped: int
+    stuck: int
+    sensor_losses: int
+    flash_errors: int
+    unlogged_changes: int
+
+
+@dataclass(frozen=True)
+class Status:
+    """`rw_node_status`, which protocol.h documents. Loads are shares of the processor's time."""
+
+    boot: int
+    reset_cause: str
+    uptime_s: float
+    powered_s: int
+    running_s: int
+    load: float
+    peak_load: float
+    stack_used_bytes: int
+    stack_bytes: int
+    arena_used_bytes: int
+    capture_values: int
+    store_erases: int
+    classifier: StoredTable | None
+    baseline: StoredTable | None
+    settings: Settings
+    sensor: SensorFormat
+    sensor_present: bool
+    state: str | None
+    alarm_latched: bool
+    modes: int
+    learned: int
+    wanted: int
+    next_frame: int
+    next_snapshot: int
+    next_event: int
+    counters: Counters
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Status":
+        raw = unpack("rw_node_status", data)
+        sensor = SensorFormat.from_struct(raw.sensor)
+        return _filled(
+            cls,
+            raw,
+            reset_cause=RESET_CAUSES.get(raw.reset_cause, "unknown"),
+            uptime_s=raw.uptime_ms / 1000,
+            load=raw.load_permille / 1000,
+            peak_load=raw.peak_load_permille / 1000,
+            classifier=StoredTable.from_struct(raw.classifier, sensor),
+            baseline=StoredTable.from_struct(raw.baseline, sensor),
+            settings=Settings.from_struct(raw.settings),
+            sensor=sensor,
+            sensor_present=bool(raw.sensor_present),
+            state=STATES.get(raw.state),
+            alarm_latched=bool(raw.alarm_latched),
+            counters=_filled(Counters, raw.counters),
+        )
+
+
+def _filled(cls: Any, raw: Any, **converted: object) -> Any:
+    """The dataclass with the struct's fields of the same names, apart from those `converted`."""
+    plain = {f.name: getattr(raw, f.name) for f in fields(cls) if f.name not in converted}
+    return cls(**plain, **converted)

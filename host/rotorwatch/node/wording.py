@@ -1,0 +1,158 @@
+"""A node's status, results and events as lines for people and as JSON for programs."""
+
+import math
+import re
+from dataclasses import asdict, astuple
+from datetime import datetime
+from typing import Any
+
+from rotorwatch.errors import InputError
+from rotorwatch.node.items import Event, Frame, Item, Snapshot
+from rotorwatch.node.status import Identity, Settings, Status, StoredTable
+
+_SECONDS = {"d": 86400, "h": 3600, "min": 60, "m": 60, "s": 1, "": 1}
+
+
+def parse_duration(text: str) -> int:
+    """The whole seconds in "90", "90s", "15min", "1.5h" or "3d"."""
+    parts = re.fullmatch(r"\s*(\d{1,10}(?:\.\d*)?)\s*(d|h|min|m|s|)\s*", text.lower())
+    if parts is None:
+        raise InputError(f"{text!r} is not a duration: write it as 90s, 15min, 8h or 3d")
+    return math.ceil(float(parts[1]) * _SECONDS[parts[2]])
+
+
+def duration_text(seconds: float) -> str:
+    unit = next((u for u in ("d", "h", "min") if seconds >= 2 * _SECONDS[u]), "s")
+    return f"{round(seconds / _SECONDS[unit], 1):g} {unit}"
+
+
+def settings_text(settings: Settings) -> str:
+    machine = settings.machine
+    parts = [f"range {settings.range_g} g", f"a snapshot every {duration_text(settings.interval_s)}"]
+    if machine.rpm:
+        parts.append(f"{machine.rpm:g} rpm")
+    if machine.orders:
+        orders = asdict(machine.orders).items()
+        parts.append(" ".join(f"{name.upper()} {order:.4g}" for name, order in orders if order))
+    if machine.zones:
+        parts.append(f"zones at {'/'.join(f'{z:.3g}' for z in astuple(machine.zones))} mm/s")
+    return ", ".join(parts)
+
+
+def status_rows(identity: Identity, status: Status) -> list[tuple[str, str]]:
+    """The status as pairs of a heading and its text."""
+    counts = asdict(status.counters).items()
+    mishaps = ", ".join(f"{name.replace('_', ' ')} {count}" for name, count in counts if count)
+    stack = f"stack {status.stack_used_bytes:,} of {status.stack_bytes:,} bytes, "
+    return [
+        ("node", f"{identity.node_id} ({identity.board})"),
+        (
+            "firmware",
+            f"{identity.firmware_version}, protocol {identity.protocol_version}, "
+            f"table format {identity.table_version}",
+        ),
+        ("health", _health_text(status)),
+        ("classifier", _table_text(status.classifier)),
+        ("baseline", _table_text(status.baseline)),
+        ("sensor", str(status.sensor) if status.sensor_present else "MISSING: check its wiring"),
+        ("settings", settings_text(status.settings)),
+        (
+            "uptime",
+            f"{duration_text(status.uptime_s)} since boot {status.boot} "
+            f"(last reset: {status.reset_cause})",
+        ),
+        (
+            "in all",
+            f"powered {duration_text(status.powered_s)}, "
+            f"machine running {duration_text(status.running_s)}",
+        ),
+        ("load", f"{status.load:.1%}, at most {status.peak_load:.1%}"),
+        (
+            "memory",
+            f"{stack if status.stack_bytes else ''}"
+            f"arena {status.arena_used_bytes:,} of {identity.arena_bytes:,} bytes",
+        ),
+        ("errors", mishaps or "none"),
+    ]
+
+
+def _health_text(status: Status) -> str:
+    state = status.state or "no snapshot yet"
+    if status.wanted:
+        left_s = (status.wanted - status.learned) * status.settings.interval_s
+        state = (
+            f"{status.state if status.state in ('stopped', 'sensor-fault') else 'learning'}, with "
+            f"{status.learned} of {status.wanted} snapshots learned "
+            f"({duration_text(left_s)} of running to go)"
+        )
+    elif not status.modes and status.state in (None, "learning"):
+        state = "not watched: start with `node learn`"
+    return state + ("; ALARM latched until `node ack`" if status.alarm_latched else "")
+
+
+def _table_text(table: StoredTable | None) -> str:
+    if table is None:
+        return "none"
+    idle = f"; NOT RUNNING: {table.idle_because}" if table.idle_because else ""
+    return f"{table.identity:08x}, {table.size_bytes:,} bytes{idle}"
+
+
+def status_json(identity: Identity, status: Status) -> dict[str, Any]:
+    document = asdict(identity) | asdict(status)
+    for kind in ("classifier", "baseline"):
+        if document[kind]:
+            document[kind]["identity"] = f"{document[kind]['identity']:08x}"
+    return document
+
+
+def item_json(item: Item) -> dict[str, Any]:
+    """One flat object, whose `type` is "frame", "snapshot" or "event"."""
+    document = asdict(item)
+    health = document.pop("health", None) or {}
+    document = {"type": type(item).__name__.lower()} | document.pop("stamp", {}) | document
+    document["time"] = document["time"].isoformat(timespec="milliseconds")
+    if "model" in document:
+        document["model"] = f"{document['model']:08x}" if document["model"] else None
+    return document | health
+
+
+def item_line(item: Item) -> str:
+    if isinstance(item, Event):
+        lost = f"  [{item.missed} earlier events are no longer in the log]" if item.missed else ""
+        when = _time_text(item.time) + (" or earlier (estimated)" if item.estimated else "")
+        hours = item.running_s / 3600
+        return f"{when}  {item.summary}  (boot {item.boot}, {hours:.1f} running hours){lost}"
+    stamp = item.stamp
+    text = _frame_text(item) if isinstance(item, Frame) else _snapshot_text(item)
+    gap = f"  [after {stamp.missed} missed results]" if stamp.missed else "  [after a gap]"
+    return f"{_time_text(stamp.time)}  {text}{gap if stamp.after_gap else ''}"
+
+
+def _time_text(time: datetime) -> str:
+    return time.astimezone().strftime("%Y-%m-%d %H:%M:%S")
+
+
+def _frame_text(frame: Frame) -> str:
+    hint = f" (closest: {frame.closest})" if frame.label == "unknown" else ""
+    return f"frame {frame.stamp.sequence}  {frame.label}{hint}{', clipped' * frame.clipped}"
+
+
+def _snapshot_text(snapshot: Snapshot) -> str:
+    health = snapshot.health
+    unwatched = health.no_baseline and health.state == "learning"
+    parts = ["no baseline" if unwatched else health.state]
+    if health.learning_percent is not None:
+        parts[0] += f" {health.learning_percent}%"
+    if health.fault:
+        parts.append(health.fault)
+    if health.alarm_latched and health.state != "alarm":
+        parts.append("alarm latched")
+    if health.state != "sensor-fault":
+        parts.append(f"RMS {health.rms:.3g}")
+    if health.velocity_mm_s:
+        zone = f" (zone {health.zone})" if health.zone else ""
+        parts.append(f"{health.velocity_mm_s:.3g} mm/s{zone}")
+    if health.ikl is not None:
+        parts.append(f"index {health.ikl:.3g}")
+    parts += [word for word in ("clipped", "knock") if getattr(health, word)]
+    return f"snapshot {snapshot.stamp.sequence}  {', '.join(parts)}"
