@@ -60,20 +60,28 @@ def symmetric_kl(log_p: ArrayLike, log_q: ArrayLike) -> float:
     return lib.rw_symmetric_kl(pointer(p), pointer(q), len(p))
 
 
-def exact_divergences(
-    values: ArrayLike, probes: ArrayLike, grid: Grid, min_bandwidth: float, added_share: float
-) -> Floats:
-    """How much adding each probe disturbs the density of `values`. See `rw_klid_rule`."""
+@dataclass(frozen=True)
+class Rule:
+    """The core's `rw_klid_rule`."""
+
+    min_bandwidth: float
+    added_share: float = 0.0
+    background: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not (self.min_bandwidth > 0 and 0 <= self.added_share < 1 and 0 <= self.background < 1):
+            raise InputError(f"the bandwidth must be positive and shares in [0, 1), not {self}")
+
+
+def exact_divergences(values: ArrayLike, probes: ArrayLike, grid: Grid, rule: Rule) -> Floats:
+    """How much adding each probe disturbs the density of `values`."""
     sample, added, c_grid = _sample(values), floats(probes, 1), grid._c()
-    if not (min_bandwidth > 0 and 0 <= added_share < 1):
-        raise InputError("the least bandwidth must be positive, and the added share in [0, 1)")
     work = np.empty(lib.rw_klid_work_floats(len(sample), c_grid), np.float32)
     out = np.empty_like(added)
-    rule = ffi.new("rw_klid_rule *", (min_bandwidth, added_share))
     lib.rw_klid_exact(
         pointer(sample),
         len(sample),
-        rule,
+        ffi.new("rw_klid_rule *", vars(rule)),
         c_grid,
         pointer(added),
         len(added),

@@ -9,6 +9,12 @@
 #define MIN_LIMIT 1e-12F
 /* log(1 + exp(-x)) is 0 in float32 from here on. */
 #define SOFTPLUS_REACH 20.0F
+/* With a fixed share, probabilities count as at least exp() of this, which is no slow denormal. */
+#define NEGLIGIBLE_LOG (-60.0F)
+/* A kernel this much narrower than the grid's step is a single point already. */
+#define MAX_STEP_BANDWIDTHS 1e3F
+
+enum { PROBES = 32 };
 
 static float bandwidth_of(const float *values, size_t count, const rw_klid_rule *rule) {
     float mean = 0;
@@ -24,40 +30,98 @@ static float bandwidth_of(const float *values, size_t count, const rw_klid_rule 
     return rw_max(rw_kde_bandwidth(deviation, count), rule->min_bandwidth);
 }
 
-/* Turns `log_added` into the logarithm of (1 - share) * before + share * added. */
-static void mix(const float *restrict log_before, float *restrict log_added, size_t points,
-                float share) {
-    const float log_keep = rw_log(1 - share);
-    const float log_share = rw_log(share);
-    for (size_t g = 0; g < points; g++) {
-        const float kept = log_before[g] + log_keep;
-        const float added = log_added[g] + log_share;
-        const float apart = rw_min(rw_abs(kept - added), SOFTPLUS_REACH);
-        log_added[g] = rw_max(kept, added) + rw_log(1 + rw_exp(-apart));
+static inline float log_of_sum(float log_a, float log_b) {
+    const float apart = rw_min(rw_abs(log_a - log_b), SOFTPLUS_REACH);
+    return rw_max(log_a, log_b) + rw_log(1 + rw_exp(-apart));
+}
+
+static void class_density(const float *values, size_t count, const rw_klid_rule *rule,
+                          const rw_grid *grid, float *log_density) {
+    rw_kde_log_density(values, count, bandwidth_of(values, count, rule), grid, log_density);
+    if (rule->background > 0) {
+        const size_t points = grid->points;
+        const float log_keep = rw_log(1 - rule->background);
+        const float log_even = rw_log(rule->background / (float)points);
+        for (size_t g = 0; g < points; g++) {
+            log_density[g] = log_of_sum(log_density[g] + log_keep, log_even);
+        }
+    }
+}
+
+/* The second density is (1 - share) * before + share * kernel, so only the kernel is new. The inner
+ * loops run over probes, and vectorise. */
+static void disturb(const float *before, const rw_grid *grid, float bandwidth, float share,
+                    const float *probes, float *restrict kernels, float *divergences) {
+    const float last = (float)(grid->points - 1);
+    const float ratio = rw_min(grid->step / bandwidth, MAX_STEP_BANDWIDTHS);
+    const float curvature = -0.5F * ratio * ratio;
+    float at[PROBES];
+    float nearest[PROBES];
+    float scale[PROBES] = {0};
+    float sum[PROBES] = {0};
+    for (int i = 0; i < PROBES; i++) {
+        at[i] = rw_clamp((probes[i] - grid->start) / grid->step, 0, last);
+        const float off = at[i] - (float)(int32_t)(at[i] + 0.5F);
+        nearest[i] = off * off; /* the kernel is 1 at the nearest point, however narrow it is */
+    }
+    for (size_t g = 0; g < grid->points; g++) {
+        for (int i = 0; i < PROBES; i++) {
+            const float off = at[i] - (float)(int32_t)g;
+            const float exponent = curvature * (off * off - nearest[i]);
+            kernels[g * PROBES + i] = rw_exp(rw_clamp(exponent, NEGLIGIBLE_LOG, 0));
+            scale[i] += kernels[g * PROBES + i];
+        }
+    }
+    for (int i = 0; i < PROBES; i++) {
+        scale[i] = share / scale[i];
+    }
+    for (size_t g = 0; g < grid->points; g++) {
+        const float lost = share * before[g];
+        const float inverse = 1 / before[g];
+        for (int i = 0; i < PROBES; i++) {
+            const float change = kernels[g * PROBES + i] * scale[i] - lost;
+            sum[i] += change * rw_log(1 + change * inverse);
+        }
+    }
+    for (int i = 0; i < PROBES; i++) {
+        divergences[i] = 0.5F * sum[i];
+    }
+}
+
+static void add_with_share(const float *values, size_t count, const rw_klid_rule *rule,
+                           const rw_grid *grid, const float *probes, size_t probe_count,
+                           float *before, float *divergences) {
+    const float bandwidth = bandwidth_of(values, count, rule);
+    for (size_t g = 0; g < grid->points; g++) {
+        before[g] = rw_exp(rw_max(before[g], NEGLIGIBLE_LOG));
+    }
+    for (size_t first = 0; first < probe_count; first += PROBES) {
+        const size_t part = probe_count - first < PROBES ? probe_count - first : PROBES;
+        float block[PROBES] = {0};
+        rw_copy(block, probes + first, part * sizeof *block);
+        disturb(before, grid, bandwidth, rule->added_share, block, before + grid->points, block);
+        rw_copy(divergences + first, block, part * sizeof *block);
     }
 }
 
 size_t rw_klid_work_floats(size_t count, const rw_grid *grid) {
-    return 2 * (size_t)grid->points + count + 1;
+    return (1 + PROBES) * (size_t)grid->points + count + 1;
 }
 
 void rw_klid_exact(const float *values, size_t count, const rw_klid_rule *rule, const rw_grid *grid,
                    const float *probes, size_t probe_count, float *work, float *divergences) {
     float *before = work;
+    class_density(values, count, rule, grid, before);
+    if (rule->added_share > 0) {
+        add_with_share(values, count, rule, grid, probes, probe_count, before, divergences);
+        return;
+    }
     float *after = before + grid->points;
     float *joined = after + grid->points;
-    const float bandwidth = bandwidth_of(values, count, rule);
-    rw_kde_log_density(values, count, bandwidth, grid, before);
     rw_copy(joined, values, count * sizeof *values);
     for (size_t i = 0; i < probe_count; i++) {
-        if (rule->added_share > 0) {
-            rw_kde_log_density(&probes[i], 1, bandwidth, grid, after);
-            mix(before, after, grid->points, rule->added_share);
-        } else {
-            joined[count] = probes[i];
-            rw_kde_log_density(joined, count + 1, bandwidth_of(joined, count + 1, rule), grid,
-                               after);
-        }
+        joined[count] = probes[i];
+        class_density(joined, count + 1, rule, grid, after);
         divergences[i] = rw_symmetric_kl(before, after, grid->points);
     }
 }

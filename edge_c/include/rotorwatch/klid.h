@@ -19,13 +19,17 @@ typedef struct {
     /* The new value's share of the second density, below 1. With 0 it is one more sample and the
      * bandwidth is estimated again, as in the paper; a larger class is then disturbed less. */
     float added_share;
+    /* The share of a class's density that is spread evenly over the grid, below 1. It bounds what
+     * one far-off feature can count against a class. */
+    float background;
 } rw_klid_rule;
 
 /* The floats of `work` that rw_klid_exact needs. */
 size_t rw_klid_work_floats(size_t count, const rw_grid *grid);
 
 /* For each probe, the symmetrised KL divergence between the density of `values` and their density
- * with that probe added. `values` are finite and `count` is at least 1. */
+ * with that probe added. `values` are finite, `count` is at least 1, and probes lie on the grid's
+ * range. */
 void rw_klid_exact(const float *values, size_t count, const rw_klid_rule *rule, const rw_grid *grid,
                    const float *probes, size_t probe_count, float *work, float *divergences);
 

@@ -15,7 +15,13 @@ from rotorwatch.errors import InputError
 
 ADDED_SHARE = 1 / 36
 """What one sample weighs beside the paper's 35."""
-PAPER_SETTINGS: dict[str, Any] = {"bandwidth_floor": 0.0, "added_share": None, "grid_points": 128}
+PAPER_SETTINGS: dict[str, Any] = {
+    "bandwidth_floor": 0.0,
+    "added_share": None,
+    "background": 0.0,
+    "grid_points": 128,
+    "exact": True,
+}
 """The classifier to the letter of its paper."""
 
 # All lengths below are in a feature's overall standard deviations.
@@ -41,6 +47,8 @@ class KDEKLIDClassifier(ClassifierMixin, BaseEstimator):
         bandwidth_floor: The least bandwidth, in the feature's standard deviations over all classes.
         added_share: The new value's weight, the same in every class. With None it is one more
             sample and the bandwidth is estimated again.
+        background: The share of each density that is spread evenly. It bounds what one far-off
+            feature can count against a class.
         grid_points: Where the densities are compared.
         exact: Compute every divergence. Otherwise read it from the splines that a node uses.
         knots: Coefficients of each spline. None takes as many as fit a 16 KB table.
@@ -49,19 +57,20 @@ class KDEKLIDClassifier(ClassifierMixin, BaseEstimator):
         classes_: The labels.
         weights_: Each feature's weight.
         limits_: For each class, the integrated KLID above which a sample is unfamiliar.
-        section_: The KLID section of a table.
     """
 
     def __init__(
         self,
         bandwidth_floor: float = 0.3,
         added_share: float | None = ADDED_SHARE,
+        background: float = 1e-3,
         grid_points: int = 64,
         exact: bool = False,
         knots: int | None = None,
     ) -> None:
         self.bandwidth_floor = bandwidth_floor
         self.added_share = added_share
+        self.background = background
         self.grid_points = grid_points
         self.exact = exact
         self.knots = knots
@@ -83,23 +92,26 @@ class KDEKLIDClassifier(ClassifierMixin, BaseEstimator):
         self._low = np.min([values.min(axis=1) for values in self._values], axis=0) - REACH
         self._high = np.max([values.max(axis=1) for values in self._values], axis=0) + REACH
 
-        self._splines = self._fit_splines()
+        if not self.exact:
+            self._splines = self._fit_splines()
         self.limits_ = np.ones(len(members))
-        own = self._tabulated(rows)[np.arange(len(rows)), numbers]
+        own = self._scores(rows)[np.arange(len(rows)), numbers]
         typical = [np.quantile(own[numbers == n], 0.95) for n in range(len(members))]
         self.limits_ = LIMIT_FACTOR * np.maximum(typical, np.finfo(np.float32).eps)
-        self.section_ = native.klid_section(
-            self._centre + self._low * self._spread,
-            self._centre + self._high * self._spread,
-            self._splines,
-            self.limits_,
-        )
         return self
+
+    @property
+    def section_(self) -> bytes:
+        """The KLID section of a table, unless the classifier is exact."""
+        low, high = (self._centre + end * self._spread for end in (self._low, self._high))
+        return native.klid_section(low, high, self._splines, self.limits_)
 
     def integrated_klid(self, X: ArrayLike) -> Floats:
         """(samples, classes): how much each sample disturbs each class."""
         check_is_fitted(self)
-        rows = validate_data(self, X, reset=False, dtype=(np.float64, np.float32))
+        return self._scores(validate_data(self, X, reset=False, dtype=(np.float64, np.float32)))
+
+    def _scores(self, rows: NDArray[Any]) -> Floats:
         if not self.exact:
             return self._tabulated(rows)
         probes = np.clip(self._standardised(rows), self._low, self._high)
@@ -131,13 +143,9 @@ class KDEKLIDClassifier(ClassifierMixin, BaseEstimator):
         low, high = float(self._low[feature]), float(self._high[feature])
         grid = native.Grid(low - GRID_MARGIN, high + GRID_MARGIN, self.grid_points)
         floor = max(self.bandwidth_floor, LEAST_BANDWIDTH)
+        rule = native.Rule(floor, self.added_share or 0, self.background)
         return np.column_stack(
-            [
-                native.exact_divergences(
-                    values[feature], probes, grid, floor, self.added_share or 0
-                )
-                for values in self._values
-            ]
+            [native.exact_divergences(each[feature], probes, grid, rule) for each in self._values]
         )
 
     def _fit_splines(self) -> NDArray[np.float64]:
