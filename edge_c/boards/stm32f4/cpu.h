@@ -1,0 +1,29 @@
+/* Interrupt control on the Cortex-M4. */
+#ifndef ROTORWATCH_STM32F4_CPU_H
+#define ROTORWATCH_STM32F4_CPU_H
+
+#include "registers.h"
+
+/* Lower is more urgent. The serial receiver must be restarted within one byte's time, so it may
+ * preempt the rest, which share a level and therefore need no locks between them. */
+enum { PRIORITY_URGENT = 0x40, PRIORITY_NORMAL = 0x80 };
+
+static inline void mask_interrupts(void) {
+    __asm__ volatile("cpsid i" ::: "memory");
+}
+
+static inline void unmask_interrupts(void) {
+    __asm__ volatile("cpsie i\n isb" ::: "memory");
+}
+
+/* Completes every earlier access before any later one, in the compiler and on the bus. */
+static inline void memory_barrier(void) {
+    __asm__ volatile("dsb\n isb" ::: "memory");
+}
+
+static inline void enable_irq(uint32_t irq, uint8_t priority) {
+    NVIC_IPR[irq] = priority;
+    NVIC_ISER[irq / 32U] = 1U << (irq % 32U);
+}
+
+#endif

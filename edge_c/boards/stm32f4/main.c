@@ -1,0 +1,103 @@
+/* The reference node: an STM32F411 or F405/F407 with an IIS3DWB. */
+#include "app.h"
+#include "clock_tree.h"
+#include "flash.h"
+#include "iis3dwb.h"
+#include "pins.h"
+#include "reset.h"
+#include "serial.h"
+#include "spi.h"
+#include "startup.h"
+#include "timebase.h"
+
+enum {
+    ARENA_BYTES = 84 * 1024, /* a 4096-sample frame of three axes, its work space and a monitor */
+    MESSAGE_BYTES = 1056     /* a kilobyte of payload with its header and checksum */
+};
+_Static_assert(MESSAGE_BYTES + (MESSAGE_BYTES / 100) + 8 <= SERIAL_RECEIVE_BYTES,
+               "a whole request must fit the receive ring");
+
+static uint32_t clock_ms(void *context) {
+    (void)context;
+    return timebase_ms();
+}
+
+static void set_alarm(void *context, bool on) {
+    (void)context;
+    pin_write(PIN_ALARM, on);
+    pin_write(PIN_LED, !on);
+}
+
+static bool button_down(void *context) {
+    (void)context;
+    return !pin_read(PIN_BUTTON);
+}
+
+static void read_meters(void *context, rw_board_meters *meters) {
+    (void)context;
+    *meters = (rw_board_meters){
+        .idle_us = timebase_idle_us(),
+        .serial_errors = serial_errors(),
+        .stack_used_bytes = stack_used_bytes(),
+        .stack_bytes = stack_bytes(),
+    };
+}
+
+static void reset(void *context) {
+    (void)context;
+    serial_flush();
+    restart(RESTART_NORMAL);
+}
+
+static void enter_bootloader(void *context) {
+    (void)context;
+    serial_flush();
+    restart(RESTART_IN_BOOTLOADER);
+}
+
+static _Alignas(32) uint8_t arena[ARENA_BYTES];
+static _Alignas(4) uint8_t link_buffer[2 * MESSAGE_BYTES];
+static rw_app app;
+
+static rw_board board = {
+    .name = "stm32f4",
+    .arena = arena,
+    .arena_bytes = sizeof arena,
+    .link_buffer = link_buffer,
+    .link_buffer_bytes = sizeof link_buffer,
+    .serial_read = serial_read,
+    .serial_write = serial_write,
+    .flash = STORE,
+    .sector_bytes = STORE_SECTOR_BYTES,
+    .sector_count = STORE_SECTORS,
+    .flash_erase = flash_erase,
+    .flash_program = flash_program,
+    .sensor_start = iis3dwb_start,
+    .sensor_read = iis3dwb_read,
+    .clock_ms = clock_ms,
+    .feed_watchdog = watchdog_feed,
+    .set_alarm = set_alarm,
+    .button_down = button_down,
+    .read_meters = read_meters,
+    .reset = reset,
+    .enter_bootloader = enter_bootloader,
+};
+
+int main(void) {
+    board.reset_cause = take_reset_cause();
+    for (size_t i = 0; i < RW_NODE_ID_BYTES; i++) {
+        board.id[i] = UNIQUE_ID[i];
+    }
+    clock_tree_init();
+    pins_init();
+    timebase_init();
+    serial_init();
+    spi_init();
+
+    rw_app_init(&app, &board);
+    for (;;) {
+        if (!rw_app_step(&app)) {
+            timebase_sleep();
+        }
+    }
+}

@@ -1,0 +1,139 @@
+#include "serial.h"
+
+#include "clock_tree.h"
+#include "dma.h"
+#include "protocol.h"
+#include "timebase.h"
+
+enum { RECEIVE_STREAM = 2, SEND_STREAM = 7, SEND_BYTES = 512 };
+#define USART1_REQUEST DMA_SxCR_CHSEL(4U)
+
+/* Positions count bytes since start and wrap with their type, so both sizes are powers of two. */
+static struct {
+    volatile uint8_t ring[SERIAL_RECEIVE_BYTES];
+    volatile uint32_t lap_start; /* the position of ring[0] in the running transfer */
+    uint32_t taken;
+    uint32_t errors;
+    uint32_t line_error; /* the flags at the last look, so that each is counted once */
+} in;
+
+static struct {
+    uint8_t ring[SEND_BYTES];
+    volatile uint32_t queued;
+    volatile uint32_t sent;
+    volatile uint32_t in_flight;
+} out;
+
+static void start_lap(void) {
+    dma_start(DMA2, RECEIVE_STREAM,
+              USART1_REQUEST | DMA_SxCR_PL_HIGH | DMA_SxCR_MINC | DMA_SxCR_TCIE, in.ring,
+              SERIAL_RECEIVE_BYTES);
+}
+
+void serial_init(void) {
+    DMA2->stream[RECEIVE_STREAM].PAR = (uint32_t)(uintptr_t)&USART1->DR;
+    DMA2->stream[SEND_STREAM].PAR = (uint32_t)(uintptr_t)&USART1->DR;
+    enable_irq(IRQ_DMA2_STREAM2, PRIORITY_URGENT);
+    enable_irq(IRQ_DMA2_STREAM7, PRIORITY_NORMAL);
+    start_lap();
+
+    USART1->BRR = (APB2_HZ + (RW_DEFAULT_BAUD / 2)) / RW_DEFAULT_BAUD;
+    USART1->CR3 = USART_CR3_DMAR | USART_CR3_DMAT;
+    USART1->CR1 = USART_CR1_UE | USART_CR1_TE | USART_CR1_RE;
+}
+
+/* Each lap is started by hand rather than in circular mode: then the lap count and the stream's
+ * counter always agree, and an overflow cannot go unnoticed. */
+void serial_received_handler(void) {
+    start_lap();
+    in.lap_start += SERIAL_RECEIVE_BYTES;
+}
+
+static uint32_t received_position(void) {
+    uint32_t lap_start = 0;
+    uint32_t remaining = 0;
+    do {
+        lap_start = in.lap_start;
+        remaining = DMA2->stream[RECEIVE_STREAM].NDTR;
+    } while (lap_start != in.lap_start);
+    return lap_start + SERIAL_RECEIVE_BYTES - remaining;
+}
+
+static void count_line_errors(void) {
+    const uint32_t flags = USART1->SR & (USART_SR_FE | USART_SR_NE | USART_SR_ORE);
+    if (flags & ~in.line_error) {
+        in.errors++;
+    }
+    in.line_error = flags;
+}
+
+size_t serial_read(void *context, uint8_t *bytes, size_t capacity) {
+    (void)context;
+    const uint32_t waiting = received_position() - in.taken;
+    if (waiting == 0) {
+        return 0;
+    }
+    count_line_errors();
+    if (waiting > SERIAL_RECEIVE_BYTES) {
+        in.errors += waiting;
+        in.taken += waiting;
+        return 0;
+    }
+    const size_t count = waiting < capacity ? waiting : capacity;
+    for (size_t i = 0; i < count; i++) {
+        bytes[i] = in.ring[(in.taken + i) % SERIAL_RECEIVE_BYTES];
+    }
+    in.taken += count;
+    return count;
+}
+
+/* Sends what is queued, up to the end of the ring. No transfer may be running. */
+static void send_next(void) {
+    const uint32_t start = out.sent % SEND_BYTES;
+    const uint32_t waiting = out.queued - out.sent;
+    const uint32_t count = waiting < SEND_BYTES - start ? waiting : SEND_BYTES - start;
+    out.in_flight = count;
+    if (count > 0) {
+        USART1->SR = ~USART_SR_TC; /* writing 0 clears a flag; writing 1 leaves it */
+        dma_start(DMA2, SEND_STREAM,
+                  USART1_REQUEST | DMA_SxCR_DIR_TO_PERIPHERAL | DMA_SxCR_MINC | DMA_SxCR_TCIE,
+                  &out.ring[start], count);
+    }
+}
+
+void serial_sent_handler(void) {
+    dma_clear_flags(DMA2, SEND_STREAM);
+    out.sent += out.in_flight;
+    send_next();
+}
+
+void serial_write(void *context, const uint8_t *bytes, size_t count) {
+    (void)context;
+    const uint8_t *const end = bytes + count;
+    while (bytes < end) {
+        const uint32_t full_at = out.sent + SEND_BYTES;
+        uint32_t position = out.queued;
+        if (position == full_at) {
+            timebase_sleep();
+            continue;
+        }
+        while (bytes < end && position != full_at) {
+            out.ring[position++ % SEND_BYTES] = *bytes++;
+        }
+        memory_barrier();
+        out.queued = position;
+        if (out.in_flight == 0) { /* otherwise the handler is still to run, and will see these */
+            send_next();
+        }
+    }
+}
+
+void serial_flush(void) {
+    while (out.in_flight != 0 || !(USART1->SR & USART_SR_TC)) {
+        timebase_sleep();
+    }
+}
+
+uint32_t serial_errors(void) {
+    return in.errors;
+}
