@@ -1,0 +1,13 @@
+"""Where the memories of an STM32F411xE lie. An F405 or F407 has all of them, and more."""
+
+FLASH_BASE = 0x0800_0000
+SECTOR_BYTES = (16 << 10,) * 4 + (64 << 10,) + (128 << 10,) * 3
+FLASH_BYTES = sum(SECTOR_BYTES)
+IMAGE_SECTORS = SECTOR_BYTES[:5]  # the rest are the store
+IMAGE_ROOM_BYTES = sum(IMAGE_SECTORS)
+RAM_BASE = 0x2000_0000
+RAM_BYTES = 128 << 10
+ROM_BASE = 0x1FFF_0000
+ROM_BYTES = 32 << 10
+UNIQUE_ID = 0x1FFF_7A10
+FLASH_SIZE_KB = 0x1FFF_7A22
