@@ -81,7 +81,7 @@ void rw_monitoring_start(rw_app *app, bool resume_learning) {
     rw_monitoring *job = &app->monitoring;
     bool abandoned = job->learning && !resume_learning;
     set_up_from_store(app);
-    if (restore(app, resume_learning) == RW_ERR_SIGNAL) {
+    if (restore(app, resume_learning) == RW_ERR_SIGNAL && resume_learning) {
         /* Learning anew uses every channel, which the old baseline need not have done. */
         (void)set_up(app, NULL);
         if (restore(app, true) != RW_OK) {
@@ -217,6 +217,7 @@ void rw_monitoring_miss_sensor(rw_app *app, bool fresh) {
     }
     /* A snapshot with no samples is a sensor fault. */
     rw_result result = {.kind = RW_RESULT_SNAPSHOT};
+    rw_monitor_discard_snapshot(monitor_of(app));
     rw_monitor_end_snapshot(monitor_of(app), &result.health);
     job->due_ms = app->clock.now_ms;
     schedule_next(app);

@@ -1,8 +1,8 @@
 #include "app.h"
 #include "rotorwatch/crc32.h"
 
-/* Above the 2 KB a channel that monitor.h allows a checkpoint, and so above the settings too. */
-enum { MAX_STATE_BYTES = 2048 * (RW_MAX_CHANNELS + 1) };
+/* Above the 2.5 KB a channel that monitor.h allows a checkpoint, and so above the settings too. */
+enum { MAX_STATE_BYTES = 3072 * RW_MAX_CHANNELS };
 
 bool rw_settings_are_valid(const void *bytes, size_t size) {
     const rw_settings *settings = bytes;

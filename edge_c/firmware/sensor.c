@@ -33,7 +33,9 @@ void rw_sensor_read(rw_sensor *sensor, const rw_clock *clock, bool wanted, rw_bl
     sensor->overruns += lost && wanted && !sensor->broken_off;
     sensor->broken_off = sensor->broken_off || lost || !wanted;
     block->after_gap = sensor->broken_off;
-    if (block->samples > 0 || (!wanted && sensor->present)) {
+    const bool excused = sensor->present && !(wanted && sensor->wanted);
+    sensor->wanted = wanted;
+    if (block->samples > 0 || excused) {
         sensor->present = true;
         sensor->heard_ms = clock->now_ms;
     } else if (clock->now_ms - sensor->heard_ms >= SILENCE_MS) {

@@ -157,7 +157,7 @@ class Node:
         )
 
     def restore(self, backup: Backup) -> None:
-        """Put back what `backup` holds, including the absence of a model, the latch and learning."""
+        """Put back what `backup` holds, down to the latch and the lack of a model."""
         for name, data in vars(backup).items():
             if read_object(self.exchange, OBJECT[name.upper()]) != data:
                 write_object(self.exchange, OBJECT[name.upper()], data)

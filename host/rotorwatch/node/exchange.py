@@ -92,7 +92,7 @@ class Exchange:
         """The body of the pending request's reply, if it has come. `wait` waits a moment for it."""
         with self._port_failures():
             data = self.port.read(1) if wait else b""
-            data += self.port.read(self.port.in_waiting)
+            data += self.port.read(self.port.in_waiting)  # type: ignore[attr-defined]
         self._heard_bytes |= bool(data)
         damaged, answer = False, None
         for message in self._decoder.feed(data):

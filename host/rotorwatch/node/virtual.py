@@ -74,7 +74,7 @@ class VirtualNode:
     def cut_power_at(self, flash_operation: int, tear: int = 0) -> None:
         """Make the power fail, and return, during that erase or write from now (1 is the next).
 
-        By `tear` modulo 4 it is left not begun, complete, done up to a point, or half done all over.
+        By `tear` modulo 4 it is not begun, complete, done up to a point, or half done all over.
         """
         self._do(lambda: self._bench.step(cut_in=flash_operation, tear_seed=tear))
 

@@ -109,7 +109,7 @@ class ChildSerial(SerialBase):
             return 0
 
     def read(self, size: int = 1) -> bytes:
-        line, deadline, received = self._line(), Timeout(self.timeout), b""
+        line, deadline, received = self._line(), Timeout(self.timeout), b""  # type: ignore[arg-type]
         while len(received) < size:
             line.settimeout(deadline.time_left())
             try:

@@ -1,0 +1,165 @@
+#include "check.h"
+#include "support/node_bench.h"
+
+static node_bench bench;
+
+static void set_interval(uint32_t interval_s) {
+    const rw_settings settings = {RW_SETTINGS_VERSION, 16, interval_s, {0}};
+    CHECK(bench_write_object(&bench, RW_OBJECT_SETTINGS, &settings, sizeof settings) == RW_OK);
+}
+
+static int learn(uint32_t duration_s) {
+    const rw_learn_request request = {RW_LEARN_ANEW, duration_s};
+    return bench_request(&bench, RW_REQUEST_LEARN, &request, sizeof request);
+}
+
+static uint32_t alarms_logged(void) {
+    return bench.app.journal.count[RW_RECORD_ALARM];
+}
+
+static void start_watching(void) {
+    bench_new(&bench);
+    set_interval(10);
+    CHECK(learn(200) == RW_OK);
+    bench_run(&bench, 220, 0.1F);
+    CHECK(bench_status(&bench).state == RW_STATE_OK);
+}
+
+static void a_repeated_request_is_answered_again_and_done_once(void) {
+    bench_new(&bench);
+    CHECK(learn(6000) == RW_OK);
+    const uint32_t events = bench.app.events.next;
+    bench.sequence--;
+    CHECK(learn(6000) == RW_OK && bench.app.events.next == events);
+    CHECK(learn(6000) == RW_OK && bench.app.events.next == events + 1);
+}
+
+static void a_repeated_reset_does_not_reset_again(void) {
+    bench_new(&bench);
+    const rw_reset_request request = {.boot = 1};
+    CHECK(bench_request(&bench, RW_REQUEST_RESET, &request, sizeof request) == RW_OK);
+    CHECK(bench.memory.reset_asked);
+    bench_power_cycle(&bench);
+    bench.sequence--;
+    CHECK(bench_request(&bench, RW_REQUEST_RESET, &request, sizeof request) == RW_OK);
+    CHECK(!bench.memory.reset_asked);
+}
+
+static void noise_is_reported_and_an_echo_is_not_answered(void) {
+    bench_new(&bench);
+    CHECK(bench_send(&bench, (const uint8_t *)"noise", 6) == RW_REPLY_DAMAGED);
+    CHECK(bench_request(&bench, RW_REPLY + RW_REQUEST_STATUS, NULL, 0) == NO_REPLY);
+    CHECK(bench_request(&bench, 99, NULL, 0) == RW_REFUSAL_UNKNOWN_REQUEST);
+    CHECK(bench_request(&bench, RW_REQUEST_POLL, "abc", 3) == RW_REFUSAL_MALFORMED);
+    CHECK(bench_status(&bench).counters.damaged_frames == 1);
+}
+
+static void random_requests_leave_it_answering(void) {
+    bench_new(&bench);
+    uint32_t random = 7;
+    for (int i = 0; i < 20000; i++) {
+        uint32_t body[16];
+        for (size_t word = 0; word < 16; word++) {
+            body[word] = bench_random(&random) % 4 == 0 ? random : bench_random(&random) % 6;
+        }
+        const uint8_t kind = (uint8_t)(bench_random(&random) % 16);
+        (void)bench_request(&bench, kind, body, bench_random(&random) % sizeof body);
+    }
+    CHECK(bench_status(&bench).counters.flash_errors == 0);
+}
+
+static void the_schedule_holds_while_the_boards_clock_wraps(void) {
+    bench_new(&bench);
+    bench.memory.clock_ms = 0x1p32 - 90000;
+    rw_app_init(&bench.app, &bench.memory.board);
+    bench_run(&bench, 200, 0.1F);
+    const rw_node_status status = bench_status(&bench);
+    CHECK(status.next_snapshot == 4); /* at 0, 60, 120 and 180 s */
+    CHECK_NEAR(status.uptime_ms, 200000, 100);
+}
+
+static void results_are_counted_on_past_the_wrap_of_their_sequence(void) {
+    static rw_results results = {.frame_ring = {.next = UINT32_MAX - 1}};
+    for (int i = 0; i < 4; i++) {
+        rw_results_add(&results, (rw_stamp){0}, &(rw_result){.kind = RW_RESULT_FRAME});
+    }
+    uint8_t bytes[512];
+    rw_reply reply = {bytes, 0, sizeof bytes};
+    CHECK(rw_results_report(&results, RW_ITEM_FRAME, UINT32_MAX, &reply));
+    CHECK(reply.size == 3 * (sizeof(rw_item_head) + sizeof(rw_frame_item)));
+}
+
+static void no_cut_leaves_a_latched_alarm_out_of_the_log(void) {
+    static node_bench before;
+    start_watching();
+    before = bench;
+    bool cut = true;
+    for (uint32_t trial = 0; cut; trial++) {
+        bench = before;
+        bench.memory.cut_at = bench.memory.flash_operations + 1 + (trial / 2);
+        bench.memory.tear_seed = 1 + (trial % 2);
+        for (int i = 0; i < 20 && !bench.memory.alarm_pin; i++) {
+            bench_run(&bench, 10, 1.0F);
+        }
+        cut = !bench.memory.powered;
+        bench_power_cycle(&bench);
+        CHECK(alarms_logged() >= bench.memory.alarm_pin);
+    }
+    CHECK(bench.memory.alarm_pin && alarms_logged() == 1);
+}
+
+/* Follows on from the alarm above. */
+static void only_a_real_press_of_the_button_clears_the_alarm(void) {
+    bench.memory.button_down = true; /* jammed since before power-up */
+    rw_app_init(&bench.app, &bench.memory.board);
+    bench_run(&bench, 2, 0.1F);
+    for (int bounce = 0; bounce < 7; bounce++) {
+        bench.memory.button_down = !bench.memory.button_down;
+        (void)bench_send(&bench, NULL, 0);
+        bench_run(&bench, 0.01, 0.1F);
+    }
+    CHECK(bench.memory.alarm_pin);
+    bench.memory.button_down = true;
+    (void)bench_send(&bench, NULL, 0);
+    bench_run(&bench, 0.1, 0.1F);
+    CHECK(!bench.memory.alarm_pin);
+    bench_power_cycle(&bench);
+    CHECK(!bench.memory.alarm_pin);
+}
+
+static void a_loan_that_its_host_forgets_comes_back(void) {
+    bench_new(&bench);
+    const rw_capture_request everything = {RW_MEMORY_ARENA_BYTES / 2, 1};
+    CHECK(bench_request(&bench, RW_REQUEST_CAPTURE, &everything, sizeof everything) == NO_REPLY);
+    bench_run(&bench, 30, 0.1F);
+    CHECK(bench_status(&bench).next_snapshot == 0);
+    bench_run(&bench, 100, 0.1F);
+    CHECK(bench_status(&bench).next_snapshot > 0);
+}
+
+static void a_flapping_state_stays_within_the_ten_year_wear_budget(void) {
+    enum { DAYS = 10, DAY_S = 86400, RATED_ERASES = 10000 };
+    bench_new(&bench);
+    for (uint32_t second = 0; second < DAYS * DAY_S; second++) {
+        const rw_health health = {.state = second % 2 ? RW_STATE_OK : RW_STATE_CHANGED};
+        rw_events_pass_time(&bench.app.events, 1);
+        rw_events_note_state(&bench.app.events, &health);
+    }
+    const uint32_t erases = bench.memory.erases;
+    CHECK(erases > 0 && erases * 3653 / DAYS / RW_MEMORY_SECTORS < RATED_ERASES / 10);
+    CHECK(bench_status(&bench).counters.unlogged_changes > 0);
+}
+
+int main(void) {
+    a_repeated_request_is_answered_again_and_done_once();
+    a_repeated_reset_does_not_reset_again();
+    noise_is_reported_and_an_echo_is_not_answered();
+    random_requests_leave_it_answering();
+    the_schedule_holds_while_the_boards_clock_wraps();
+    results_are_counted_on_past_the_wrap_of_their_sequence();
+    no_cut_leaves_a_latched_alarm_out_of_the_log();
+    only_a_real_press_of_the_button_clears_the_alarm();
+    a_loan_that_its_host_forgets_comes_back();
+    a_flapping_state_stays_within_the_ten_year_wear_budget();
+    return 0;
+}

@@ -1,0 +1,181 @@
+#include <string.h>
+
+#include "check.h"
+#include "support/node_bench.h"
+
+/* Small sectors, so that a short history opens many of them. */
+enum { SECTOR_BYTES = 8192, LARGEST = 4600, TEARS = 8 };
+
+static _Alignas(4) uint8_t flash[RW_MEMORY_SECTORS * SECTOR_BYTES];
+static rw_memory_board memory;
+static rw_journal journal;
+
+static void power_up(void) {
+    rw_memory_board_init(&memory, flash, SECTOR_BYTES);
+    rw_journal_mount(&journal, &memory.board);
+}
+
+static void start_blank(void) {
+    memset(flash, 0xFF, sizeof flash);
+    power_up();
+}
+
+/* Version n of a record. Some are over half a sector, and most end inside a word. */
+static uint32_t version(uint32_t n, uint8_t *out) {
+    const uint32_t size = n == 0 ? 0 : 1 + (n * 1237 % LARGEST);
+    for (uint32_t i = 0, random = n; i < size; i++) {
+        out[i] = (uint8_t)bench_random(&random);
+    }
+    return size;
+}
+
+static int put(rw_record_type type, uint32_t n) {
+    uint8_t data[LARGEST];
+    return rw_journal_append(&journal, type, data, version(n, data));
+}
+
+static bool holds(rw_record_type type, uint32_t n) {
+    uint8_t data[LARGEST];
+    const rw_record record = rw_journal_latest(&journal, type);
+    return record.bytes == version(n, data) && (n == 0 || !memcmp(record.data, data, record.bytes));
+}
+
+static int log_number(rw_record_type type, uint32_t number) {
+    return rw_journal_append(&journal, type, &number, sizeof number);
+}
+
+/* Checks that the log is in order, and returns how many entries of a type it has. */
+static uint32_t logged(rw_record_type type) {
+    uint32_t count = 0;
+    uint32_t last = 0;
+    rw_record record;
+    for (uint32_t cursor = 0; rw_journal_next_logged(&journal, &cursor, &record);) {
+        CHECK(*(const uint32_t *)record.data > last);
+        last = *(const uint32_t *)record.data;
+        count += record.type == type;
+    }
+    return count;
+}
+
+static void a_cut_at_any_operation_leaves_the_old_record_or_the_new(void) {
+    static uint8_t before[sizeof flash];
+    start_blank();
+    CHECK(put(RW_RECORD_BASELINE, 4) == RW_OK);
+    uint32_t cuts = 0;
+    for (uint32_t n = 1; n <= 16; n++) {
+        CHECK(log_number(RW_RECORD_ALARM, n) == RW_OK);
+        memcpy(before, flash, sizeof flash);
+        for (uint32_t trial = 0;; trial++, cuts++) {
+            memcpy(flash, before, sizeof flash);
+            power_up();
+            memory.cut_at = 1 + (trial / TEARS);
+            memory.tear_seed = trial;
+            if (put(RW_RECORD_CLASSIFIER, n) == RW_OK) {
+                break;
+            }
+            /* The power also fails during the second attempt, and not during the third. */
+            for (int attempt = 2; attempt <= 3; attempt++) {
+                power_up();
+                CHECK(holds(RW_RECORD_CLASSIFIER, n - 1) || holds(RW_RECORD_CLASSIFIER, n));
+                CHECK(holds(RW_RECORD_BASELINE, 4) && logged(RW_RECORD_ALARM) == n);
+                memory.cut_at = attempt == 2 ? 1 + (trial % 5) : 0;
+                memory.tear_seed = trial / 5;
+                CHECK(put(RW_RECORD_CLASSIFIER, n) == RW_OK || attempt == 2);
+            }
+            power_up();
+            CHECK(holds(RW_RECORD_CLASSIFIER, n) && holds(RW_RECORD_BASELINE, 4));
+        }
+        power_up();
+        CHECK(holds(RW_RECORD_CLASSIFIER, n));
+    }
+    CHECK(journal.generation > RW_MEMORY_SECTORS && cuts > 1000);
+}
+
+static void a_cut_while_an_entry_opens_a_sector_keeps_the_log(void) {
+    static uint8_t before[sizeof flash];
+    start_blank();
+    uint32_t number = 1;
+    for (CHECK(log_number(RW_RECORD_ALARM, 1) == RW_OK); journal.generation < 2;) {
+        memcpy(before, flash, sizeof flash);
+        CHECK(log_number(RW_RECORD_EVENT, ++number) == RW_OK);
+    }
+    for (uint32_t trial = 0; trial == 0 || journal.generation < 2; trial++) {
+        memcpy(flash, before, sizeof flash);
+        power_up();
+        memory.cut_at = 1 + trial;
+        memory.tear_seed = 2 + (trial % 2);
+        (void)log_number(RW_RECORD_EVENT, number);
+        power_up();
+        CHECK(logged(RW_RECORD_ALARM) == 1 && logged(RW_RECORD_EVENT) >= RW_JOURNAL_LOG_KEPT);
+    }
+}
+
+static void a_flood_of_events_pushes_out_no_alarm_and_wears_evenly(void) {
+    start_blank();
+    for (uint32_t number = 1; number <= 5000; number++) {
+        CHECK(log_number(number % 500 == 1 ? RW_RECORD_ALARM : RW_RECORD_EVENT, number) == RW_OK);
+    }
+    CHECK(logged(RW_RECORD_ALARM) == 10);
+    CHECK(logged(RW_RECORD_EVENT) >= RW_JOURNAL_LOG_KEPT && logged(RW_RECORD_EVENT) < 512);
+    CHECK(journal.generation > 10 && journal.sector == (journal.generation - 1) % 3);
+}
+
+static void entries_logged_during_a_draft_survive_its_commit(void) {
+    for (uint32_t old = 1; old <= 3; old += 2) { /* the draft fits beside one, and not the other */
+        start_blank();
+        CHECK(put(RW_RECORD_CLASSIFIER, old) == RW_OK);
+        uint8_t data[LARGEST];
+        const uint32_t size = version(11, data);
+        rw_draft draft;
+        CHECK(put(RW_RECORD_SETTINGS, 4) == RW_OK);
+        CHECK(rw_journal_begin(&journal, RW_RECORD_CLASSIFIER, size, &draft) == RW_OK);
+        CHECK(draft.opens_sector == (old == 3));
+        CHECK(log_number(RW_RECORD_ALARM, 1) == RW_OK);
+        CHECK(rw_journal_write(&journal, &draft, data, size) == RW_OK);
+        CHECK(holds(RW_RECORD_CLASSIFIER, old) && rw_journal_commit(&journal, &draft) == RW_OK);
+        power_up();
+        CHECK(holds(RW_RECORD_CLASSIFIER, 11) && logged(RW_RECORD_ALARM) == 1);
+    }
+}
+
+static void a_draft_that_was_overtaken_is_refused(void) {
+    start_blank();
+    CHECK(put(RW_RECORD_SETTINGS, 4) == RW_OK);
+    rw_draft draft;
+    CHECK(rw_journal_begin(&journal, RW_RECORD_BASELINE, 0, &draft) == RW_OK);
+    CHECK(put(RW_RECORD_BASELINE, 1) == RW_OK);
+    CHECK(rw_journal_commit(&journal, &draft) == RW_ERR_STATE && holds(RW_RECORD_BASELINE, 1));
+}
+
+static void what_cannot_fit_is_refused_and_nothing_is_lost(void) {
+    start_blank();
+    CHECK(put(RW_RECORD_BASELINE, 11) == RW_OK);
+    CHECK(put(RW_RECORD_CLASSIFIER, 11) == RW_ERR_TABLE_TOO_LARGE);
+    CHECK(holds(RW_RECORD_BASELINE, 11) && memory.erases == 0);
+}
+
+static void flash_full_of_anything_becomes_an_empty_store(void) {
+    for (uint32_t seed = 0; seed < 50; seed++) {
+        start_blank();
+        CHECK(put(RW_RECORD_BASELINE, 1) == RW_OK);
+        /* Every other time, the sector's header is spared. */
+        for (uint32_t i = 16 * (seed % 2), random = seed; i < sizeof flash; i++) {
+            flash[i] = (uint8_t)bench_random(&random);
+        }
+        power_up();
+        CHECK(holds(RW_RECORD_BASELINE, 0) && put(RW_RECORD_BASELINE, 2) == RW_OK);
+        power_up();
+        CHECK(holds(RW_RECORD_BASELINE, 2));
+    }
+}
+
+int main(void) {
+    a_cut_at_any_operation_leaves_the_old_record_or_the_new();
+    a_cut_while_an_entry_opens_a_sector_keeps_the_log();
+    a_flood_of_events_pushes_out_no_alarm_and_wears_evenly();
+    entries_logged_during_a_draft_survive_its_commit();
+    a_draft_that_was_overtaken_is_refused();
+    what_cannot_fit_is_refused_and_nothing_is_lost();
+    flash_full_of_anything_becomes_an_empty_store();
+    return 0;
+}
