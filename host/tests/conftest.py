@@ -1,3 +1,4 @@
+import csv
 import io
 import json
 import os
@@ -10,6 +11,11 @@ import pytest
 from hypothesis import settings
 
 from rotorwatch.commands import main
+from rotorwatch.diagnosis.recipe import TrainOptions
+from rotorwatch.diagnosis.training import train
+from rotorwatch.files import write_csv
+from rotorwatch.recordings import write_recording
+from rotorwatch.simulation import SimulatedMachine
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -69,3 +75,42 @@ def cli():
         return Outcome(code or 0, out.getvalue(), err.getvalue())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def simulated_data(tmp_path_factory):
+    """A folder per class, each with three one-second recordings of a simulated machine."""
+    folder = tmp_path_factory.mktemp("simulated")
+    for label in ("healthy", "inner-race", "outer-race"):
+        (folder / label).mkdir()
+        for seed in range(3):
+            machine = SimulatedMachine(12_000, 2, condition=label, seed=seed)
+            write_recording(folder / label / f"{seed}.csv", machine.record(1.0))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model_file(simulated_data, tmp_path_factory):
+    """A classifier for `simulated_data`: two channels in g, 1024-sample frames at 12 kHz."""
+    path = tmp_path_factory.mktemp("model") / "simulated.rwm"
+    train(simulated_data, options=TrainOptions("klid", frame=1024)).model.save(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def cwru_manifest(recordings, tmp_path_factory):
+    """cwru_manifest(1, 3) lists the nine fault classes at those loads."""
+    with (recordings / "cwru" / "recordings.csv").open() as file:
+        faults = [r for r in csv.DictReader(file) if r["size_in"] in ("0.007", "0.014", "0.021")]
+
+    def write(*loads):
+        path = tmp_path_factory.mktemp("cwru") / "manifest.csv"
+        rows = [
+            (recordings / "cwru" / r["path"], f"{r['label']}-{r['size_in']}", r["rate"], r["rpm"])
+            for r in faults
+            if int(r["load_hp"]) in loads
+        ]
+        write_csv(path, ("path", "label", "rate", "rpm"), rows)
+        return path
+
+    return write
