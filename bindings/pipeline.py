@@ -179,6 +179,8 @@ def classify_features(model: Table, features: ArrayLike, runs: ArrayLike) -> Dia
     """Diagnose rows of features. Neighbouring rows of the same run follow on from each other."""
     if model.kind != "classifier":
         raise InputError("a baseline cannot classify")
+    if model.host_only:
+        check(lib.RW_ERR_HOST_ONLY)
     rows, run_of = floats(features, 2), np.asarray(runs)
     if rows.shape[1] != model.c.classifier.inputs or run_of.shape != (len(rows),):
         raise InputError(

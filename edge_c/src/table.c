@@ -48,6 +48,12 @@ static int load_classifier(rw_table *out, rw_sections *sections) {
     if (inputs == 0 || classes == 0 || out->signal.frame_length == 0) {
         return RW_ERR_TABLE_CONTENT;
     }
+    if (out->host_only) {
+        /* The host reads and checks this section; the core never runs such a classifier. */
+        rw_reader *values = &sections->payloads[RW_SECTION_HOST_KLID];
+        out->classifier = (rw_classifier){.inputs = inputs, .classes = classes};
+        return rw_read(values, values->left, 1) != NULL ? RW_OK : RW_ERR_TABLE_CONTENT;
+    }
     return rw_classifier_load(&out->classifier, sections, inputs, classes);
 }
 

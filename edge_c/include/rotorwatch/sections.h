@@ -27,10 +27,11 @@ typedef enum {
     RW_SECTION_CHMM = 9,
     RW_SECTION_NOVELTY = 10,
     RW_SECTION_BASELINE = 11,
-    RW_SECTION_READING = 12 /* JSON for the host: how recordings are read for this table */
+    RW_SECTION_READING = 12,  /* JSON for the host: how recordings are read for this table */
+    RW_SECTION_HOST_KLID = 13 /* the training values of a host-only classifier */
 } rw_section_type;
 
-enum { RW_LAST_SECTION = RW_SECTION_READING };
+enum { RW_LAST_SECTION = RW_SECTION_HOST_KLID };
 
 typedef struct {
     uint32_t magic;

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from rotorwatch.bindings.native import Floats
-from rotorwatch.bindings.pipeline import Diagnoses, classify_features, diagnose_frames
+from rotorwatch.bindings.pipeline import Diagnoses, diagnose_frames
 from rotorwatch.bindings.table import Section
+from rotorwatch.diagnosis.exact_klid import classify_rows
 from rotorwatch.diagnosis.frames import FrameDiagnosis, name_frames
 from rotorwatch.files import StrPath
 from rotorwatch.models import Model, load_model, signal_fields
@@ -74,4 +75,4 @@ def _judge(model: Model, samples: Floats, rate_hz: float, machine: Machine, hop:
 
     features = EemdFeatureSet.from_section(model.table.sections()[Section.HOST_FEATURES])
     rows = features.compute(frames_of(samples, model.frame_length, hop), model.signal.rate_hz)
-    return classify_features(model.table, rows, np.zeros(len(rows)))
+    return classify_rows(model.table, rows, np.zeros(len(rows)))

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rotorwatch.bindings.pipeline import classify_features
 from rotorwatch.bindings.table import MAX_FRAME, MIN_FRAME, Section, labels_section
 from rotorwatch.diagnosis import methods
+from rotorwatch.diagnosis.exact_klid import classify_rows
 from rotorwatch.diagnosis.labelled import (
     Framing,
     Labelled,
@@ -141,6 +141,6 @@ def _cross_validate(
             )
         fitted = recipe.fit(known)
         table = _assemble(recipe, fitted, labels, framing).table
-        diagnoses.append(classify_features(table, tested.features[:, fitted.columns], tested.runs))
+        diagnoses.append(classify_rows(table, tested.features[:, fitted.columns], tested.runs))
         truths.append(tested.labels)
     return Scores.of(labels, labels, np.concatenate(truths), np.concatenate(diagnoses))
