@@ -1,7 +1,8 @@
 """Cortex-M4F instructions, counted in QEMU beside CMSIS-DSP. They are not cycles.
 
-zig builds the shipped image; gcc is counted too where it is installed. Every program's output is
-checked against the host's, so that both sides are known to have done the same work.
+zig builds the shipped image; gcc is counted too where it is installed. The core has the image's
+flags and the peer its own best. Every program's output is checked against the host's, so both
+sides are known to have done the same work.
 """
 
 import shutil
@@ -14,12 +15,21 @@ from numpy.testing import assert_allclose, assert_array_equal
 from rotorwatch.bindings.native import Floats, pack
 from rotorwatch.bindings.table import Section, encode_table, labels_section
 from rotorwatch.diagnosis.klid import KDEKLIDClassifier
-from rotorwatch.features import packet_energies, standard_features, wavelet_taps
+from rotorwatch.features import (
+    FeatureSet,
+    frames_of,
+    packet_energies,
+    standard_features,
+    wavelet_taps,
+)
+from rotorwatch.simulation import BEARING_6205, BEARING_FAULTS, Condition, SimulatedMachine
 from tools.bench.cortex_m4.cmsis import cmsis_program
 from tools.bench.cortex_m4.counter import GCC, QEMU, ZIG, Count, Toolchain, core_program, count
 from tools.bench.timing import Figure
 
 RATE_HZ = 26_667
+G_PER_COUNT = 0.488e-3  # the IIS3DWB at its 16 g range
+FRAME = 4096
 
 
 def noise(length: int) -> Floats:
@@ -80,19 +90,24 @@ def feature_vector(toolchain: Toolchain) -> Iterator[Figure]:
         yield Figure(name, result.instructions / length, "instructions a sample")
 
 
+def klid_table(klid: KDEKLIDClassifier, features: FeatureSet, channels: int) -> bytes:
+    signal = pack("rw_signal", rate_hz=RATE_HZ, g_per_unit=1, channels=channels, frame_length=FRAME)
+    return encode_table(
+        {
+            Section.SIGNAL: signal,
+            Section.LABELS: labels_section([str(label) for label in klid.classes_]),
+            Section.FEATURES: features.section(),
+            Section.KLID: klid.section_,
+        }
+    )
+
+
 def classifying(toolchain: Toolchain) -> Iterator[Figure]:
     for classes, inputs, target in [(4, 10, 20_000), (9, 52, None)]:
         labels = np.arange(35 * classes) % classes
         rows = noise(len(labels) * inputs).reshape(-1, inputs) + labels[:, None].astype(np.float32)
         klid = KDEKLIDClassifier().fit(rows, labels)
-        table = encode_table(
-            {
-                Section.SIGNAL: pack("rw_signal", rate_hz=RATE_HZ, channels=1, frame_length=1024),
-                Section.LABELS: labels_section([str(label) for label in range(classes)]),
-                Section.FEATURES: standard_features().take(range(inputs)).section(),
-                Section.KLID: klid.section_,
-            }
-        )
+        table = klid_table(klid, standard_features().take(range(inputs)), channels=1)
         image = core_program(toolchain, "classify")
         results = [count(image, len(table), table, row) for row in rows[:classes]]
         closest = [int.from_bytes(result.output, "little") for result in results]
@@ -102,11 +117,33 @@ def classifying(toolchain: Toolchain) -> Iterator[Figure]:
         yield Figure(name, worst, "instructions", target, at_most=True)
 
 
+def whole_pipeline(toolchain: Toolchain) -> Iterator[Figure]:
+    """Every feature family on three axes, the classifier and the monitor, but not the drivers."""
+    axes, seconds, rpm = 3, 4, 1480
+    signals = [
+        SimulatedMachine(RATE_HZ, axes, rpm, condition, seed=0).generate(seconds * RATE_HZ)
+        for condition in (Condition.HEALTHY, *BEARING_FAULTS)
+    ]
+    features = standard_features(axes).take(range(0, 52 * axes, axes))
+    rows = np.stack([features.compute(frames_of(x, FRAME), RATE_HZ) for x in signals])
+    labels = np.arange(len(signals)).repeat(rows.shape[1])
+    klid = KDEKLIDClassifier().fit(np.concatenate(rows), labels)
+    table = klid_table(klid, features, axes)
+    machine = pack("rw_machine", shaft_hz=rpm / 60, orders=list(BEARING_6205))
+    counts = np.rint(signals[0].T / G_PER_COUNT).astype(np.int16, order="C")
+    inputs = (len(table), table, machine, np.float32(G_PER_COUNT).tobytes(), len(counts), counts)
+    result = count(core_program(toolchain, "pipeline"), *inputs)
+    assert_array_equal(np.frombuffer(result.output, np.int16), klid.predict(rows[0]))
+    name = f"M4F, {toolchain.name}: the pipeline on three axes, classifier and monitor"
+    cost = result.instructions / counts.size
+    yield Figure(name, cost, "instructions a sample", 300, at_most=True, detail="without drivers")
+
+
 def run() -> Iterator[Figure]:
     for toolchain, needs in [(ZIG, [QEMU]), (GCC, [QEMU, GCC.compiler[0]])]:
         if not all(map(shutil.which, needs)):
             print(f"no counts for {toolchain.name}: needs {' and '.join(needs)}", file=sys.stderr)
             continue
         check_counter(toolchain)
-        for measure in (packets, fft, feature_vector, classifying):
+        for measure in (packets, fft, feature_vector, classifying, whole_pipeline):
             yield from measure(toolchain)

@@ -26,13 +26,13 @@ INPUT_ADDRESS = 0x08040000  # as in link.ld
 TRAILER = struct.Struct("<II")
 TIMEOUT_S = 120
 
-# What edge_c/cmake/libraries.cmake gives the core.
-CORE_FLAGS = ("-std=c11", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=fast")
-
 
 @dataclass(frozen=True)
 class Toolchain:
+    """`cmake_file` builds the core. The commands build the programs around it, and the peer."""
+
     name: str
+    cmake_file: str
     compiler: tuple[str, ...]
     archiver: tuple[str, ...]
     link_flags: tuple[str, ...]
@@ -41,6 +41,7 @@ class Toolchain:
 _ZIG = (sys.executable, "-m", "ziglang")
 ZIG = Toolchain(
     "zig",
+    "zig.cmake",
     (
         *_ZIG,
         "cc",
@@ -54,9 +55,10 @@ ZIG = Toolchain(
 )
 GCC = Toolchain(
     "gcc",
+    "arm-none-eabi-gcc.cmake",
     ("arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mthumb", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard"),
     ("arm-none-eabi-ar",),
-    ("-nostartfiles", "-lm"),
+    ("-nostartfiles", "--specs=nano.specs", "-lm"),
 )
 
 
@@ -93,20 +95,33 @@ def library(
 
 
 @cache
+def _core(toolchain: Toolchain) -> Path:
+    """The core exactly as the node's image has it."""
+    folder = BUILD / toolchain.name / "image"
+    options = [
+        "-DROTORWATCH_BOARD=stm32f4",
+        f"-DPython_EXECUTABLE={sys.executable}",
+    ]
+    options += [f"-S{CORE}", f"-B{folder}", f"--toolchain={CORE}/cmake/{toolchain.cmake_file}"]
+    for step in (options, ["--build", str(folder), "--target", "rotorwatch_core"]):
+        subprocess.run(["cmake", *step], check=True, stdout=subprocess.DEVNULL)
+    return folder / "librotorwatch_core.a"
+
+
+@cache
 def program(toolchain: Toolchain, name: str, flags: tuple[str, ...], *libraries: Path) -> Path:
     """Compile NAME.c with `flags`, and link it with the harness, `libraries` and the core."""
     folder = Path(tempfile.mkdtemp(dir=_scratch().name))
-    core = library(toolchain, "core", tuple(sorted(CORE.glob("src/*.c"))), (*CORE_FLAGS, "-O2"))
     objects = [_compile(toolchain, HERE / f"{part}.c", flags, folder) for part in (name, "harness")]
     image = folder / f"{name}.elf"
     link = ["-O2", f"-T{HERE}/link.ld", "-Wl,--gc-sections", *toolchain.link_flags]
-    command: list[str | Path] = [*toolchain.compiler, *objects, *libraries, core, *link]
+    command: list[str | Path] = [*toolchain.compiler, *objects, *libraries, _core(toolchain), *link]
     subprocess.run([*command, "-o", image], check=True)
     return image
 
 
 def core_program(toolchain: Toolchain, name: str) -> Path:
-    return program(toolchain, name, (*CORE_FLAGS, "-O2"))
+    return program(toolchain, name, ("-O2",))
 
 
 @cache
