@@ -239,3 +239,9 @@ def test_the_first_imfs_envelope_shows_the_modulation_under_a_stronger_tone():
     hz, amplitudes = envelope_spectra(emd(carrier + 2 * np.sin(2 * np.pi * 60 * t))[0], 12e3)
     assert hz[amplitudes.argmax()] == 107
     assert amplitudes.max() == pytest.approx(0.3, rel=0.05)
+
+
+def test_numpy_integers_serve_as_counts():
+    x = vibration(500)
+    narrow = eemd(x, trials=np.int8(3), imfs=np.int32(2), sifts=np.uint8(4), seed=np.uint64(5))
+    assert np.array_equal(narrow, eemd(x, trials=3, imfs=2, sifts=4, seed=5))

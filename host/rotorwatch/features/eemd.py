@@ -74,7 +74,7 @@ def eemd(
         scaled,
         trials=trials,
         noise=deviation / peak,
-        imfs=rows,
+        imfs=int(rows),
         sifts=sifts,
         seed=seed,
         threads=threads,
