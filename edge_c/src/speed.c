@@ -21,6 +21,10 @@
 #define STEADY_SHARE 0.6F
 /* Few drives span more, and a wider search pairs lines by chance. */
 #define MAX_RATIO 4.0F
+/* Damage can bury the old lines and add one of its own, which for a bearing lies above this
+ * multiple of the shaft speed. */
+#define MAX_BURIED_RATIO 2.5F
+#define MAIN_LOBE_CELLS 2.5F /* on each side of a line, under the window below */
 #define MAINS_TOLERANCE_HZ 0.2F
 
 enum {
@@ -151,7 +155,7 @@ static void take_spectrum(rw_speed *speed, float *work) {
 
 /* A strong line's side lobes stand out too, but each has a far higher neighbour. */
 static bool is_side_lobe(const rw_speed *speed, int bin) {
-    const int reach = 5 * RW_SPEED_LENGTH / (2 * speed->count) + 1;
+    const int reach = (int)(MAIN_LOBE_CELLS * RW_SPEED_LENGTH) / speed->count + 1;
     for (int i = bin > reach ? bin - reach : 0; i <= bin + reach && i <= BINS; i++) {
         if (speed->values[i] > 2 * speed->values[bin]) {
             return true;
@@ -210,13 +214,18 @@ static line_fate fate_of(const rw_speed *speed, const rw_mode_line *line) {
         }
         hidden = hidden || rw_power_db(speed->values[bin]) > line->power_db - GONE_DB;
     }
+    /* The power may be no more than the skirt of the same line, a little way off. */
+    const float skirt_hz = MAIN_LOBE_CELLS * speed->rate_hz / (float)speed->count;
+    for (uint32_t j = 0; j < speed->line_count; j++) {
+        hidden = hidden && rw_abs(speed->lines[j].hz - line->hz) > skirt_hz;
+    }
     return hidden ? LINE_HIDDEN : LINE_GONE;
 }
 
 /* The ratio that takes the most of `steady_hz` onto the snapshot's lines, one of them a line that
  * the mode never had; or 1 if none takes more than `to_beat`. */
 static float best_ratio(const rw_speed *speed, const rw_mode *mode, const float *steady_hz,
-                        int steady, int to_beat) {
+                        int steady, int to_beat, bool buried) {
     float best = 1;
     for (uint32_t j = 0; j < speed->line_count; j++) {
         const int known = rw_line_near(speed, mode->lines, speed->lines[j].hz);
@@ -229,7 +238,7 @@ static float best_ratio(const rw_speed *speed, const rw_mode *mode, const float 
             for (int i = 0; i < steady && rw_within(ratio, 1 / MAX_RATIO, MAX_RATIO); i++) {
                 explained += rw_line_near(speed, speed->lines, ratio * steady_hz[i]) >= 0;
             }
-            if (explained > to_beat) {
+            if (explained > to_beat && (explained > 1 || !buried || ratio < MAX_BURIED_RATIO)) {
                 to_beat = explained;
                 best = ratio;
             }
@@ -255,9 +264,7 @@ float rw_speed_ratio(const rw_speed *speed, const rw_mode *mode) {
     if (fates[LINE_GONE] + fates[LINE_HIDDEN] == 0) {
         return 1;
     }
-    /* Damage can bury the old lines and add one of its own, so then one pair proves nothing. */
-    const int doubt = fates[LINE_GONE] == 0 && fates[LINE_PRESENT] == 0;
-    return best_ratio(speed, mode, steady_hz, steady, fates[LINE_PRESENT] + doubt);
+    return best_ratio(speed, mode, steady_hz, steady, fates[LINE_PRESENT], fates[LINE_GONE] == 0);
 }
 
 void rw_speed_learn(const rw_speed *speed, rw_mode *mode) {
