@@ -200,6 +200,10 @@ static bool is_hum(float hz) {
     return false;
 }
 
+static bool is_rare(const rw_mode_line *line, const rw_mode *mode) {
+    return 4 * line->seen < mode->snapshots;
+}
+
 typedef enum { LINE_PRESENT, LINE_HIDDEN, LINE_GONE } line_fate;
 
 static line_fate fate_of(const rw_speed *speed, const rw_mode_line *line) {
@@ -229,7 +233,7 @@ static float best_ratio(const rw_speed *speed, const rw_mode *mode, const float 
     float best = 1;
     for (uint32_t j = 0; j < speed->line_count; j++) {
         const int known = rw_line_near(speed, mode->lines, speed->lines[j].hz);
-        if (known >= 0 && (float)mode->lines[known].seen >= STEADY_SHARE * (float)mode->snapshots) {
+        if (known >= 0 && !is_rare(&mode->lines[known], mode)) {
             continue;
         }
         for (int anchor = 0; anchor < steady; anchor++) {
@@ -253,18 +257,24 @@ float rw_speed_ratio(const rw_speed *speed, const rw_mode *mode) {
     }
     float steady_hz[RW_MODE_LINES];
     int steady = 0;
+    int hums = 0;
     int fates[3] = {0};
     for (const rw_mode_line *line = mode->lines; line < mode->lines + RW_MODE_LINES; line++) {
         if (line->seen > 0 && (float)line->seen >= STEADY_SHARE * (float)mode->snapshots) {
             const line_fate fate = fate_of(speed, line);
-            steady_hz[steady++] = line->hz;
-            fates[fate] += fate != LINE_PRESENT || !is_hum(line->hz);
+            if (fate == LINE_PRESENT && is_hum(line->hz)) {
+                hums++;
+            } else {
+                steady_hz[steady++] = line->hz;
+                fates[fate]++;
+            }
         }
     }
     if (fates[LINE_GONE] + fates[LINE_HIDDEN] == 0) {
         return 1;
     }
-    return best_ratio(speed, mode, steady_hz, steady, fates[LINE_PRESENT], fates[LINE_GONE] == 0);
+    /* What looks like hum may be a two-pole motor's shaft, so it counts for half. */
+    return best_ratio(speed, mode, steady_hz, steady, fates[LINE_PRESENT] + hums / 2, fates[LINE_GONE] == 0);
 }
 
 void rw_speed_learn(const rw_speed *speed, rw_mode *mode) {
@@ -281,7 +291,7 @@ void rw_speed_learn(const rw_speed *speed, rw_mode *mode) {
         for (int i = 1; i < RW_MODE_LINES; i++) {
             rarest = mode->lines[i].seen < rarest->seen ? &mode->lines[i] : rarest;
         }
-        if (4 * rarest->seen < mode->snapshots) {
+        if (is_rare(rarest, mode)) {
             *rarest = *line;
         }
     }

@@ -1,0 +1,92 @@
+"""`rotorwatch health`."""
+
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer
+
+from rotorwatch.commands.options import Csv, Json, Scheduler, with_machine, with_reading
+from rotorwatch.commands.output import print_json, print_table, progress_bar
+
+if TYPE_CHECKING:
+    from rotorwatch.health import HealthRun
+    from rotorwatch.physics import Machine
+    from rotorwatch.recordings import ReadOptions
+
+app = Typer()
+
+#: A long run prints this many stretches from its start and from its end, and its first alarm.
+_STRETCHES_SHOWN = 8
+
+
+def print_run(run: "HealthRun") -> None:
+    """The verdict, then a line for each stretch of one state."""
+    stretches = [
+        list(group) for _, group in groupby(run.snapshots, lambda s: (s.health.state, s.health.fault))
+    ]
+    rows: list[list[str]] = []
+    for number, (first, *rest) in enumerate(stretches):
+        near_an_end = min(number, len(stretches) - 1 - number) < _STRETCHES_SHOWN
+        if near_an_end or first.index == run.first_alarm:
+            span = f"{first.index}-{rest[-1].index}" if rest else str(first.index)
+            rows.append([span, first.health.state, first.file, run.evidence(first)])
+        elif rows[-1][0] != "...":
+            rows.append(["...", "", "", "--csv or --json gives every snapshot"])
+    print(run.verdict(), end="\n\n")
+    print_table(["snapshots", "state", "from", "evidence"], rows, ">")
+    if clipped := sum(snapshot.health.clipped for snapshot in run.snapshots):
+        print(f"\n{clipped} snapshot(s) clipped: the true levels were higher.")
+
+
+@app.command()
+@with_reading
+@with_machine
+def health(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="A file for each snapshot.")],
+    reading: "ReadOptions",
+    machine: "Machine",
+    baseline: Annotated[
+        int | None, Option(metavar="N", help="Learn from the first N snapshots.")
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="MODEL", help="Save the baseline.")
+    ] = None,
+    model: Annotated[
+        Path | None, Option("--model", metavar="MODEL", help="Follow with a saved baseline.")
+    ] = None,
+    add: Annotated[
+        bool, Option("--add", help="Add the first N snapshots' speeds and loads to --model.")
+    ] = False,
+    features: Annotated[
+        str, Option(metavar="standard|eemd", help="What the index is computed on.")
+    ] = "standard",
+    scheduler: Scheduler = None,
+    csv: Csv = None,
+    json: Json = False,
+) -> None:
+    """Learn a baseline from the first snapshots, and follow the rest."""
+    from rotorwatch.files import write_csv
+    from rotorwatch.health import assess_health
+    from rotorwatch.recordings import executor_for
+
+    with executor_for(scheduler) as executor, progress_bar("Following") as progress:
+        run = assess_health(
+            folder,
+            baseline,
+            reading,
+            machine,
+            model=model,
+            add=add,
+            features=features,
+            executor=executor,
+            progress=progress,
+        )
+    if json:
+        print_json(run.json())
+    else:
+        print_run(run)
+    if csv:
+        write_csv(csv, *run.table())
+    if output:
+        run.model.save(output)

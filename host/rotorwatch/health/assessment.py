@@ -1,0 +1,196 @@
+"""The `health` workflow: learn from a run's first snapshots, and follow the rest."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from rotorwatch.bindings.health import Health
+from rotorwatch.bindings.monitor import MAX_LEARNING, MIN_LEARNING
+from rotorwatch.bindings.native import Floats
+from rotorwatch.bindings.table import MAX_CHANNELS, Section
+from rotorwatch.errors import InputError
+from rotorwatch.files import StrPath
+from rotorwatch.health.components import Components
+from rotorwatch.health.eemd_index import eemd_index, snapshot_features, with_index
+from rotorwatch.health.run import HealthRun, LearnedMode, Snapshot, Trends
+from rotorwatch.health.sources import Source, open_snapshots
+from rotorwatch.health.trends import trends_of
+from rotorwatch.health.watch import Watch
+from rotorwatch.models import Model, build_model, load_model
+from rotorwatch.physics import Machine
+from rotorwatch.progress import Progress
+from rotorwatch.recordings import ReadOptions, Recording, SignalSpec, map_ordered
+
+log = logging.getLogger(__name__)
+
+FEATURES = ("standard", "eemd")
+#: Where monitors of different channels disagree, the later state here is reported.
+_SEVERITY = ("stopped", "ok", "learning", "changed", "sensor-fault", "alarm")
+
+
+def assess_health(
+    snapshots: Source,
+    baseline: int | None = None,
+    reading: ReadOptions | None = None,
+    machine: Machine | None = None,
+    *,
+    model: StrPath | Model | None = None,
+    add: bool = False,
+    features: str = "standard",
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> HealthRun:
+    """Give each snapshot a state, from that snapshot and those before it.
+
+    Args:
+        snapshots: A folder with a file for each, or recordings in order.
+        baseline: How many of the first snapshots to learn from.
+        reading: How to read the files.
+        machine: With its speed and bearing, alarms come earlier and name the part.
+        model: A saved baseline to follow with, in place of learning one.
+        add: With `model` and `baseline`, add what is learned to the model's speeds and loads.
+        features: "eemd" computes the index on the paper's 95 features; alarms stay the same.
+        executor: Reads the files, and computes EEMD features.
+        progress: Told of each snapshot.
+    """
+    _check_plan(baseline, model is not None, add, features)
+    saved = None if model is None else load_model(model).require("baseline")
+    source = open_snapshots(
+        snapshots, reading or ReadOptions(), saved and saved.signal, executor, progress
+    )
+    if baseline and source.count is not None and baseline > source.count:
+        raise InputError(f"there are only {source.count} snapshots: lower --baseline {baseline}")
+    signal, channels = source.signal, len(source.signal.channel_names)
+    machine = _completed(machine or Machine(), saved)
+    watches = [
+        Watch(signal, slice(first, first + MAX_CHANNELS), machine, saved, baseline or 0)
+        for first in range(0, channels, MAX_CHANNELS)
+    ]
+    files = []
+
+    def follow() -> Iterator[Recording | None]:
+        for name, recording in source.items:
+            files.append((name, recording.started if recording else None, recording is not None))
+            for watch in watches:
+                watch.take(recording.stretches() if recording else [])
+            yield recording
+
+    if features == "eemd":
+        rows = list(map_ordered(partial(snapshot_features, channels=channels), follow(), executor))
+    else:
+        rows = []
+        for _ in follow():
+            pass
+    for watch in watches:
+        watch.close()
+    trends = trends_of(watches, signal)
+    components = _use_eemd_index(watches, np.array(rows), trends) if rows else ()
+    run = HealthRun(
+        signal,
+        machine,
+        tuple(Snapshot(i, *file, _worst(watches, i)) for i, file in enumerate(files)),
+        trends,
+        tuple(LearnedMode(m.slot, m.snapshots, m.speed) for m in watches[0].monitor.modes()),
+        components,
+        _model_of(watches[0], signal, machine) if len(watches) == 1 else None,
+    )
+    _warn(run, baseline)
+    return run
+
+
+def _check_plan(baseline: int | None, has_model: bool, add: bool, features: str) -> None:
+    if features not in FEATURES:
+        raise InputError(f"features must be {' or '.join(FEATURES)}, not {features!r}")
+    if baseline is None and not has_model:
+        raise InputError(
+            "give --baseline N to learn from the first N snapshots, or --model to use a saved one"
+        )
+    if baseline is not None and not MIN_LEARNING <= baseline <= MAX_LEARNING:
+        raise InputError(
+            f"--baseline must be {MIN_LEARNING} to {MAX_LEARNING:,} snapshots, not {baseline}; "
+            "100 or more is best"
+        )
+    if add != (has_model and baseline is not None):
+        raise InputError(
+            "--model, --baseline and --add go together, to add to a saved baseline; "
+            "otherwise give only one of the first two"
+        )
+    if features == "eemd" and has_model:
+        raise InputError("a model holds no EEMD features: use --features eemd with --baseline only")
+
+
+def _completed(machine: Machine, saved: Model | None) -> Machine:
+    if saved is None:
+        return machine
+    stored = saved.machine
+    return replace(
+        machine,
+        rpm=machine.rpm or stored.rpm,
+        orders=machine.orders or stored.orders,
+        zones=machine.zones or stored.zones,
+    )
+
+
+def _use_eemd_index(
+    watches: Sequence[Watch], features: Floats, trends: Trends
+) -> tuple[Components, ...]:
+    """Put that index into the verdicts and the trends."""
+    components: tuple[Components, ...] = ()
+    for watch in watches:
+        index = eemd_index(watch, features[:, watch.rows])
+        verdicts = zip(watch.verdicts, index.ikl, strict=True)
+        watch.verdicts = [with_index(verdict, ikl, index.limits) for verdict, ikl in verdicts]
+        for curves, values in ((trends.ikl, index.ikl), (trends.ikl_limit, index.limits)):
+            own = curves[:, watch.rows]
+            np.copyto(own, values, where=~np.isnan(own))
+        components += index.components
+    return components
+
+
+def _worst(watches: Sequence[Watch], index: int) -> Health:
+    if len(watches) == 1:
+        return watches[0].verdicts[index]
+    verdicts = [
+        replace(w.verdicts[index], channel=w.verdicts[index].channel + w.rows.start) for w in watches
+    ]
+    worst = max(
+        verdicts,
+        key=lambda v: (_SEVERITY.index(v.state), (v.ikl or 0) / (v.ikl_limit or 1)),
+    )
+    return replace(
+        worst,
+        alarm_latched=any(verdict.alarm_latched for verdict in verdicts),
+        clipped=any(verdict.clipped for verdict in verdicts),
+        fault=worst.fault or next(filter(None, (v.fault for v in verdicts)), None),
+        baseline_fault=next(filter(None, (v.baseline_fault for v in verdicts)), None),
+    )
+
+
+def _model_of(watch: Watch, signal: SignalSpec, machine: Machine) -> Model:
+    payload = watch.monitor.table().sections()[Section.BASELINE]
+    modes = [{"snapshots": m.snapshots, "speed": m.speed} for m in watch.monitor.modes()]
+    return build_model(signal, machine, {Section.BASELINE: payload}, {"modes": modes})
+
+
+def _warn(run: HealthRun, baseline: int | None) -> None:
+    verdicts = [snapshot.health for snapshot in run.snapshots]
+    learning = sum(verdict.ikl is None for verdict in verdicts)
+    if baseline and learning > baseline:
+        log.warning(
+            "the machine ran in under half of the first %d snapshots, so learning took %d",
+            baseline,
+            learning,
+        )
+    if run.baseline_fault:
+        log.warning(
+            "the baseline already shows %s lines: inspect the bearing; only their growth can alarm",
+            run.baseline_fault,
+        )
+    if any(verdict.baseline_full for verdict in verdicts):
+        log.warning("the machine has more speeds than a baseline holds; some were not learned")
+    if bool(run.machine.rpm) != bool(run.machine.orders):
+        log.info("naming a part takes both --rpm and --bearing or --orders")

@@ -1,0 +1,105 @@
+"""A run's snapshots, one at a time, all as the same signal."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sized
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from itertools import chain
+
+from rotorwatch.bindings.monitor import MIN_SNAPSHOT
+from rotorwatch.errors import InputError
+from rotorwatch.files import StrPath
+from rotorwatch.progress import Progress
+from rotorwatch.recordings import (
+    ReadOptions,
+    Recording,
+    SignalSpec,
+    common_spec,
+    conform,
+    list_snapshots,
+    map_ordered,
+    read_snapshots,
+)
+
+log = logging.getLogger(__name__)
+
+Source = StrPath | Iterable[Recording]
+Named = tuple[str, Recording | None]
+
+#: The signal is that of most of the first few snapshots, so one odd file does not set it.
+_VOTERS = 5
+
+
+@dataclass(frozen=True)
+class Snapshots:
+    """`items` gives None for a snapshot that cannot be used. `count` is None if not yet known."""
+
+    signal: SignalSpec
+    count: int | None
+    items: Iterator[Named]
+
+
+def open_snapshots(
+    source: Source,
+    options: ReadOptions,
+    signal: SignalSpec | None,
+    executor: Executor | None,
+    progress: Progress | None,
+) -> Snapshots:
+    """Start reading. The first snapshots decide the signal if none is given, and must fit it."""
+    count: int | None
+    named: Iterator[Named]
+    if isinstance(source, str | os.PathLike):
+        paths = list_snapshots(source)
+        read = read_snapshots(paths, signal.reading(options) if signal else options, executor, progress)
+        count, named = len(paths), ((path.name, recording) for path, recording in read)
+    else:
+        count = len(source) if isinstance(source, Sized) else None
+        named = map_ordered(_named, source, progress=progress)
+
+    opening: list[Named] = []
+    voters: list[Recording] = []
+    for name, recording in named:
+        opening.append((name, recording))
+        voters += [recording] if recording else []
+        if len(voters) == _VOTERS:
+            break
+    if not voters:
+        raise InputError("there are no snapshots; give a folder with a file for each")
+    usual = _most_usual(voters)
+    signal = signal or common_spec([usual], options)
+    # Within the tolerance nothing is resampled, and fault lines need the true rate.
+    rate_hz = _conformed(usual, signal).require_rate()
+    items = ((name, _usable(recording, signal)) for name, recording in chain(opening, named))
+    return Snapshots(replace(signal, rate_hz=rate_hz), count, items)
+
+
+def _named(recording: Recording) -> Named:
+    if not isinstance(recording, Recording):
+        raise InputError(f"expected a folder or Recordings, not a {type(recording).__name__}")
+    return recording.source, recording
+
+
+def _most_usual(recordings: list[Recording]) -> Recording:
+    kinds = [(r.channels, r.rate_hz, r.length >= MIN_SNAPSHOT) for r in recordings]
+    return recordings[kinds.index(Counter(kinds).most_common(1)[0][0])]
+
+
+def _conformed(recording: Recording, signal: SignalSpec) -> Recording:
+    conformed = conform(recording, signal)
+    if max(stretch.shape[1] for stretch in conformed.stretches()) < MIN_SNAPSHOT:
+        raise InputError(
+            f"{recording.source} is too short: a snapshot needs {MIN_SNAPSHOT} samples without "
+            "a gap, and about a second is best"
+        )
+    return conformed
+
+
+def _usable(recording: Recording | None, signal: SignalSpec) -> Recording | None:
+    try:
+        return recording and _conformed(recording, signal)
+    except InputError as error:
+        log.warning("passed over %s", error)
+        return None

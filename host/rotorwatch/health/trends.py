@@ -1,0 +1,58 @@
+"""A monitor's figures in decibels, turned into the curves that a report draws."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rotorwatch.bindings.health import BANDS
+from rotorwatch.bindings.monitor import Trait
+from rotorwatch.bindings.native import Floats
+from rotorwatch.health.run import Trends
+from rotorwatch.health.watch import Watch
+from rotorwatch.recordings import SignalSpec, g_per_unit
+
+
+def trends_of(watches: Sequence[Watch], signal: SignalSpec) -> Trends:
+    parts = [_curves(watch, g_per_unit(signal.unit) is not None) for watch in watches]
+    return Trends(
+        **{name: np.concatenate([part[name] for part in parts], axis=1) for name in parts[0]},
+        band_edges_hz=np.linspace(0, signal.rate_hz / 2, BANDS + 1),
+    )
+
+
+def _curves(watch: Watch, in_g: bool) -> dict[str, Floats]:
+    figures, verdicts = watch.figures(), watch.verdicts
+    traits = figures["traits"]
+    measured = [verdict.state != "sensor-fault" for verdict in verdicts]
+    judged = [verdict.rms_limit is not None for verdict in verdicts]
+    velocities = [in_g and verdict.velocity_mm_s is not None for verdict in verdicts]
+
+    usual = np.full_like(traits, np.nan)
+    for mode in watch.monitor.modes():
+        usual[[verdict.mode == mode.slot for verdict in verdicts]] = mode.mean_db
+    return {
+        "ikl": _where(judged, figures["ikl"]),
+        "ikl_limit": _where(judged, figures["ikl_limit"]),
+        "rms": _where(measured, _amplitude(traits[..., Trait.LEVEL])),
+        "rms_limit": _where(judged, _amplitude(figures["level_limit_db"])),
+        "velocity_mm_s": _where(velocities, _amplitude(traits[..., Trait.VELOCITY])),
+        "velocity_limit_mm_s": _where(
+            velocities, _where(judged, _amplitude(figures["velocity_limit_db"]))
+        ),
+        "band_db": _where(measured, _band_levels(traits)),
+        "band_change_db": _band_levels(traits) - _band_levels(usual),
+    }
+
+
+def _where(rows: Sequence[bool], values: Floats) -> Floats:
+    kept = values.copy()
+    kept[np.logical_not(rows)] = np.nan
+    return kept
+
+
+def _amplitude(decibels: Floats) -> Floats:
+    return np.power(np.float32(10), decibels / 20, dtype=np.float32)
+
+
+def _band_levels(traits: Floats) -> Floats:
+    return traits[..., Trait.BAND :] + traits[..., Trait.LEVEL, None]
