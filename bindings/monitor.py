@@ -141,3 +141,7 @@ class Drift:
         if not rows.size or rows.shape[1] != len(self._weights) or not np.isfinite(rows).all():
             raise InputError(f"expected rows of {len(self._weights)} finite scores")
         return np.ascontiguousarray(rows.T)
+
+
+def is_changed(index: float, limit: float, was_changed: bool) -> bool:
+    return bool(lib.rw_drift_is_changed(index, limit, was_changed))

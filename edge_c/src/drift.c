@@ -93,3 +93,7 @@ float rw_drift_limit(const rw_drift_reference *reference) {
     const float dwelling = integrate(reference, reference->scores + farthest, 1, reference->count);
     return rw_max(LIMIT_MARGIN * dwelling, MIN_LIMIT);
 }
+
+bool rw_drift_is_changed(float index, float limit, bool was_changed) {
+    return index > (was_changed ? limit / LIMIT_MARGIN : limit);
+}

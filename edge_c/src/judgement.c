@@ -98,7 +98,6 @@ static void judge(const rw_monitor *monitor, rw_evidence *evidence, rw_health *o
     rw_weigh_bearing(monitor, monitor->baseline.head->modes[match.mode].speed * match.ratio,
                      evidence);
 
-    bool changed = match.ratio != 1;
     float worst = -1;
     for (uint32_t c = 0; c < monitor->signal.channels; c++) {
         unsigned harm = count_rises(monitor, c, &match);
@@ -110,9 +109,8 @@ static void judge(const rw_monitor *monitor, rw_evidence *evidence, rw_health *o
             out->channel = (uint8_t)c;
         }
         out->harm |= (uint8_t)harm;
-        changed = changed || monitor->channels[c].ikl > monitor->channels[c].ikl_limit;
     }
-    out->state = changed ? RW_STATE_CHANGED : RW_STATE_OK;
+    out->state = match.ratio != 1 || monitor->window->changed ? RW_STATE_CHANGED : RW_STATE_OK;
     out->state = alarm->latched ? RW_STATE_ALARM : out->state;
     out->mode = (uint8_t)match.mode;
     out->speed_ratio = match.ratio;

@@ -274,7 +274,8 @@ float rw_speed_ratio(const rw_speed *speed, const rw_mode *mode) {
         return 1;
     }
     /* What looks like hum may be a two-pole motor's shaft, so it counts for half. */
-    return best_ratio(speed, mode, steady_hz, steady, fates[LINE_PRESENT] + hums / 2, fates[LINE_GONE] == 0);
+    return best_ratio(speed, mode, steady_hz, steady, fates[LINE_PRESENT] + hums / 2,
+                      fates[LINE_GONE] == 0);
 }
 
 void rw_speed_learn(const rw_speed *speed, rw_mode *mode) {

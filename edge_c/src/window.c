@@ -66,6 +66,7 @@ static rw_drift_reference reference_of(const rw_monitor *monitor, uint32_t c) {
 }
 
 void rw_window_set_limits(const rw_monitor *monitor) {
+    monitor->window->changed = false;
     for (uint32_t c = 0; c < monitor->signal.channels; c++) {
         const rw_drift_reference reference = reference_of(monitor, c);
         monitor->channels[c].ikl_limit = rw_drift_limit(&reference);
@@ -73,12 +74,16 @@ void rw_window_set_limits(const rw_monitor *monitor) {
 }
 
 void rw_window_set_indices(const rw_monitor *monitor) {
-    const rw_window *window = monitor->window;
+    rw_window *window = monitor->window;
+    bool changed = false;
     float *scores = monitor->snapshot->blocks + REFERENCE_FLOATS;
     for (uint32_t c = 0; c < monitor->signal.channels; c++) {
         const rw_drift_reference reference = reference_of(monitor, c);
         project(&monitor->baseline.channels[c], window->traits[c], window->modes, window->count,
                 scores);
-        monitor->channels[c].ikl = rw_drift_index(&reference, scores, window->count);
+        rw_channel_health *channel = &monitor->channels[c];
+        channel->ikl = rw_drift_index(&reference, scores, window->count);
+        changed = changed || rw_drift_is_changed(channel->ikl, channel->ikl_limit, window->changed);
     }
+    window->changed = changed;
 }

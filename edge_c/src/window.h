@@ -10,6 +10,7 @@
 /* Newest first. */
 typedef struct rw_window {
     uint32_t count;
+    bool changed;
     uint8_t modes[RW_DRIFT_WINDOW];
     int16_t traits[][RW_DRIFT_WINDOW][RW_TRAITS]; /* for each channel */
 } rw_window;
@@ -19,7 +20,8 @@ void rw_window_push(const rw_monitor *monitor, uint32_t mode);
 
 void rw_window_forget_mode(const rw_monitor *monitor, uint32_t mode);
 
-/* Both write to monitor->channels. They need a baseline, and no open snapshot. */
+/* Both write to monitor->channels, and the second also sets `changed`. They need a baseline, and no
+ * open snapshot. */
 void rw_window_set_limits(const rw_monitor *monitor);
 void rw_window_set_indices(const rw_monitor *monitor);
 

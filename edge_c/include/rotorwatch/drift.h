@@ -3,6 +3,7 @@
 #ifndef RW_DRIFT_H
 #define RW_DRIFT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Snapshots in the moving window: enough for a density, and two hours of ten-minute snapshots. */
@@ -24,5 +25,8 @@ float rw_drift_index(const rw_drift_reference *reference, const float *window, u
  * dwell on any one state that the baseline holds: the limit lies above the index that this gives.
  */
 float rw_drift_limit(const rw_drift_reference *reference);
+
+/* A change begins above the limit, and ends only well below it, so that a state does not flap. */
+bool rw_drift_is_changed(float index, float limit, bool was_changed);
 
 #endif

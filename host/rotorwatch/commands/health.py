@@ -23,7 +23,8 @@ _STRETCHES_SHOWN = 8
 def print_run(run: "HealthRun") -> None:
     """The verdict, then a line for each stretch of one state."""
     stretches = [
-        list(group) for _, group in groupby(run.snapshots, lambda s: (s.health.state, s.health.fault))
+        list(group)
+        for _, group in groupby(run.snapshots, lambda s: (s.health.state, s.health.fault))
     ]
     rows: list[list[str]] = []
     for number, (first, *rest) in enumerate(stretches):

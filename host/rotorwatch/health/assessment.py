@@ -60,7 +60,7 @@ def assess_health(
     _check_plan(baseline, model is not None, add, features)
     saved = None if model is None else load_model(model).require("baseline")
     source = open_snapshots(
-        snapshots, reading or ReadOptions(), saved and saved.signal, executor, progress
+        snapshots, reading or ReadOptions(), saved.signal if saved else None, executor, progress
     )
     if baseline and source.count is not None and baseline > source.count:
         raise InputError(f"there are only {source.count} snapshots: lower --baseline {baseline}")
@@ -142,8 +142,7 @@ def _use_eemd_index(
     components: tuple[Components, ...] = ()
     for watch in watches:
         index = eemd_index(watch, features[:, watch.rows])
-        verdicts = zip(watch.verdicts, index.ikl, strict=True)
-        watch.verdicts = [with_index(verdict, ikl, index.limits) for verdict, ikl in verdicts]
+        watch.verdicts = list(with_index(watch.verdicts, index))
         for curves, values in ((trends.ikl, index.ikl), (trends.ikl_limit, index.limits)):
             own = curves[:, watch.rows]
             np.copyto(own, values, where=~np.isnan(own))
@@ -155,7 +154,8 @@ def _worst(watches: Sequence[Watch], index: int) -> Health:
     if len(watches) == 1:
         return watches[0].verdicts[index]
     verdicts = [
-        replace(w.verdicts[index], channel=w.verdicts[index].channel + w.rows.start) for w in watches
+        replace(w.verdicts[index], channel=w.verdicts[index].channel + w.rows.start)
+        for w in watches
     ]
     worst = max(
         verdicts,

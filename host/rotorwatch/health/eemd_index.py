@@ -1,12 +1,12 @@
 """The index as the KDE-KLID paper has it: on the 95 EEMD features of each channel."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rotorwatch.bindings.health import Health
-from rotorwatch.bindings.monitor import WINDOW, Drift
+from rotorwatch.bindings.monitor import WINDOW, Drift, is_changed
 from rotorwatch.bindings.native import Floats
 from rotorwatch.features.eemd_features import PER_CHANNEL, eemd_features
 from rotorwatch.health.components import Components, principal_components
@@ -38,8 +38,10 @@ def snapshot_features(recording: Recording | None, channels: int) -> Floats:
 
 def eemd_index(watch: Watch, features: Floats) -> EemdIndex:
     """The index of (snapshots, channels, 95) features, in the modes that the monitor found."""
-    usable = np.isfinite(features).all(axis=(1, 2))
-    slots = np.array([-1 if v.mode is None or v.new_speed_ratio else v.mode for v in watch.verdicts])
+    usable = np.asarray(np.isfinite(features).all(axis=(1, 2)))
+    slots = np.array(
+        [-1 if v.mode is None or v.new_speed_ratio else v.mode for v in watch.verdicts]
+    )
     judged = np.array([verdict.ikl is not None for verdict in watch.verdicts])
     learned = np.zeros(len(features), bool)
     standardised = np.zeros(features.shape)
@@ -68,12 +70,17 @@ def eemd_index(watch: Watch, features: Floats) -> EemdIndex:
     return EemdIndex(ikl, np.array(limits, np.float32), tuple(fitted))
 
 
-def with_index(verdict: Health, ikl: NDArray[np.float32], limits: Floats) -> Health:
-    """The verdict with these indices deciding `changed`. It carries the furthest of them."""
-    if verdict.ikl is None:
-        return verdict
-    worst = int(np.argmax(ikl / limits))
-    state = verdict.state
-    if state in ("ok", "changed") and not verdict.new_speed_ratio:
-        state = "changed" if ikl[worst] > limits[worst] else "ok"
-    return replace(verdict, state=state, ikl=float(ikl[worst]), ikl_limit=float(limits[worst]))
+def with_index(verdicts: Sequence[Health], index: EemdIndex) -> Iterator[Health]:
+    """The verdicts with this index deciding `changed`. Each carries its furthest channel's."""
+    changed = False
+    for verdict, channels in zip(verdicts, index.ikl, strict=True):
+        if verdict.ikl is None:
+            yield verdict
+            continue
+        worst = int(np.argmax(channels / index.limits))
+        ikl, limit = float(channels[worst]), float(index.limits[worst])
+        changed = is_changed(ikl, limit, changed)
+        state = verdict.state
+        if state in ("ok", "changed") and not verdict.new_speed_ratio:
+            state = "changed" if changed else "ok"
+        yield replace(verdict, state=state, ikl=ikl, ikl_limit=limit)

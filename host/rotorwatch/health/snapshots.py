@@ -10,10 +10,14 @@ from rotorwatch.bindings.health import BANDS, FAULTS, Health
 def snapshot_json(index: int, health: Health, channel_names: Sequence[str] = ()) -> dict[str, Any]:
     """The keys that docs/health.md lists."""
     fields = {name: getattr(health, name) for name in Health.__slots__}
-    return {"index": index} | fields | {
-        "channel": channel_name(health, channel_names),
-        "fault_db": dict(zip(FAULTS.values(), health.fault_db, strict=True)),
-    }
+    return (
+        {"index": index}
+        | fields
+        | {
+            "channel": channel_name(health, channel_names),
+            "fault_db": dict(zip(FAULTS.values(), health.fault_db, strict=True)),
+        }
+    )
 
 
 def channel_name(health: Health, channel_names: Sequence[str]) -> str:
@@ -45,19 +49,26 @@ def describe(health: Health, channel_names: Sequence[str] = (), rate_hz: float =
 def _evidence(health: Health, rate_hz: float) -> list[str]:
     found = []
     if health.fault:
-        found.append(f"{health.fault} fault" + (f" at {health.line_hz:.1f} Hz" if health.line_hz else ""))
+        found.append(
+            f"{health.fault} fault" + (f" at {health.line_hz:.1f} Hz" if health.line_hz else "")
+        )
     elif "bearing" in health.harm:
         found.append("bearing lines, not yet confirmed")
     if "level" in health.harm:
         found.append(f"RMS {health.rms:.3g} is over its limit of {health.rms_limit:.3g}")
     if "velocity" in health.harm:
         velocity, limit = health.velocity_mm_s, health.velocity_limit_mm_s
-        over = f"{velocity:.3g} mm/s is over its limit of {limit:.3g}" if velocity and limit else "up"
+        over = (
+            f"{velocity:.3g} mm/s is over its limit of {limit:.3g}" if velocity and limit else "up"
+        )
         found.append(f"velocity {over}" + (f" (zone {health.zone})" if health.zone else ""))
     if health.state == "alarm" and not found:
         found.append(f"latched by an earlier rise in {' and '.join(health.cause)}")
     if health.new_speed_ratio:
-        return [*found, f"a speed that was not learned, {health.new_speed_ratio:.2f} times a known one"]
+        return [
+            *found,
+            f"a speed that was not learned, {health.new_speed_ratio:.2f} times a known one",
+        ]
     if health.state == "changed":
         found.append(f"index {health.ikl:.3g} against a limit of {health.ikl_limit:.3g}")
     return found + _moved_bands(health, rate_hz)
@@ -66,13 +77,19 @@ def _evidence(health: Health, rate_hz: float) -> list[str]:
 def _moved_bands(health: Health, rate_hz: float) -> list[str]:
     """Neighbouring bands that moved the same way are told as one."""
     changes = health.band_change_db
-    ways = [(changes[b] > 0) - (changes[b] < 0) if b in health.moved_bands else 0 for b in range(BANDS)]
+    ways = [
+        (changes[b] > 0) - (changes[b] < 0) if b in health.moved_bands else 0 for b in range(BANDS)
+    ]
     told = []
     for way, group in groupby(range(BANDS), ways.__getitem__):
         if way:
             bands = list(group)
             low, high = bands[0], bands[-1] + 1
             width_hz = rate_hz / 2 / BANDS
-            span = f"{low * width_hz:.0f}-{high * width_hz:.0f} Hz" if rate_hz else f"bands {low + 1}-{high}"
+            span = (
+                f"{low * width_hz:.0f}-{high * width_hz:.0f} Hz"
+                if rate_hz
+                else f"bands {low + 1}-{high}"
+            )
             told.append(f"{span} {max((changes[b] for b in bands), key=abs):+d} dB")
     return told

@@ -53,7 +53,9 @@ def open_snapshots(
     named: Iterator[Named]
     if isinstance(source, str | os.PathLike):
         paths = list_snapshots(source)
-        read = read_snapshots(paths, signal.reading(options) if signal else options, executor, progress)
+        read = read_snapshots(
+            paths, signal.reading(options) if signal else options, executor, progress
+        )
         count, named = len(paths), ((path.name, recording) for path, recording in read)
     else:
         count = len(source) if isinstance(source, Sized) else None

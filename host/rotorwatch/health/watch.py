@@ -18,7 +18,6 @@ from rotorwatch.physics import Machine
 from rotorwatch.recordings import SignalSpec
 
 
-
 class Watch:
     """Follows the channels `rows` of a signal. `verdicts` has one entry for each snapshot."""
 
@@ -41,10 +40,8 @@ class Watch:
         """The next snapshot; one that is missing has no stretches."""
         self.verdicts.append(self.monitor.snapshot(part[self.rows] for part in stretches))
         self._figures += self.monitor.channels()
-        # If the machine stood still for most of the baseline, learning goes on.
-        if self._learning and len(self.verdicts) >= self._baseline:
-            if self.monitor.status.learned >= max(MIN_LEARNING, self._baseline // 2):
-                self._end_learning()
+        if self._learning and len(self.verdicts) >= self._baseline and self._has_enough():
+            self._end_learning()
 
     def close(self) -> None:
         """The run is over."""
@@ -69,6 +66,10 @@ class Watch:
             for index, verdict in enumerate(self.verdicts)
             if verdict.state == "learning" and verdict.mode == mode.slot
         ][-mode.snapshots :]
+
+    def _has_enough(self) -> bool:
+        """If the machine stood still for most of the baseline, learning has to go on."""
+        return bool(self.monitor.status.learned >= max(MIN_LEARNING, self._baseline // 2))
 
     def _end_learning(self) -> None:
         self._learning = False
