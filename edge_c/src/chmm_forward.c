@@ -58,6 +58,18 @@ void rw_chmm_expand(const rw_chmm *chmm, const rw_vec *factors, rw_vec *out) {
     }
 }
 
+/* Adds one to a number of `count` digits. Returns the first digit that changed. */
+static size_t count_on(size_t *digits, size_t count, size_t base) {
+    while (count > 0) {
+        count--;
+        if (++digits[count] < base) {
+            break;
+        }
+        digits[count] = 0;
+    }
+    return count;
+}
+
 /* The joint transition matrix is never built. Destinations are visited in order, and the belief
  * times the factors of the leading chains is kept in `partial` for all that share those digits. */
 static void predict(const rw_chmm *chmm, const float *transitions, const rw_vec *belief,
@@ -85,9 +97,7 @@ static void predict(const rw_chmm *chmm, const float *transitions, const rw_vec 
             }
             out[to + k] = sum;
         }
-        for (stale = last; stale > 0 && ++digits[--stale] == states;) {
-            digits[stale] = 0;
-        }
+        stale = count_on(digits, last, states);
     }
 }
 

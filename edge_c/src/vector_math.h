@@ -47,6 +47,11 @@ static inline float rw_first_lane(rw_vec v) {
 }
 #endif
 
+/* The lanes as an array. GCC and Clang let a vector and its elements alias. */
+static inline float *rw_lanes_of(rw_vec *v) {
+    return (float *)v;
+}
+
 /* The larger of the two; `b` if either is NaN. */
 static inline rw_vec rw_larger(rw_vec a, rw_vec b) {
     return rw_if_less(b, a, a, b);
