@@ -7,23 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rotorwatch.bindings.native import (
-    Floats,
-    c_enum,
-    check,
-    ffi,
-    floats,
-    lib,
-    over_rows,
-    pack,
-    pointer,
-)
+from rotorwatch.bindings.native import Floats, c_enum, check, ffi, floats, lib, pack, pointer
 from rotorwatch.errors import InputError
 
 KernelKind = c_enum("RW_KERNEL_KIND_")
 KERNELS = {kind.name.lower().replace("_", "-"): kind.value for kind in KernelKind}
-# About a millisecond of work, counted in row-landmark pairs: less does not pay for a thread.
-PAIRS_PER_THREAD = 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,26 +40,22 @@ class Projection:
         )
         return header + b"".join(array.astype("<f4").tobytes() for array in arrays)
 
-    def transform(self, rows: ArrayLike, threads: int | None = None) -> Floats:
+    def transform(self, rows: ArrayLike) -> Floats:
         """The components of each row: (rows, components)."""
-        return self._run(lib.rw_kernel_pca_transform, rows, len(self.bias), threads)
+        return self._run(lib.rw_kernel_pca_transform, rows, len(self.bias))
 
-    def kernel_matrix(self, rows: ArrayLike, threads: int | None = None) -> Floats:
+    def kernel_matrix(self, rows: ArrayLike) -> Floats:
         """The kernel between each row and each landmark: (rows, landmarks)."""
-        return self._run(lib.rw_kernel_pca_matrix, rows, len(self.points), threads)
+        return self._run(lib.rw_kernel_pca_matrix, rows, len(self.points))
 
-    def _run(self, function: Any, rows: ArrayLike, width: int, threads: int | None) -> Floats:
+    def _run(self, function: Any, rows: ArrayLike, width: int) -> Floats:
         block = ffi.from_buffer("uint8_t[]", self.encode())
         x = floats(rows, 2)
         if x.shape[1] != len(self.centre):
             raise InputError(f"expected {len(self.centre)} features a row, not {x.shape[1]}")
         out = np.empty((len(x), width), np.float32)
 
-        def work(start: int, stop: int) -> None:
-            part, result = pointer(x[start:stop]), pointer(out[start:stop])
-            check(function(block, len(block), part, stop - start, result), "kernel PCA")
-
-        over_rows(work, len(x), threads, grain=1 + PAIRS_PER_THREAD // max(len(self.points), 1))
+        check(function(block, len(block), pointer(x), len(x), pointer(out)), "kernel PCA")
         return out
 
 

@@ -87,7 +87,7 @@ static float fit_of(const rw_chmm *chmm, const rw_chmm_state *state, size_t labe
         const rw_vec log_factor = rw_chmm_emit(chmm, label, x, parts, emissions);
         const rw_vec likelihood = rw_chmm_advance(chmm, label, t == 0 ? NULL : belief, emissions,
                                                   belief, belief + chmm->joint);
-        total += rw_first_lane(log_factor) + rw_log(rw_first_lane(likelihood));
+        total += RW_LANE(log_factor, 0) + rw_log(RW_LANE(likelihood, 0));
     }
     return total / (float)state->count;
 }

@@ -9,7 +9,7 @@ static rw_vec log_density(const rw_vec *x, const float *mean, const float *gain,
         const rw_vec z = (x[i] - mean[i]) * gain[i];
         distance += z * z;
     }
-    return rw_larger(-0.5F * distance, rw_splat(-FARTHEST));
+    return -0.5F * rw_if_less(distance, rw_splat(FARTHEST), distance, rw_splat(FARTHEST));
 }
 
 rw_vec rw_chmm_emit(const rw_chmm *chmm, size_t label, const rw_vec *x, rw_vec *parts,
@@ -25,7 +25,7 @@ rw_vec rw_chmm_emit(const rw_chmm *chmm, size_t label, const rw_vec *x, rw_vec *
         for (size_t g = 0; g < gaussians; g++) {
             const size_t at = first + g * chmm->inputs;
             parts[g] = *log_peaks++ + log_density(x, chmm->means + at, chmm->gains + at, width);
-            best = rw_larger(parts[g], best);
+            best = rw_vec_max(parts[g], best);
         }
         for (size_t state = 0; state < shape.states; state++) {
             rw_vec sum = rw_splat(0.0F);

@@ -99,7 +99,7 @@ void rw_kernel_pca_apply(const rw_kernel_pca *pca, const float *in, float *out) 
         rw_kernel_pca_scale(block, work);
         rw_kernel_pca_project(block, work, components);
         for (size_t k = 0; k < block->header.components; k++) {
-            *out++ = rw_first_lane(components[k]);
+            *out++ = RW_LANE(components[k], 0);
         }
     }
 }

@@ -55,21 +55,18 @@ static size_t live_lanes(const pass *p, size_t t) {
 }
 
 static rw_vec ones_in(size_t lanes) {
-    rw_vec index;
-    for (size_t lane = 0; lane < RW_LANES; lane++) {
-        rw_lanes_of(&index)[lane] = (float)lane;
-    }
-    return rw_if_less(index, rw_splat((float)lanes), rw_splat(1.0F), rw_splat(0.0F));
+    return rw_if_less(rw_ramp(), rw_splat((float)lanes), rw_splat(1.0F), rw_splat(0.0F));
 }
 
-/* Lanes past `lanes` keep the finite values of an earlier frame, and nothing reads their results. */
+/* Lanes past `lanes` keep the finite values of an earlier frame, and nothing reads their results.
+ */
 static void gather(const pass *p, size_t t, size_t lanes, rw_vec *x) {
     const rw_chmm_batch *batch = p->batch;
     const size_t inputs = p->model.inputs;
     for (size_t lane = 0; lane < lanes; lane++) {
         const double *row = batch->rows + ((size_t)batch->starts[p->first + lane] + t) * inputs;
         for (size_t i = 0; i < inputs; i++) {
-            rw_lanes_of(x + i)[lane] = (float)((row[i] - batch->centre[i]) * batch->gain[i]);
+            RW_LANE(x[i], lane) = (float)((row[i] - batch->centre[i]) * batch->gain[i]);
         }
     }
 }
@@ -94,8 +91,8 @@ static void forward(const pass *p, size_t begin, size_t end, const rw_vec *previ
             previous = f.belief;
             const size_t lanes = live_lanes(p, t);
             for (size_t lane = 0; lane < lanes; lane++) {
-                logs[lane] += (double)rw_lanes_of(&log_factor)[lane];
-                products[lane] *= (double)rw_lanes_of(f.likelihood)[lane];
+                logs[lane] += (double)RW_LANE(log_factor, lane);
+                products[lane] *= (double)RW_LANE(*f.likelihood, lane);
             }
         }
         for (size_t lane = 0; totals != NULL && lane < live_lanes(p, stretch); lane++) {
@@ -164,7 +161,8 @@ static void add_moments(const pass *p, frame f) {
         size_t at = first;
         for (size_t factor = chain * p->states; factor < (chain + 1) * p->states; factor++) {
             for (size_t m = 0; m < p->mixtures; m++, gaussian++, at += p->model.inputs) {
-                const rw_vec share = p->marginals[factor] * (f.parts[gaussian] / f.emissions[factor]);
+                const rw_vec share =
+                    p->marginals[factor] * (f.parts[gaussian] / f.emissions[factor]);
                 p->mass[gaussian] += share;
                 for (size_t i = 0; i < width; i++) {
                     const rw_vec offset = f.x[first + i] - p->model.means[at + i];

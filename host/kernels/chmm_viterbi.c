@@ -20,7 +20,7 @@ static rw_vec emit(const decoder *d, size_t row, size_t lanes) {
     for (size_t lane = 0; lane < lanes; lane++) {
         for (size_t i = 0; i < inputs; i++) {
             const double value = batch->rows[(row + lane) * inputs + i];
-            rw_lanes_of(d->x + i)[lane] = (float)((value - batch->centre[i]) * batch->gain[i]);
+            RW_LANE(d->x[i], lane) = (float)((value - batch->centre[i]) * batch->gain[i]);
         }
     }
     return rw_chmm_emit(&d->model, 0, d->x, d->parts, d->emissions);
@@ -38,7 +38,7 @@ static double best_into(const decoder *d, size_t to, size_t lane, const double *
     for (size_t chain = chains; chain-- > 0; to /= states) {
         const size_t factor = chain * states + to % states;
         factors[chain] = d->model.transitions + factor * joint;
-        own *= (double)rw_lanes_of(d->emissions + factor)[lane];
+        own *= (double)RW_LANE(d->emissions[factor], lane);
         own *= best == NULL ? (double)d->model.start[factor] : 1.0;
     }
     *came_from = 0;
@@ -77,7 +77,7 @@ static double decode(const decoder *d, size_t start, size_t length, uint8_t *pat
         for (size_t j = 0; j < joint; j++) {
             best[j] = next[j] / next[leader];
         }
-        log_probability += (double)rw_lanes_of(&log_factors)[lane] + log(next[leader]);
+        log_probability += (double)RW_LANE(log_factors, lane) + log(next[leader]);
     }
     for (size_t t = length; t-- > 0;) {
         path[start + t] = (uint8_t)leader;

@@ -33,13 +33,13 @@ static int over_rows(rw_reader payload, bool project, const float *rows, size_t 
         rw_zero(x, inputs * sizeof *x);
         for (size_t lane = 0; lane < lanes; lane++) {
             for (size_t i = 0; i < inputs; i++) {
-                rw_lanes_of(x + i)[lane] = *rows++;
+                RW_LANE(x[i], lane) = *rows++;
             }
         }
         evaluate(&block, project, x, results);
         for (size_t lane = 0; lane < lanes; lane++) {
             for (size_t i = 0; i < outputs; i++) {
-                *out++ = rw_lanes_of(results + i)[lane];
+                *out++ = RW_LANE(results[i], lane);
             }
         }
     }

@@ -1,0 +1,125 @@
+"""One coupled HMM for each class, as a scikit-learn classifier."""
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils._param_validation import Interval
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from rotorwatch.bindings import chmm as native
+from rotorwatch.bindings.chmm import Doubles, Integers, Sequences
+from rotorwatch.diagnosis.chmm import CoupledHMM, usable_variance
+from rotorwatch.errors import InputError
+
+# Of a column's overall variance: the least that is expected within a class, however tight.
+MIN_WITHIN_SHARE = 1e-6
+
+
+class CoupledHMMClassifier(ClassifierMixin, BaseEstimator):
+    """Give each frame the class whose coupled HMM best explains the frames up to it.
+
+    Rows are frames in time order. Neighbouring rows follow on from each other unless `runs`, which
+    holds a number for each row, differs between them; in training, so does a change of class.
+
+    Args:
+        chains, n_states, n_mixtures, max_iter, tol, random_state: As for `CoupledHMM`.
+        sequence_length: Frames behind each verdict, and in each training sequence. At 1 the rows
+            are independent and may be shuffled, but the coupling does nothing.
+        pooling: How far each variance is drawn towards the one within all classes. Near 1 it
+            withstands conditions that the training data lack, and at 0 it fits them closest.
+
+    Attributes:
+        classes_: The labels.
+        models_: A `CoupledHMM` for each.
+        n_iter_: The EM steps of each.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "sequence_length": [Interval(Integral, 1, None, closed="left")],
+        "pooling": [Interval(Real, 0, 1, closed="left")],
+    }
+
+    def __init__(
+        self,
+        chains: int | Sequence[int] = 1,
+        n_states: int = 2,
+        n_mixtures: int = 1,
+        *,
+        sequence_length: int = 1,
+        pooling: float = 0.0,
+        max_iter: int = 100,
+        tol: float = 1e-4,
+        random_state: Any = 0,
+    ) -> None:
+        self.chains = chains
+        self.n_states = n_states
+        self.n_mixtures = n_mixtures
+        self.sequence_length = sequence_length
+        self.pooling = pooling
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, runs: ArrayLike | None = None) -> Self:
+        self._validate_params()
+        rows, targets = validate_data(self, X, y, dtype=np.float64, order="C")
+        check_classification_targets(targets)
+        self.classes_, labels = np.unique(targets, return_inverse=True)
+        members = [labels == label for label in range(len(self.classes_))]
+        overall = usable_variance(rows)
+        within = sum(member.sum() * rows[member].var(axis=0) for member in members) / len(rows)
+        reference = np.maximum(within, MIN_WITHIN_SHARE * overall)
+        position = _positions(_breaks(runs, len(rows)) | _breaks(labels, len(rows)))
+        self.models_ = [
+            self._fit_class(rows[member], position[member], reference) for member in members
+        ]
+        self.n_iter_ = np.array([model.n_iter_ for model in self.models_])
+        return self
+
+    def log_likelihood(self, X: ArrayLike, runs: ArrayLike | None = None) -> Doubles:
+        """(rows, classes): the log-likelihood per frame of the sequence that ends at each row."""
+        check_is_fitted(self)
+        rows = validate_data(self, X, reset=False, dtype=np.float64, order="C")
+        earlier = np.minimum(_positions(_breaks(runs, len(rows))), self.sequence_length - 1)
+        windows = Sequences(rows, np.arange(len(rows)) - earlier, earlier + 1)
+        totals = [native.log_likelihoods(model.parameters_, windows) for model in self.models_]
+        return np.stack(totals, axis=1) / windows.lengths[:, None]
+
+    def predict(self, X: ArrayLike, runs: ArrayLike | None = None) -> NDArray[Any]:
+        closest = self.log_likelihood(X, runs).argmax(axis=1)
+        return self.classes_[closest]
+
+    def predict_proba(self, X: ArrayLike, runs: ArrayLike | None = None) -> Doubles:
+        """With equal priors, and the evidence of one average frame: neighbours are much alike."""
+        return softmax(self.log_likelihood(X, runs), axis=1)
+
+    def _fit_class(self, rows: Doubles, position: Integers, reference: Doubles) -> CoupledHMM:
+        # Training on sequences as long as the judged ones teaches the model to start anywhere.
+        starts = np.flatnonzero(position % self.sequence_length == 0)
+        shared = ("chains", "n_states", "n_mixtures", "max_iter", "tol", "random_state")
+        model = CoupledHMM(**{name: getattr(self, name) for name in shared})
+        model._validate_params()
+        frames_per_gaussian = len(rows) / (self.n_states * self.n_mixtures)
+        model.prior_frames += frames_per_gaussian * self.pooling / (1 - self.pooling)
+        lengths = np.diff(starts, append=len(rows))
+        return model.fit(rows, lengths=lengths, reference_variance=reference)
+
+
+def _breaks(runs: ArrayLike | None, rows: int) -> NDArray[np.bool_]:
+    """True where a row does not follow on from the one before."""
+    run_of = np.zeros(rows) if runs is None else np.asarray(runs)
+    if run_of.shape != (rows,):
+        raise InputError(f"runs must hold one number for each of the {rows} rows")
+    return np.concatenate([[True], run_of[1:] != run_of[:-1]])
+
+
+def _positions(breaks: NDArray[np.bool_]) -> Integers:
+    """How many rows of its run come before each row."""
+    index = np.arange(len(breaks))
+    return index - np.maximum.accumulate(index * breaks)

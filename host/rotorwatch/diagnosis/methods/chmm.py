@@ -1,0 +1,117 @@
+"""`--method chmm`: wavelet-kernel PCA of each channel, then a coupled HMM with a chain for each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rotorwatch.bindings.chmm import Doubles, chmm_section
+from rotorwatch.bindings.kernel_pca import kernel_pca_section
+from rotorwatch.bindings.native import Floats
+from rotorwatch.bindings.table import Section
+from rotorwatch.diagnosis.chmm_classifier import CoupledHMMClassifier
+from rotorwatch.diagnosis.kernel_pca import WaveletKernelPCA
+from rotorwatch.diagnosis.recipe import Examples, Fitted, Recipe, TrainOptions
+from rotorwatch.errors import InputError
+from rotorwatch.features import FeatureSet, chmm_paper_features, standard_features
+from rotorwatch.features.packets import DEFAULT_LEVEL
+from rotorwatch.physics import Machine
+
+LIMIT_QUANTILE = 0.95
+LIMIT_FACTOR = 3.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the two stages are fitted with."""
+
+    components: int
+    """Of each channel."""
+    landmarks: int
+    """Shared among the channels, since they take most of the table."""
+    scale: float | None
+    """In square roots of the number of features; None is chosen by cross-validation."""
+    supervision: float
+    mixtures: int
+    pooling: float
+    states: int = 2
+    sequence_length: int = 4
+    kernel: str = "mexican-hat"
+
+
+ROBUST = Settings(components=8, landmarks=60, scale=3.0, supervision=0.8, mixtures=1, pooling=0.8)
+PAPER = Settings(components=3, landmarks=320, scale=None, supervision=0.0, mixtures=2, pooling=0.0)
+
+
+@dataclass(frozen=True)
+class Stages:
+    """The fitted projections, each with the columns of its channel, and the classifier."""
+
+    projections: list[tuple[WaveletKernelPCA, list[int]]]
+    classifier: CoupledHMMClassifier
+
+    def project(self, features: Floats) -> Floats:
+        return np.hstack([pca.transform(features[:, own]) for pca, own in self.projections])
+
+
+@dataclass(frozen=True)
+class ChmmRecipe:
+    features: FeatureSet
+    settings: Settings
+    name: str = "chmm"
+
+    def fit(self, examples: Examples) -> Fitted:
+        stages = self.fit_stages(examples)
+        models = [model.parameters_ for model in stages.classifier.models_]
+        best_fits = np.array([model.log_peaks().max(axis=(1, 2)).sum() for model in models])
+        limits = _limits(stages, examples, best_fits)
+        blocks = [pca.projection_ for pca, _ in stages.projections]
+        sections = {
+            Section.KERNEL_PCA: kernel_pca_section(blocks),
+            Section.CHMM: chmm_section(models, self.settings.sequence_length, best_fits, limits),
+        }
+        return Fitted([column for _, own in stages.projections for column in own], sections)
+
+    def fit_stages(self, examples: Examples) -> Stages:
+        settings = self.settings
+        channel_of = np.array([channel for channel, _ in self.features.features])
+        channels = [np.flatnonzero(channel_of == c).tolist() for c in np.unique(channel_of)]
+        projections = []
+        for own in channels:
+            pca = WaveletKernelPCA(
+                settings.components,
+                kernel=settings.kernel,
+                scale="auto" if settings.scale is None else settings.scale * len(own) ** 0.5,
+                n_landmarks=settings.landmarks // len(channels),
+                supervision=settings.supervision,
+            )
+            projections.append((pca.fit(examples.features[:, own], examples.labels), own))
+        classifier = CoupledHMMClassifier(
+            len(channels),
+            settings.states,
+            settings.mixtures,
+            sequence_length=settings.sequence_length,
+            pooling=settings.pooling,
+        )
+        stages = Stages(projections, classifier)
+        classifier.fit(stages.project(examples.features), examples.labels, examples.runs)
+        return stages
+
+
+def _limits(stages: Stages, examples: Examples, best_fits: Doubles) -> Doubles:
+    """For each class, how far below its best a sequence may fit and still be named."""
+    alone = np.arange(len(examples))
+    fits = stages.classifier.log_likelihood(stages.project(examples.features), runs=alone)
+    misfits = best_fits[examples.labels] - fits[alone, examples.labels]
+    own = [
+        np.quantile(misfits[examples.labels == n], LIMIT_QUANTILE) for n in range(len(best_fits))
+    ]
+    return LIMIT_FACTOR * np.maximum(own, np.quantile(misfits, LIMIT_QUANTILE)).clip(1)
+
+
+def recipes(options: TrainOptions, channels: int, machine: Machine) -> list[Recipe]:
+    if options.paper:
+        if options.level is not None:
+            raise InputError("--paper fixes the wavelet-packet level at 3: leave out --level")
+        return [ChmmRecipe(chmm_paper_features(channels, options.wavelet), PAPER, "chmm-paper")]
+    level = DEFAULT_LEVEL if options.level is None else options.level
+    return [ChmmRecipe(standard_features(channels, options.wavelet, level), ROBUST)]
