@@ -13,18 +13,30 @@
 #define TOP_HARMONICS 3.1F
 #define LOWEST_TOP_ORDER 12.0F
 
-enum { RACE_HARMONICS = 4, CAGE_HARMONICS = 6, FEWEST_HARMONICS = 2, SIDEBANDS = 3 };
+enum { RACE_HARMONICS = 4, CAGE_HARMONICS = 8, FEWEST_HARMONICS = 2, SIDEBANDS = 3 };
 
 /* Scores are -log10 of a bound on the chance in noise. A node weighs a million spectra in its
  * life, hence the clear one. */
 #define CLEAR_SCORE 6.0F
-#define WEAK_SCORE 2.0F
+#define WEAK_SCORE 3.0F
 /* One line may be any two tones beating, so the others must stand out without the highest. */
 #define SUPPORT_SCORE 2.0F
 #define STANDING_SCORE 1.0F
 
-/* Sound bearings modulate their noise a little as each element passes the load. */
+/* A long recording makes any line significant, so a family must also be deep. Impacts that carry a
+ * twentieth of the band's power give the clear depth. */
 #define CLEAR_DEPTH 0.2F
+#define WEAK_DEPTH 0.1F
+/* One fault leaves by-products at other faults' lines, so a second must be of the first's order. */
+#define SECOND_FAULT_SHARE 0.5F
+
+/* A rattle makes each shaft harmonic a cluster, about this many orders wide to each side. */
+#define CLUSTER_ORDERS 0.15F
+
+/* Anything that travels with the cage, such as a damaged ball, sways the envelope at its first few
+ * multiples. Only a knock on each turn gives a level row of them, with up to half the power in
+ * the upper half. */
+#define CAGE_UPPER_SHARE 0.2F
 
 /* A motor's magnetic forces modulate its noise at twice the mains frequency, held to 0.2%. */
 #define MAINS_TOLERANCE 0.002F
@@ -40,6 +52,7 @@ typedef struct {
     const rw_machine *machine;
     rw_lines lines;
     float shaft; /* in bins */
+    float clear_depth;
 } scene;
 
 float rw_evidence_order(const rw_machine *machine, rw_fault fault) {
@@ -85,52 +98,105 @@ static bool is_mains(float line_hz) {
            rw_abs(line_hz / TWICE_MAINS_HZ[1] - 1.0F) < MAINS_TOLERANCE;
 }
 
-static rw_fault_evidence weigh_fault(const scene *s, rw_fault fault) {
-    const rw_lines *lines = &s->lines;
-    rw_fault_evidence found = {.grade = RW_GRADE_UNTESTED};
-    const float due = rw_evidence_order(s->machine, fault) * s->shaft;
-    if (due < 2.0F * lines->cell) {
-        return found;
-    }
-    const float sought = fault == RW_FAULT_CAGE ? CAGE_HARMONICS : RACE_HARMONICS;
-    const uint32_t count =
-        (uint32_t)rw_min(sought, (float)(lines->bins - 1) / (due * (1.0F + SLIP)));
-    if (count < FEWEST_HARMONICS) {
-        return found;
-    }
-    const float fundamental = best_fundamental(lines, due, count);
-    float sum = 0.0F;
-    float highest = 0.0F;
-    float depth_squared = 0.0F;
-    bool first_stands = false;
-    for (uint32_t harmonic = 1; harmonic <= count; harmonic++) {
+/* A row of harmonics. Powers are those of the lines that stand out, less the noise. */
+typedef struct {
+    float fundamental;
+    uint32_t sought;
+    uint32_t standing;
+    float height_sum;
+    float highest;
+    float power;
+    float first_power;
+    float upper_power;
+} family;
+
+static float power_over_noise(const scene *s, uint32_t bin) {
+    return s->spectrum->power[bin] * (1.0F - 1.0F / s->lines.heights[bin]);
+}
+
+static family gather(const scene *s, float fundamental, uint32_t sought) {
+    family f = {.fundamental = fundamental, .sought = sought};
+    for (uint32_t harmonic = 1; harmonic <= sought; harmonic++) {
         const uint32_t bin = bin_of(fundamental, harmonic);
-        const float height = lines->heights[bin];
-        sum += height;
-        highest = rw_max(highest, height);
-        if (rw_lines_score(lines, height, 1) >= STANDING_SCORE) {
-            found.harmonics++;
-            first_stands = first_stands || harmonic == 1;
-            depth_squared += s->spectrum->power[bin] * (1.0F - 1.0F / height);
+        const float height = s->lines.heights[bin];
+        f.height_sum += height;
+        f.highest = rw_max(f.highest, height);
+        if (rw_lines_score(&s->lines, height, 1) >= STANDING_SCORE) {
+            const float power = power_over_noise(s, bin);
+            f.standing++;
+            f.power += power;
+            f.first_power += harmonic == 1 ? power : 0.0F;
+            f.upper_power += 2 * harmonic > sought ? power : 0.0F;
         }
     }
-    const float tries = 1.0F + 2.0F * SLIP * due * (float)count / lines->cell;
-    const float mean = sum / (float)count;
-    const float support = rw_lines_score(lines, (sum - highest) / (float)(count - 1), count - 1);
-    found.line_hz = fundamental * s->spectrum->bin_hz;
-    found.height_db = DB_PER_LN * rw_log(rw_max(mean, 1.0F));
-    found.depth = rw_sqrt(depth_squared);
-    found.score = rw_max(rw_lines_score(lines, mean, count) - LOG10_PER_LN * rw_log(tries), 0.0F);
+    return f;
+}
 
-    /* Anything that travels with the cage sways the envelope at its first few multiples. Only a
-     * knock on each turn gives nearly all of them. */
-    const uint32_t needed = fault == RW_FAULT_CAGE ? count - 1 : FEWEST_HARMONICS;
-    const bool family = first_stands && found.harmonics >= needed && support >= SUPPORT_SCORE;
-    if (family && found.score >= CLEAR_SCORE && found.depth >= CLEAR_DEPTH &&
+static float top_around(const float *power, uint32_t bin) {
+    return rw_max(power[bin], rw_max(power[bin - 1], power[bin + 1]));
+}
+
+/* Whether a line is only a sideband, a harmonic or the skirt of a taller one. A train of impacts,
+ * however it is modulated, has no sideband taller than its line. */
+static bool is_outranked(const scene *s, float line) {
+    const float *power = s->spectrum->power;
+    const float shaft = s->shaft;
+    const float harmonic = shaft * (float)bin_of(line / shaft, 1);
+    const float cluster = rw_abs(line - harmonic) < CLUSTER_ORDERS * shaft ? harmonic : 0.0F;
+    const float parents[] = {line - 2.0F * shaft, line - shaft, line + shaft, line + 2.0F * shaft,
+                             line / 2.0F,         line / 3.0F,  cluster};
+    /* The fundamental is placed by all its harmonics, so its own top may be a bin away. */
+    const float own = top_around(power, bin_of(line, 1));
+    for (size_t i = 0; i < sizeof parents / sizeof *parents; i++) {
+        if (rw_within(parents[i], shaft / 2.0F, (float)(s->lines.bins - 2)) &&
+            top_around(power, bin_of(parents[i], 1)) > own) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether the lines are shaped as this fault's impacts would make them. */
+static bool is_signature(const scene *s, rw_fault fault, const family *f) {
+    const uint32_t others = f->sought - 1;
+    const float others_height = (f->height_sum - f->highest) / (float)others;
+    const bool level_row =
+        4 * f->standing >= 3 * f->sought && f->upper_power >= CAGE_UPPER_SHARE * f->power;
+    return f->first_power > 0.0F && f->standing >= FEWEST_HARMONICS &&
+           rw_lines_score(&s->lines, others_height, others) >= SUPPORT_SCORE &&
+           (fault == RW_FAULT_CAGE ? level_row : !is_outranked(s, f->fundamental));
+}
+
+static rw_fault_evidence weigh_fault(const scene *s, rw_fault fault) {
+    const rw_lines *lines = &s->lines;
+    const float due = rw_evidence_order(s->machine, fault) * s->shaft;
+    const float fitting = (float)(lines->bins - 1) / (rw_max(due, 1.0F) * (1.0F + SLIP));
+    if (due < 2.0F * lines->cell || fitting < FEWEST_HARMONICS) {
+        return (rw_fault_evidence){.grade = RW_GRADE_UNTESTED};
+    }
+    const uint32_t sought =
+        (uint32_t)rw_min(fitting, fault == RW_FAULT_CAGE ? CAGE_HARMONICS : RACE_HARMONICS);
+    const float fundamental = best_fundamental(lines, due, sought);
+    const family f = gather(s, fundamental, sought);
+    const float height = f.height_sum / (float)sought;
+    const float tries = 1.0F + 2.0F * SLIP * due * (float)sought / lines->cell;
+    rw_fault_evidence found = {
+        .grade = RW_GRADE_NONE,
+        .harmonics = f.standing,
+        .line_hz = fundamental * s->spectrum->bin_hz,
+        .height_db = DB_PER_LN * rw_log(rw_max(height, 1.0F)),
+        .depth = rw_sqrt(f.power),
+        .score = rw_max(rw_lines_score(lines, height, sought) - LOG10_PER_LN * rw_log(tries), 0.0F),
+    };
+    /* A sound bearing's noise swells smoothly as each element passes the load, which is at the
+     * outer race's rate. There the first line is taken to be only as deep as the higher ones. */
+    const float sharp_power = (f.power - f.first_power) * (float)sought / (float)(sought - 1);
+    const float depth = fault == RW_FAULT_OUTER_RACE ? rw_sqrt(sharp_power) : found.depth;
+    if (found.score >= CLEAR_SCORE && depth >= s->clear_depth && is_signature(s, fault, &f) &&
         !is_mains(found.line_hz)) {
         found.grade = RW_GRADE_CLEAR;
-    } else {
-        found.grade = found.score >= WEAK_SCORE ? RW_GRADE_WEAK : RW_GRADE_NONE;
+    } else if (found.score >= WEAK_SCORE && depth >= WEAK_DEPTH) {
+        found.grade = RW_GRADE_WEAK;
     }
     return found;
 }
@@ -156,6 +222,22 @@ static void explain(const scene *s, rw_fault fault, float line_hz) {
     }
 }
 
+/* Weighs the faults that are not clear yet, and gives the deepest that now is, or -1. */
+static int weigh_unsettled(const scene *s, uint32_t settled, rw_fault_evidence *faults) {
+    int deepest = -1;
+    for (int fault = 0; fault < RW_FAULTS; fault++) {
+        if (settled & (1U << (uint32_t)fault)) {
+            continue;
+        }
+        faults[fault] = weigh_fault(s, (rw_fault)fault);
+        if (faults[fault].grade == RW_GRADE_CLEAR &&
+            (deepest < 0 || faults[fault].depth > faults[deepest].depth)) {
+            deepest = fault;
+        }
+    }
+    return deepest;
+}
+
 void rw_evidence_weigh(const rw_envelope_spectrum *spectrum, const rw_machine *machine,
                        rw_evidence *evidence) {
     *evidence = (rw_evidence){.fault = -1};
@@ -163,29 +245,15 @@ void rw_evidence_weigh(const rw_envelope_spectrum *spectrum, const rw_machine *m
         machine->shaft_hz < (float)RW_EVIDENCE_MIN_TURNS * spectrum->resolution_hz) {
         return;
     }
-    scene s = {spectrum, machine, rw_lines_of(spectrum), machine->shaft_hz / spectrum->bin_hz};
-    s.shaft = rw_lines_erase_harmonics(&s.lines, s.shaft);
+    scene s = {spectrum, machine, rw_lines_of(spectrum), 0.0F, CLEAR_DEPTH};
+    s.shaft = rw_lines_erase_harmonics(&s.lines, machine->shaft_hz / spectrum->bin_hz);
 
-    /* Each round settles the strongest clear fault, and weighs the rest without its lines. */
     rw_fault_evidence *faults = evidence->faults;
-    bool settled[RW_FAULTS] = {false};
-    for (;;) {
-        int strongest = -1;
-        for (int fault = 0; fault < RW_FAULTS; fault++) {
-            if (settled[fault]) {
-                continue;
-            }
-            faults[fault] = weigh_fault(&s, (rw_fault)fault);
-            if (faults[fault].grade == RW_GRADE_CLEAR &&
-                (strongest < 0 || faults[fault].depth > faults[strongest].depth)) {
-                strongest = fault;
-            }
-        }
-        if (strongest < 0) {
-            return;
-        }
-        evidence->fault = evidence->fault < 0 ? strongest : evidence->fault;
-        settled[strongest] = true;
-        explain(&s, (rw_fault)strongest, faults[strongest].line_hz);
+    uint32_t settled = 0;
+    evidence->fault = weigh_unsettled(&s, settled, faults);
+    for (int fault = evidence->fault; fault >= 0; fault = weigh_unsettled(&s, settled, faults)) {
+        settled |= 1U << (uint32_t)fault;
+        s.clear_depth = rw_max(s.clear_depth, SECOND_FAULT_SHARE * faults[fault].depth);
+        explain(&s, (rw_fault)fault, faults[fault].line_hz);
     }
 }

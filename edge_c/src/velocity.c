@@ -28,9 +28,9 @@ static const float LOW_PASS_QS[2] = {0.61880F, 2.18293F};
 /* The first sample is a poor guess of the offset, and a 10 Hz filter would ring on the error for
  * a third of a second. So the corner starts high and falls as GLIDE_CYCLES / time. These times are
  * in cycles of the final corner. */
-#define GLIDE_CYCLES 0.6F
+#define GLIDE_CYCLES 1.0F
 #define SETTLED_CYCLES 1.5F
-enum { EARLY_DIVISOR = 5 }; /* the rough figure starts after this share of the settling time */
+enum { EARLY_DIVISOR = 8 }; /* the rough figure starts after this share of the settling time */
 
 float rw_velocity_low_hz(float shaft_hz) {
     return shaft_hz > 0.0F && shaft_hz < 600.0F / 60 ? 2.0F : 10.0F;

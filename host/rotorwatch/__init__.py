@@ -11,6 +11,9 @@ _HOMES = {
     "Node": "node",
     "Recording": "recordings",
     "read": "recordings",
+    "Machine": "physics",
+    "machine_from": "physics",
+    "analyze": "physics.analysis",
     "eemd": "features.eemd",
     "emd": "features.eemd",
 }

@@ -55,9 +55,10 @@ void rw_velocity_push(rw_velocity *velocity, const float *x, size_t count, size_
 void rw_velocity_gap(rw_velocity *velocity);
 
 /* The RMS since the start. The filters take 0.15 s to settle (0.75 s with the 2 Hz band), and that
- * time is left out once as much again has followed. From fewer samples the figure is rough below
- * 50 Hz. RW_ERR_STATE before 0.03 s (0.15 s); RW_ERR_NOT_FINITE if a sample or its square was not
- * finite. After an error *mm_s is 0. */
+ * time is left out once as much again has followed. Until then the figure is rough: from 0.1 s, a
+ * tone reads within 16% from 25 Hz up and within 10% from 100 Hz. RW_ERR_STATE before 0.02 s
+ * (0.1 s); RW_ERR_NOT_FINITE if a sample or its square was not finite. After an error *mm_s is 0.
+ */
 int rw_velocity_rms(const rw_velocity *velocity, float *mm_s);
 
 /* RW_ZONE_NONE if the machine has no limits. A value on a limit is in the higher zone. */

@@ -1,0 +1,92 @@
+"""The amplitude spectrum of a recording, and the lines in it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+
+#: A peak's surroundings are this many bins to each side.
+FLOOR_BINS = 32
+#: Noise passes this multiple of its median amplitude in one bin of 4,000, even without averaging.
+STANDING_RATIO = 3.5
+#: Below this share of the largest amplitude there is only the rounding of float32.
+ROUNDING = 1e-6
+
+
+@dataclass(frozen=True)
+class Peak:
+    """A sine that stands out of a spectrum. `ratio` is its amplitude over the median around it."""
+
+    hz: float
+    amplitude: float
+    ratio: float
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """Peak amplitudes under a Hann window, from 0 Hz in steps of `bin_hz`."""
+
+    bin_hz: float
+    amplitudes: Floats
+
+    @property
+    def hz(self) -> NDArray[np.float64]:
+        """Each bin's frequency."""
+        return np.arange(len(self.amplitudes), dtype=np.float64) * self.bin_hz
+
+    def between(self, low_hz: float, high_hz: float) -> Floats:
+        """The amplitudes in that range."""
+        return self.amplitudes[round(low_hz / self.bin_hz) : round(high_hz / self.bin_hz) + 1]
+
+    def peaks_near(self, hz: float, reach_hz: float) -> list[Peak]:
+        """The peaks that stand out within `reach_hz` of `hz`, tallest first."""
+        amplitudes = self.amplitudes
+        first = max(math.floor((hz - reach_hz) / self.bin_hz), 2)
+        last = min(math.ceil((hz + reach_hz) / self.bin_hz), len(amplitudes) - 2)
+        peaks = [
+            self._peak_at(top)
+            for top in range(first, last + 1)
+            if amplitudes[top - 1] < amplitudes[top] >= amplitudes[top + 1]
+        ]
+        near = (p for p in peaks if p.ratio >= STANDING_RATIO and abs(p.hz - hz) <= reach_hz)
+        return sorted(near, key=lambda peak: -peak.amplitude)
+
+    def _peak_at(self, top: int) -> Peak:
+        """Grandke's interpolation, which is exact for one sine under a Hann window."""
+        left, middle, right = self.amplitudes[top - 1 : top + 2].tolist()
+        share = max(left, right) / middle
+        shift = max((2 * share - 1) / (share + 1), 0.0)
+        around = self.amplitudes[max(top - FLOOR_BINS, 0) : top + FLOOR_BINS + 1]
+        floor = max(float(np.median(around)), ROUNDING * float(self.amplitudes.max()))
+        return Peak(
+            hz=(top + math.copysign(shift, right - left)) * self.bin_hz,
+            amplitude=middle * (1 - shift**2) / float(np.sinc(shift)),
+            ratio=middle / floor,
+        )
+
+
+def quick_length(length: int) -> int:
+    """A length within 2% below `length` that has only small prime factors, for a quick FFT."""
+    step = 1 << max(length.bit_length() - 7, 0)
+    return length // step * step
+
+
+def spectrum_of(stretches: Sequence[Floats], rate_hz: float, segment_s: float) -> Spectrum:
+    """The mean in power over half-overlapping segments of gap-free stretches of one channel."""
+    length = quick_length(min(round(segment_s * rate_hz), max(map(len, stretches))))
+    window = np.hanning(length + 1)[:-1]
+    power = np.zeros(length // 2 + 1)
+    segments = 0
+    for stretch in stretches:
+        if len(stretch) >= length:
+            for segment in sliding_window_view(stretch, length)[:: length // 2]:
+                centred = segment - segment.mean(dtype=np.float64)
+                power += np.abs(np.fft.rfft(centred * window)) ** 2
+                segments += 1
+    amplitudes = np.sqrt(power / segments) * (2 / window.sum())
+    return Spectrum(rate_hz / length, amplitudes.astype(np.float32))
