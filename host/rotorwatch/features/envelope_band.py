@@ -1,0 +1,65 @@
+"""The one band in which a node looks for bearing faults, chosen by EEMD from healthy snapshots."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rotorwatch.bindings.envelope import Band, default_band, evidence_top_hz
+from rotorwatch.errors import InputError
+from rotorwatch.features.eemd import eemd
+from rotorwatch.physics import Machine
+from rotorwatch.physics.envelopes import HIGHEST_BAND_SHARE, LOWEST_BAND_HZ
+from rotorwatch.physics.spectrum import Floats, spectrum_of
+from rotorwatch.recordings import Recording
+
+#: Enough for a kurtosis within about 0.1, at some 10 ms for each snapshot and channel.
+MOST_SNAPSHOTS = 5
+FEWEST_SAMPLES, MOST_SAMPLES = 2048, 8192
+TRIALS = 30
+#: Gaussian noise has 3. A mode that is not clearly above that shows no resonance being rung, and
+#: to pick among such modes would be to pick by chance.
+RINGING_KURTOSIS = 3.5
+#: A mode's band holds all but this share of its power, at each side.
+EDGE_SHARE = 0.05
+SPECTRUM_SAMPLES = 256
+
+
+def choose_envelope_band(recordings: Sequence[Recording], machine: Machine) -> Band:
+    """The band of the most impulsive mode, or the default band if none is impulsive.
+
+    Even a sound bearing's roughness rings the resonance that a defect will ring later.
+
+    Args:
+        recordings: Healthy snapshots at one rate. A few, evenly spread, are used.
+        machine: Its fault frequencies set how wide the band must be.
+    """
+    if not recordings:
+        raise InputError("an envelope band is chosen from at least one recording")
+    rate_hz = recordings[0].require_rate()
+    chosen = recordings[:: -(-len(recordings) // MOST_SNAPSHOTS)]
+    rows = [
+        row[:MOST_SAMPLES]
+        for recording in chosen
+        for row in max(recording.stretches(), key=lambda stretch: stretch.shape[1])
+    ]
+    decomposed = [
+        eemd(row, trials=TRIALS)[:-1] for row in rows if len(row) >= FEWEST_SAMPLES and np.ptp(row)
+    ]
+    narrowest_hz = evidence_top_hz(machine.fields())
+    best, best_kurtosis = default_band(rate_hz), RINGING_KURTOSIS
+    for modes in zip(*decomposed, strict=True):
+        scaled = [(mode / mode.std()).astype(np.float32) for mode in modes if mode.std()]
+        # The median, so that a knock in one snapshot decides nothing.
+        kurtosis = float(np.median([np.mean(mode**4) for mode in scaled])) if scaled else 0.0
+        if kurtosis > best_kurtosis:
+            band = _band_of(scaled, rate_hz)
+            if band.low_hz >= LOWEST_BAND_HZ and band.high_hz - band.low_hz > narrowest_hz:
+                best, best_kurtosis = band, kurtosis
+    return best
+
+
+def _band_of(modes: Sequence[Floats], rate_hz: float) -> Band:
+    spectrum = spectrum_of(modes, rate_hz, SPECTRUM_SAMPLES / rate_hz)
+    below = np.cumsum(spectrum.amplitudes**2)
+    low_hz, high_hz = np.interp([EDGE_SHARE, 1 - EDGE_SHARE], below / below[-1], spectrum.hz)
+    return Band(float(low_hz), min(float(high_hz), HIGHEST_BAND_SHARE * rate_hz))
