@@ -35,6 +35,7 @@ class Mode:
     slot: int
     snapshots: int
     speed: float
+    lines_hz: tuple[float, ...]
     mean_db: Floats
     spread_db: Floats
 
@@ -98,6 +99,7 @@ class Monitor:
                 slot,
                 mode.snapshots,
                 mode.speed,
+                tuple(sorted(x.hz for x in mode.lines if 2 * x.seen > mode.snapshots)),
                 floats([list(channel.modes[slot].mean) for channel in channels], 2),
                 floats([[*map(lib.rw_trait_spread, c.modes[slot].variance)] for c in channels], 2),
             )

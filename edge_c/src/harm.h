@@ -16,8 +16,9 @@ rw_limits rw_harm_limits(const rw_statistics *learned, const float *traits, floa
 /* Whether the channel showed this fault while it was being learned. */
 bool rw_fault_was_learned(const rw_channel_baseline *channel, int fault);
 
-/* The fault whose lines are clear, and either new or well above what was learned; or -1. */
-int rw_harmful_fault(const rw_channel_baseline *channel, const rw_evidence *evidence);
+/* The fault whose lines are clear, or -1. One that was learned counts only if its lines have grown
+ * or the channel is `louder` than its limit: heavy impacts raise the lines' floor with them. */
+int rw_harmful_fault(const rw_channel_baseline *channel, const rw_evidence *evidence, bool louder);
 
 typedef enum {
     RW_SIGN_ABSENT,

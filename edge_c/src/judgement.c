@@ -46,9 +46,11 @@ static unsigned count_rises(const rw_monitor *monitor, uint32_t c, const rw_matc
 }
 
 /* A knock raises the envelope's floor, so the lines' absence then says nothing. */
-static unsigned count_bearing(const rw_monitor *monitor, const rw_evidence *evidence) {
+static unsigned count_bearing(const rw_monitor *monitor, const rw_evidence *evidence,
+                              unsigned rises) {
     const uint32_t c = monitor->snapshot->listening;
-    const int fault = rw_harmful_fault(&monitor->baseline.channels[c], evidence);
+    const int fault = rw_harmful_fault(&monitor->baseline.channels[c], evidence,
+                                       (rises & (unsigned)RW_HARM_LEVEL) != 0);
     if (fault >= 0 || !monitor->snapshot->channels[c].knock) {
         rw_alarm_count_fault(&monitor->memory->progress.alarm, c, fault);
     }
@@ -101,7 +103,7 @@ static void judge(const rw_monitor *monitor, rw_evidence *evidence, rw_health *o
     float worst = -1;
     for (uint32_t c = 0; c < monitor->signal.channels; c++) {
         unsigned harm = count_rises(monitor, c, &match);
-        harm |= c == monitor->snapshot->listening ? count_bearing(monitor, evidence) : 0;
+        harm |= c == monitor->snapshot->listening ? count_bearing(monitor, evidence, harm) : 0;
         const bool harmed = harm != 0 || rw_alarm_has_lasted(alarm, c);
         const float rank = rank_of(monitor, c, match.mode, harmed);
         if (rank > worst) {

@@ -226,56 +226,70 @@ static line_fate fate_of(const rw_speed *speed, const rw_mode_line *line) {
     return hidden ? LINE_HIDDEN : LINE_GONE;
 }
 
-/* The ratio that takes the most of `steady_hz` onto the snapshot's lines, one of them a line that
- * the mode never had; or 1 if none takes more than `to_beat`. */
-static float best_ratio(const rw_speed *speed, const rw_mode *mode, const float *steady_hz,
-                        int steady, int to_beat, bool buried) {
-    float best = 1;
-    for (uint32_t j = 0; j < speed->line_count; j++) {
-        const int known = rw_line_near(speed, mode->lines, speed->lines[j].hz);
-        if (known >= 0 && !is_rare(&mode->lines[known], mode)) {
-            continue;
-        }
-        for (int anchor = 0; anchor < steady; anchor++) {
-            const float ratio = speed->lines[j].hz / steady_hz[anchor];
-            int explained = 0;
-            for (int i = 0; i < steady && rw_within(ratio, 1 / MAX_RATIO, MAX_RATIO); i++) {
-                explained += rw_line_near(speed, speed->lines, ratio * steady_hz[i]) >= 0;
-            }
-            if (explained > to_beat && (explained > 1 || !buried || ratio < MAX_BURIED_RATIO)) {
-                to_beat = explained;
-                best = ratio;
-            }
+/* A mode's steady lines, and what has become of them in this snapshot. */
+typedef struct {
+    float hz[RW_MODE_LINES];
+    bool missing[RW_MODE_LINES];
+    int count;
+    int stayed; /* in halves: what looks like hum may be a two-pole motor's shaft, and is one */
+    bool any_gone;
+    float lowest_hz;
+} census;
+
+static census take_census(const rw_speed *speed, const rw_mode *mode) {
+    census lines = {.lowest_hz = FLT_MAX};
+    RW_ROLLED
+    for (const rw_mode_line *line = mode->lines; line < mode->lines + RW_MODE_LINES; line++) {
+        if (line->seen > 0 && (float)line->seen >= STEADY_SHARE * (float)mode->snapshots) {
+            const line_fate fate = fate_of(speed, line);
+            lines.hz[lines.count] = line->hz;
+            lines.missing[lines.count++] = fate != LINE_PRESENT;
+            lines.stayed += fate == LINE_PRESENT ? 2 - is_hum(line->hz) : 0;
+            lines.any_gone = lines.any_gone || fate == LINE_GONE;
+            lines.lowest_hz = rw_min(lines.lowest_hz, line->hz);
         }
     }
-    return best;
+    return lines;
 }
 
+/* How many lines turn up again if the one at `from_hz` has moved to `to_hz`; or 0 if that is no
+ * sound account of what is missing. */
+static int lines_explained(const rw_speed *speed, const census *lines, float from_hz, float to_hz) {
+    const float ratio = to_hz / from_hz;
+    int found = 0;
+    bool finds_missing = false;
+    RW_ROLLED
+    for (int i = 0; i < lines->count; i++) {
+        const bool there = rw_line_near(speed, speed->lines, ratio * lines->hz[i]) >= 0;
+        found += there;
+        finds_missing = finds_missing || (there && lines->missing[i]);
+    }
+    const bool may_be_damage =
+        found == 1 && !lines->any_gone && (from_hz > lines->lowest_hz || ratio > MAX_BURIED_RATIO);
+    return finds_missing && !may_be_damage && rw_within(ratio, 1 / MAX_RATIO, MAX_RATIO) ? found
+                                                                                         : 0;
+}
+
+/* Each line that the mode never had is tried as the new place of each that it had. A ratio wins if
+ * it accounts for more lines than have stayed. */
 float rw_speed_ratio(const rw_speed *speed, const rw_mode *mode) {
     if (speed->line_count == 0) {
         return 1;
     }
-    float steady_hz[RW_MODE_LINES];
-    int steady = 0;
-    int hums = 0;
-    int fates[3] = {0};
-    for (const rw_mode_line *line = mode->lines; line < mode->lines + RW_MODE_LINES; line++) {
-        if (line->seen > 0 && (float)line->seen >= STEADY_SHARE * (float)mode->snapshots) {
-            const line_fate fate = fate_of(speed, line);
-            if (fate == LINE_PRESENT && is_hum(line->hz)) {
-                hums++;
-            } else {
-                steady_hz[steady++] = line->hz;
-                fates[fate]++;
+    const census lines = take_census(speed, mode);
+    int most = lines.stayed / 2;
+    float ratio = 1;
+    for (const rw_mode_line *line = speed->lines; line < speed->lines + speed->line_count; line++) {
+        const int known = rw_line_near(speed, mode->lines, line->hz);
+        for (int i = 0; i < lines.count && (known < 0 || is_rare(&mode->lines[known], mode)); i++) {
+            const int explained = lines_explained(speed, &lines, lines.hz[i], line->hz);
+            if (explained > most) {
+                most = explained;
+                ratio = line->hz / lines.hz[i];
             }
         }
     }
-    if (fates[LINE_GONE] + fates[LINE_HIDDEN] == 0) {
-        return 1;
-    }
-    /* What looks like hum may be a two-pole motor's shaft, so it counts for half. */
-    return best_ratio(speed, mode, steady_hz, steady, fates[LINE_PRESENT] + hums / 2,
-                      fates[LINE_GONE] == 0);
+    return ratio;
 }
 
 void rw_speed_learn(const rw_speed *speed, rw_mode *mode) {

@@ -94,7 +94,10 @@ def assess_health(
         machine,
         tuple(Snapshot(i, *file, _worst(watches, i)) for i, file in enumerate(files)),
         trends,
-        tuple(LearnedMode(m.slot, m.snapshots, m.speed) for m in watches[0].monitor.modes()),
+        tuple(
+            LearnedMode(m.slot, m.snapshots, m.speed, m.lines_hz)
+            for m in watches[0].monitor.modes()
+        ),
         components,
         _model_of(watches[0], signal, machine) if len(watches) == 1 else None,
     )
@@ -192,5 +195,7 @@ def _warn(run: HealthRun, baseline: int | None) -> None:
         )
     if any(verdict.baseline_full for verdict in verdicts):
         log.warning("the machine has more speeds than a baseline holds; some were not learned")
+    if not all(mode.lines_hz for mode in run.modes):
+        log.info("no shaft line stands out below 200 Hz, so a faster speed could pass for harm")
     if bool(run.machine.rpm) != bool(run.machine.orders):
         log.info("naming a part takes both --rpm and --bearing or --orders")

@@ -55,11 +55,15 @@ class Trends:
 
 @dataclass(frozen=True)
 class LearnedMode:
-    """A speed and load of the baseline. `speed` is a multiple of the machine's stated speed."""
+    """A speed and load of the baseline.
+
+    `speed` is a multiple of the machine's stated speed, and `lines_hz` are what it is known by.
+    """
 
     number: int
     snapshots: int
     speed: float
+    lines_hz: tuple[float, ...]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """One snapshot's verdict as JSON and in plain words, the same from files and from a node."""
 
 from collections.abc import Sequence
-from itertools import groupby
 from typing import Any
 
 from rotorwatch.bindings.health import BANDS, FAULTS, Health
@@ -75,21 +74,15 @@ def _evidence(health: Health, rate_hz: float) -> list[str]:
 
 
 def _moved_bands(health: Health, rate_hz: float) -> list[str]:
-    """Neighbouring bands that moved the same way are told as one."""
+    """The band that rose most, and the one that fell most."""
     changes = health.band_change_db
-    ways = [
-        (changes[b] > 0) - (changes[b] < 0) if b in health.moved_bands else 0 for b in range(BANDS)
-    ]
+    width_hz = rate_hz / 2 / BANDS
     told = []
-    for way, group in groupby(range(BANDS), ways.__getitem__):
-        if way:
-            bands = list(group)
-            low, high = bands[0], bands[-1] + 1
-            width_hz = rate_hz / 2 / BANDS
-            span = (
-                f"{low * width_hz:.0f}-{high * width_hz:.0f} Hz"
-                if rate_hz
-                else f"bands {low + 1}-{high}"
-            )
-            told.append(f"{span} {max((changes[b] for b in bands), key=abs):+d} dB")
+    for sign, verb in ((1, "rose"), (-1, "fell")):
+        if moved := [band for band in health.moved_bands if sign * changes[band] > 0]:
+            band = max(moved, key=lambda b: abs(changes[b]))
+            span = f"{band * width_hz:.0f}-{(band + 1) * width_hz:.0f} Hz"
+            others = f" (the most of {len(moved)} bands)" if len(moved) > 1 else ""
+            name = span if rate_hz else f"band {band + 1}"
+            told.append(f"{name} {verb} {abs(changes[band])} dB{others}")
     return told
