@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from rotorwatch.commands.options import Json, with_reading
-from rotorwatch.commands.output import console, print_json
+from rotorwatch.commands.output import console, print_json, progress_bar
 from rotorwatch.recordings import ReadOptions, Summary, summarize
 
 app = typer.Typer()
@@ -23,7 +23,8 @@ def info(
     json: Json = False,
 ) -> None:
     """Show a recording's rate, length and channels, and how the file was understood."""
-    summary = summarize(file, reading)
+    with progress_bar("Reading") as progress:
+        summary = summarize(file, reading, progress)
     if json:
         print_json(_as_json(summary))
     else:

@@ -9,22 +9,25 @@ MAX_COLUMNS = 1024
 # What is held at once, packed or unpacked. Reading peaks at a few times this on an 8 GB laptop.
 MAX_BYTES = 1 << 30
 MAX_VALUES = MAX_BYTES // 8
-# Rows in a block of a binary file: ten seconds of a fast accelerometer, 1 MB per channel.
-BLOCK_ROWS = 1 << 18
+# Values in a block of a binary file: 13 seconds of three axes at 26 kHz, in 4 MB.
+_BLOCK_VALUES = 1 << 20
 
-_CURE = "split it, or save it as delimited text, WAV, NPY or TDMS for commands that stream"
+
+def block_rows(columns: int) -> int:
+    """Return how many rows of a binary file to read at a time."""
+    return _BLOCK_VALUES // max(columns, 1)
 
 
 def check_bytes(size: int, what: str, limit: int = MAX_BYTES) -> None:
     """Refuse a file, or its unpacked contents, beyond `limit`."""
     if size > limit:
-        raise InputError(f"{what} {size >> 20} MiB, over the limit of {limit >> 20} MiB; {_CURE}")
+        raise InputError(f"{what} {size >> 20} MiB, over the limit of {limit >> 20} MiB; split it")
 
 
 def check_values(count: int) -> None:
     """Refuse to hold more than MAX_VALUES samples at once."""
     if count > MAX_VALUES:
-        raise InputError(f"it has more than {MAX_VALUES:,} values, the limit at once; {_CURE}")
+        raise InputError(f"it has more than {MAX_VALUES:,} values, the limit; split it")
 
 
 def check_columns(count: int) -> None:

@@ -16,7 +16,7 @@ import webencodings
 
 from rotorwatch.errors import InputError
 from rotorwatch.recordings.formats import file_size
-from rotorwatch.recordings.formats.cells import EMPTY_CELLS, parse_number
+from rotorwatch.recordings.formats.cells import EMPTY_CELLS, may_be_grouped, parse_number
 from rotorwatch.recordings.limits import check_bytes
 from rotorwatch.recordings.units import known_unit
 
@@ -33,7 +33,7 @@ _SYNONYMS = {
     "channels": "channel",
     "units": "unit",
 }
-_GROUPED_DIGITS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+_NO_UNITS = (*EMPTY_CELLS, "text", "string")
 
 Rows = list[tuple[int, list[str]]]
 
@@ -112,15 +112,9 @@ def _column_name(cell: str) -> str:
 
 
 def _is_units_row(row: dict[str, str]) -> bool:
-    filled = [cell for cell in row.values() if cell not in EMPTY_CELLS]
     if known_unit(row.get("rate", "")) == "kHz":
         raise InputError("its rates are in kHz; convert them to hertz")
-    no_path = row.get("path", "").strip("[]()") in (*EMPTY_CELLS, "text")
-    return (
-        no_path
-        and not any(cell[0].isdigit() and "/" not in cell for cell in filled)
-        and (row.get("label", "").strip("[]()") in (*EMPTY_CELLS, "text"))
-    )
+    return all(row.get(name, "").strip("[]()") in _NO_UNITS for name in ("path", "label"))
 
 
 def _entry(row: dict[str, str], folder: Path) -> Entry:
@@ -151,13 +145,13 @@ def _positive(row: dict[str, str], column: str, unit: str) -> float | None:
     if cell in EMPTY_CELLS and not cell.startswith("#"):
         return None
     digits = "".join(cell.lower().removesuffix(unit).split())
-    if grouped := _GROUPED_DIGITS.fullmatch(digits):
+    if may_be_grouped(digits):
         raise InputError(
             f"the {column} {cell!r} may have a decimal mark or a thousands separator; "
-            f"write {digits.replace(grouped[1], '')} or {float(digits.replace(',', '.')):.4f}"
+            f"write {re.sub('[.,]', '', digits)}, or add a decimal"
         )
     try:
-        value = parse_number(digits, "," if "," in digits else ".")
+        value = parse_number(digits, ".")
     except ValueError:
         value = math.nan
     if not 0 < value < math.inf:

@@ -37,9 +37,12 @@ def main_series(names: Sequence[str]) -> list[str]:
     numbered = [pattern for pattern, size in sizes.most_common() if size > 1 and pattern]
     if 2 * sum(sizes[pattern] for pattern in numbered) <= len(names):
         return _in_time_order(names) or in_natural_order(names)
-    alike = {pattern for pattern in numbered if pattern[1] == numbered[0][1]}
-    joined = [name for name in names if patterns[name] in alike]
-    if len(alike) > 1 and len({tuple(_numbers(name)) for name in joined}) == len(joined):
+    extension = numbered[0][1]
+    alike = [name for name in names if (p := patterns[name]) and p[1] == extension]
+    joined = [name for name in alike if sizes[patterns[name]] > 1]
+    if len(joined) < len(alike):
+        joined += _fitting(set(alike).difference(joined), joined)
+    if len({patterns[name] for name in joined}) > 1 and _distinctly_numbered(joined):
         return _in_time_order(joined) or sorted(joined, key=_numbers)
     main = [name for name in names if patterns[name] == numbered[0]]
     if 2 * len(main) <= len(names):
@@ -54,6 +57,17 @@ def main_series(names: Sequence[str]) -> list[str]:
 def in_natural_order(names: Iterable[str]) -> list[str]:
     """Sort names, comparing the numbers within them by value."""
     return sorted(names, key=lambda name: (_natural_key(name), name))
+
+
+def _fitting(singles: Iterable[str], series: Sequence[str]) -> list[str]:
+    """Return the names whose number fills a hole in a series, or is the next one."""
+    taken = {tuple(_numbers(name)) for name in series}
+    followers = {(*numbers[:-1], int(numbers[-1]) + 1) for numbers in taken} - taken
+    return [name for name in singles if tuple(_numbers(name)) in followers]
+
+
+def _distinctly_numbered(names: Sequence[str]) -> bool:
+    return len({tuple(_numbers(name)) for name in names}) == len(names)
 
 
 def _pattern(name: str) -> tuple[str, str] | None:

@@ -12,12 +12,15 @@ import numpy as np
 
 from rotorwatch.errors import InputError
 from rotorwatch.files import StrPath
+from rotorwatch.progress import Progress
 from rotorwatch.recordings.assembly import Assembler
 from rotorwatch.recordings.formats import load_sheets
 from rotorwatch.recordings.limits import check_values
 from rotorwatch.recordings.options import ReadOptions
 from rotorwatch.recordings.recording import Recording
 from rotorwatch.recordings.sheet import Sheet
+
+_PROGRESS_STEPS = 1000
 
 
 def read(
@@ -56,7 +59,9 @@ def read_with(path: StrPath, options: ReadOptions) -> Recording:
     return recording
 
 
-def read_blocks(path: StrPath, options: ReadOptions) -> Iterator[Recording]:
+def read_blocks(
+    path: StrPath, options: ReadOptions, progress: Progress | None = None
+) -> Iterator[Recording]:
     """Read a file as consecutive blocks of a few megabytes.
 
     Text, WAV, FLAC, NPY and TDMS files may be of any size; the others come as one block.
@@ -67,6 +72,8 @@ def read_blocks(path: StrPath, options: ReadOptions) -> Iterator[Recording]:
         for sheet in load_sheets(Path(path), whole=False):
             assembler = assembler or Assembler(sheet, options, os.fspath(path))
             block = assembler.convert(sheet)
+            if progress:
+                progress(round(_PROGRESS_STEPS * sheet.share_read), _PROGRESS_STEPS)
             if block.length:
                 yield block
         if assembler is None:

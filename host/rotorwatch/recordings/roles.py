@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,9 +25,8 @@ _COUNTER_NAME = re.compile(
     r"year|month|day|hours?|minutes?|(milli|micro|[uμµ][ -]?)?seconds?",
     re.IGNORECASE,
 )
-_ANNOTATION_NAME = re.compile(
-    r"labels?|class|target|fault|condition|status|id|temp|temperature|humidity", re.IGNORECASE
-)
+_CLIMATE_NAME = re.compile(r"temperature|humidity", re.IGNORECASE)
+_LABEL_NAME = re.compile(r"labels?|class|target|fault|condition|status|id|temp", re.IGNORECASE)
 _SPEED_NAME = re.compile(r"(.*[ _.])?rpm", re.IGNORECASE)
 _FREQUENCY_NAME = re.compile(r"f|freq|frequency", re.IGNORECASE)
 # A signal turns within this many samples, even one oversampled a hundred times.
@@ -35,9 +35,13 @@ _TURNING_ROWS = 256
 _TURNING_ROWS_FIRST_COLUMN = 24
 # A clock steps back only where it rolls over or restarts.
 _RISES_PER_FALL = 20
-_DAY_S = 86_400.0
+_MOST_LABELS = 32
+# Seconds since 1970 are beyond this, and no sensor's reading is.
+_EPOCH_SIZED = 1e9
 
 CLOCK = "is a time or a counter"
+EMPTY = "is empty"
+MOSTLY_EMPTY = "is mostly empty"
 
 
 @dataclass(frozen=True)
@@ -86,12 +90,12 @@ def assign_roles(columns: Sequence[Column]) -> Roles:
         name, values = column.name, column.values
         if column.waveform:
             signals.append(column)
-        elif len(values) == 0 or (np.isnan(values[0]) and np.isnan(values).all()):
-            others[column] = "is empty"
+        elif (share := _empty_share(values)) > 0.5:
+            others[column] = EMPTY if share == 1 else MOSTLY_EMPTY
         elif column.unit == "rpm" or _SPEED_NAME.fullmatch(name):
             others[column] = "is the shaft speed"
             rpm = float(np.nanmedian(values))
-        elif _ANNOTATION_NAME.fullmatch(name) or column.unit in ("°C", "°F"):
+        elif _is_annotation(column):
             others[column] = "is an annotation"
         elif clock := _single_clock(column):
             others[column] = CLOCK
@@ -100,6 +104,23 @@ def assign_roles(columns: Sequence[Column]) -> Roles:
             signals.append(column)
     clocks.sort(key=lambda clock: (clock.unit_s is None, not clock.may_be_seconds))
     return Roles(tuple(signals), tuple(clocks), others, rpm)
+
+
+def _empty_share(values: NDArray[Any]) -> float:
+    if len(values) == 0:
+        return 1.0
+    if not any(map(math.isnan, values[:: len(values) // 7 + 1].tolist())):
+        return 0.0  # a glance spares most columns the full count
+    return float(np.mean(np.isnan(values)))
+
+
+def _is_annotation(column: Column) -> bool:
+    if column.unit in ("°C", "°F") or _CLIMATE_NAME.fullmatch(column.name):
+        return True
+    # These are also names that people give to a waveform, which has many more levels.
+    if _LABEL_NAME.fullmatch(column.name):
+        return len(np.unique(column.values[:_TURNING_ROWS])) <= _MOST_LABELS
+    return False
 
 
 def _single_clock(column: Column) -> Clock | None:
@@ -127,7 +148,9 @@ def _counts_up(column: Column) -> bool:
     if len(steps) < (_TURNING_ROWS_FIRST_COLUMN if first else _TURNING_ROWS):
         return bool(rises == len(steps) > 1 and np.ptp(steps) < 0.01 * steps[0])
     # A dead sensor that flickers once also never falls, and has to stay a signal.
-    return bool(rises > (0 if first and column.values[0] > _DAY_S else 2) + falls * _RISES_PER_FALL)
+    return bool(
+        rises > (0 if first and column.values[0] > _EPOCH_SIZED else 2) + falls * _RISES_PER_FALL
+    )
 
 
 def _split_clock(columns: Sequence[Column]) -> list[Clock]:

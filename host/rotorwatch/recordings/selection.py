@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 from rotorwatch.errors import InputError
 from rotorwatch.recordings.options import ReadOptions
-from rotorwatch.recordings.roles import Roles
-from rotorwatch.recordings.sheet import Column
+from rotorwatch.recordings.roles import EMPTY, MOSTLY_EMPTY, Roles
+from rotorwatch.recordings.sheet import Column, is_placeholder
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,12 @@ def _sampling(column: Column) -> tuple[int, float | None]:
 def _simultaneous(roles: Roles, source: str) -> list[Column]:
     if not roles.signals:
         reasons = "".join(f"; {column} {why}" for column, why in list(roles.others.items())[:4])
-        raise InputError(f"it holds no signal{reasons}. Give a file with a column of samples")
+        raise InputError(
+            f"it holds no signal{reasons}; to read one anyway, pass --channel and --force"
+        )
+    for column, why in roles.others.items():
+        if why == MOSTLY_EMPTY or (why == EMPTY and not is_placeholder(column.name)):
+            log.warning("%s: %s %s, and is left out", source, column, why)
     longest = _sampling(max(roles.signals, key=lambda column: column.length))
     if others := [column for column in roles.signals if _sampling(column) != longest]:
         log.warning(

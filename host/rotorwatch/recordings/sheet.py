@@ -10,7 +10,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from rotorwatch.recordings.limits import BLOCK_ROWS
+from rotorwatch.recordings.limits import block_rows
 
 _PLACEHOLDER = re.compile(r"ch\d+")
 
@@ -48,15 +48,15 @@ class Sheet:
     started: datetime | None = None
     notes: tuple[str, ...] = ()
     unit: str | None = None  # of the signals that name none themselves
+    share_read: float = 1.0  # of the file, by the end of this block
 
     def blocks(self) -> Iterator[Sheet]:
         """Cut columns that are read on demand into blocks."""
         longest = max((column.length for column in self.columns), default=0)
-        for start in range(0, longest, BLOCK_ROWS):
-            part = slice(start, start + BLOCK_ROWS)
-            yield replace(
-                self, columns=tuple(replace(c, values=c.values[part]) for c in self.columns)
-            )
+        rows = block_rows(len(self.columns))
+        for start in range(0, longest, rows):
+            columns = tuple(replace(c, values=c.values[start : start + rows]) for c in self.columns)
+            yield replace(self, columns=columns, share_read=min(1.0, (start + rows) / longest))
 
 
 def placeholder(number: int) -> str:

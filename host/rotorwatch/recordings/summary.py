@@ -8,6 +8,7 @@ from datetime import datetime
 import numpy as np
 
 from rotorwatch.files import StrPath
+from rotorwatch.progress import Progress
 from rotorwatch.recordings.options import ReadOptions
 from rotorwatch.recordings.reading import read_blocks
 
@@ -43,12 +44,12 @@ class Summary:
         return self.length / self.rate_hz if self.rate_hz else None
 
 
-def summarize(path: StrPath, options: ReadOptions) -> Summary:
+def summarize(path: StrPath, options: ReadOptions, progress: Progress | None = None) -> Summary:
     """Describe the recording in a file."""
     lengths: list[int] = []
     gaps: list[int] = []
     moments = []
-    for block in read_blocks(path, options):
+    for block in read_blocks(path, options, progress):
         start = sum(lengths)
         gaps += [start + gap for gap in block.gaps]
         lengths.append(block.length)

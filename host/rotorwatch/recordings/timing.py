@@ -90,7 +90,7 @@ def _fit(
     stray = float(line.max() - line.min())
     if stray > max(2 * spread, _WANDER * span):
         return Timing(None, 0.0, limit, "shows uneven sampling, so it gives no rate")
-    even = spread <= _EVEN_SPREAD * step or (rounded and stray <= 1.1 * spread)
+    even = spread <= _EVEN_SPREAD * step or (rounded and stray <= 2 * spread)
     flaw = None if even else "has uneven steps; the samples are taken as evenly spaced"
     return Timing(step, min(stray / span, _WANDER), limit, flaw, unbroken)
 

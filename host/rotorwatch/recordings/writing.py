@@ -9,9 +9,9 @@ import numpy as np
 
 from rotorwatch.errors import InputError
 from rotorwatch.files import StrPath, atomic_path, print_csv
+from rotorwatch.recordings.formats.statements import FORMAT_VERSION
 from rotorwatch.recordings.recording import Channel, Recording
 
-FORMAT_VERSION = 1
 _OTHER_FORMATS = (".wav", ".flac", ".mat", ".npy", ".npz", ".tdms", ".uff", ".unv", ".xlsx")
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import soundfile
 
-from rotorwatch.recordings.limits import BLOCK_ROWS, check_columns
+from rotorwatch.recordings.limits import block_rows, check_columns
 from rotorwatch.recordings.sheet import Column, Sheet, placeholder
 
 log = logging.getLogger(__name__)
@@ -24,11 +24,10 @@ def load(path: Path) -> Iterator[Sheet]:
         check_columns(file.channels)
         if _CUT_SHORT.search(file.extra_info):
             log.warning("%s: it is cut short; reading the %d samples there", path, file.frames)
-        rate_hz = float(file.samplerate)
-        while len(block := file.read(BLOCK_ROWS, dtype="float32", always_2d=True)):
-            yield Sheet(
-                tuple(
-                    Column(n, placeholder(n), values, None, rate_hz, file.frames, waveform=True)
-                    for n, values in enumerate(block.T, 1)
-                )
+        rate_hz, rows = float(file.samplerate), block_rows(file.channels)
+        while len(block := file.read(rows, dtype="float32", always_2d=True)):
+            columns = tuple(
+                Column(n, placeholder(n), values, None, rate_hz, file.frames, waveform=True)
+                for n, values in enumerate(block.T, 1)
             )
+            yield Sheet(columns, share_read=file.tell() / file.frames)

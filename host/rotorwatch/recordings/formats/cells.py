@@ -8,14 +8,22 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from rotorwatch.recordings.units import g_per_unit, known_unit
+
 EMPTY_CELLS = (
     *("", " ", "-", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None"),
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!"),
 )
 TIME_OF_DAY = r"(?P<hours>\d{1,2}):(?P<minutes>\d\d):(?P<seconds>\d\d(?:[.,]\d+)?)"
 
-_NUMBER = re.compile(r"[-+\u2212]?(?:(?:\d+(?:[.,]\d*)*|[.,]\d+)(?:e[-+]?\d+)?|inf|infinity)", re.I)
+_NUMBER = re.compile(
+    r"[-+]?(?:(?:\d++(?:[.,]\d{3})*(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?|inf|infinity)", re.I
+)
 _NUMBERS = re.compile(r"(?:-?[0-9]++[.,]?[0-9]*+(?:[eE][-+]?[0-9]+)?\n)+")
+# (5), 5-, 5 g, 5 000: numbers that must be refused by name, not left out as if they were text.
+_DRESSED_NUMBER = re.compile(r"\([\d.,]+\)|[\d.,]+-|-?\d{1,3}( \d{3})+([.,]\d+)?")
+_NUMBER_AND_WORD = re.compile(r"[-+]?\d*[.,]\d+ ?(?P<unit>[^\d.,].*)|[-+]?\d+ (?P<spaced>.+)")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
 _TIME = re.compile(TIME_OF_DAY)
 
 
@@ -30,7 +38,13 @@ class Kind(enum.IntEnum):
 
 def kind_of(cell: str) -> Kind:
     """Classify a cell that has no space around it."""
-    if _NUMBER.fullmatch(cell):
+    if not cell.isascii():
+        cell = _in_ascii(cell)
+    if _NUMBER.fullmatch(cell) or _DRESSED_NUMBER.fullmatch(cell):
+        return Kind.NUMBER
+    if (match := _NUMBER_AND_WORD.fullmatch(cell)) and _is_measured(
+        match["unit"] or match["spaced"]
+    ):
         return Kind.NUMBER
     if cell in EMPTY_CELLS:
         return Kind.EMPTY
@@ -44,15 +58,23 @@ def kinds_of(cells: Sequence[str]) -> tuple[Kind, ...]:
     return tuple(map(kind_of, cells))
 
 
+def may_be_grouped(number: str) -> bool:
+    """Tell whether a number's point or comma could separate thousands, as in 1,250."""
+    return _GROUPED.fullmatch(number) is not None
+
+
 def parse_number(cell: str, decimal: str) -> float:
-    """Return a cell's number, or NaN if it is empty. Anything else raises ValueError."""
+    """Return a cell's number, or NaN if it is empty. Anything else raises ValueError.
+
+    The other decimal mark is accepted where it cannot be a thousands separator.
+    """
     if cell in EMPTY_CELLS:
         return math.nan
-    if "_" in cell or (decimal == "," and "." in cell):
-        raise ValueError(cell)
     if not cell.isascii():
-        cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
-    return float(cell.replace(decimal, "."))
+        cell = _in_ascii(cell)
+    if "_" in cell or (decimal not in cell and may_be_grouped(cell)):
+        raise ValueError(cell)
+    return float(cell.replace(",", "."))
 
 
 def parse_time(cell: str) -> float:
@@ -65,3 +87,13 @@ def parse_time(cell: str) -> float:
     if not (match := _TIME.search(cell)):
         raise ValueError(cell)
     return int(match[1]) * 3600 + int(match[2]) * 60 + float(match[3].replace(",", "."))
+
+
+def _in_ascii(cell: str) -> str:
+    """Replace full-width digits, no-break spaces and the typographic minus."""
+    return unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
+
+
+def _is_measured(unit: str) -> bool:
+    """Tell the units of samples and clocks from those of settings, such as `1800 rpm`."""
+    return g_per_unit(unit) is not None or known_unit(unit) in ("V", "mV", "mm/s", "s", "ms", "us")

@@ -6,9 +6,10 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from rotorwatch.errors import InputError
-from rotorwatch.recordings.formats.cells import Kind, kind_of
+from rotorwatch.recordings.formats.cells import Kind, kind_of, may_be_grouped
 
 SPACES = " "
 # In order of trust: a comma may be a decimal mark, and spaces may be padding.
@@ -21,7 +22,9 @@ _COMMA_DECIMAL = r"[-+]?\d+(?:,\d+)?(?:[eE][-+]?\d+)?"
 _SPACED_COMMA_DECIMALS = re.compile(rf"\s*{_COMMA_DECIMAL}(?: +{_COMMA_DECIMAL})*\s*")
 # No program writes a whole number as -0, or as 007 while leaving others unpadded.
 _SURELY_A_FRACTION = re.compile(r"(?:^|\s)-0,\d|(?:^|\s)-?(?:0|[1-9]\d*),0\d")
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+")
+# 987 beside 1,024 are whole numbers; beside 512,345 it would be a round one among fractions.
+_FEW_THOUSAND = re.compile(r"-?[1-9]\d?[.,]\d{3}")
+_THREE_DIGITS = re.compile(r"-?[1-9]\d\d")
 _TWICE_USED_COMMA = re.compile(r"(?:-?(?:0|[1-9]\d*),\d+,)+-?\d+,\d+\s*")
 
 
@@ -54,10 +57,9 @@ def detect_dialect(sample: Sequence[str], text: str) -> Dialect:
             return Dialect(SPACES, ",")
         if '"' not in joined:
             return Dialect(",")
-    if "," not in joined:
-        return Dialect(delimiter)
-    cells = [cell for line in sample for cell in Dialect(delimiter).split(line)]
-    return Dialect(delimiter, _decimal_mark([c for c in cells if kind_of(c) is Kind.NUMBER]))
+    if delimiter == SPACES and "," not in joined:
+        return Dialect(SPACES)
+    return Dialect(delimiter, decimal_mark(list(map(Dialect(delimiter).split, sample))))
 
 
 def _commas_are_decimal_marks(sample: Sequence[str], text: str) -> bool:
@@ -84,16 +86,20 @@ def _commas_are_decimal_marks(sample: Sequence[str], text: str) -> bool:
     return False
 
 
-def _decimal_mark(numbers: Sequence[str]) -> str:
-    with_comma = [number for number in numbers if "," in number]
-    if not with_comma:
+def decimal_mark(rows: Sequence[Sequence[str]]) -> str:
+    """Return the decimal mark of sampled rows, or refuse if it may be separating thousands."""
+    for column in zip_longest(*rows, fillvalue=""):
+        if any(map(_THREE_DIGITS.fullmatch, column)):
+            marked = [cell for cell in column if "," in cell or "." in cell]
+            if marked and all(map(_FEW_THOUSAND.fullmatch, marked)):
+                raise InputError(
+                    f"{marked[0]!r} may have a decimal mark or a thousands separator; "
+                    "export it without thousands separators"
+                )
+    commas = [c for cells in rows for c in cells if "," in c and kind_of(c) is Kind.NUMBER]
+    if not commas:
         return "."
-    if any("." in number and number.rfind(".") > number.rfind(",") for number in numbers):
-        return "."
-    short_whole = any(len(number.lstrip("+-")) == 3 and "," not in number for number in numbers)
-    if short_whole and all(map(_GROUPED.fullmatch, with_comma)):
-        raise InputError(
-            f"the comma in {with_comma[0]!r} may mark decimals or thousands; "
-            "export it without thousands separators"
-        )
-    return ","
+    if not all(may_be_grouped(cell) or cell.rfind(".") > cell.rfind(",") for cell in commas):
+        return ","
+    points = (c for cells in rows for c in cells if "." in c and kind_of(c) is Kind.NUMBER)
+    return "." if any(points) else ","

@@ -52,15 +52,14 @@ def _unpacked_bytes(path: Path) -> int:
 def _hdf5_bytes(path: Path) -> int:
     import h5py
 
-    sizes: list[int] = []
-
-    def measure(name: str, link: Any) -> None:
-        item = file[name] if isinstance(link, h5py.HardLink) else None
-        if item is None or (isinstance(item, h5py.Dataset) and (item.external or item.is_virtual)):
-            raise InputError(f"{name} is a link to data elsewhere; save the variable itself")
-        if isinstance(item, h5py.Dataset):
-            sizes.append(item.nbytes)
-
+    links: dict[str, Any] = {}
+    total = 0
     with h5py.File(path, "r") as file:
-        file.visititems_links(measure)
-    return int(sum(sizes))
+        file.visititems_links(links.__setitem__)
+        for name, link in links.items():
+            item = file[name] if isinstance(link, h5py.HardLink) else None
+            is_data = isinstance(item, h5py.Dataset)
+            if item is None or (is_data and (item.external or item.is_virtual)):
+                raise InputError(f"{name} is a link to data elsewhere; save the variable itself")
+            total += item.nbytes if is_data else 0
+    return total

@@ -11,16 +11,18 @@ import numpy as np
 from rotorwatch.errors import InputError
 from rotorwatch.recordings.formats.headings import parse_heading
 from rotorwatch.recordings.formats.variables import as_rows
-from rotorwatch.recordings.limits import BLOCK_ROWS, check_columns
+from rotorwatch.recordings.limits import block_rows, check_columns
 from rotorwatch.recordings.sheet import Column, Sheet
 
 
 def load(path: Path) -> Iterator[Sheet]:
     """Yield a vector, a matrix or a record array in blocks."""
-    for start in range(0, _map(path)[0].length, BLOCK_ROWS):
+    columns = _map(path)
+    length, rows = columns[0].length, block_rows(len(columns))
+    for start in range(0, length, rows):
         # Mapping afresh lets go of the pages that the last block touched.
-        part = slice(start, start + BLOCK_ROWS)
-        yield Sheet(tuple(replace(c, values=np.array(c.values[part])) for c in _map(path)))
+        block = (replace(c, values=np.array(c.values[start : start + rows])) for c in _map(path))
+        yield Sheet(tuple(block), share_read=min(1.0, (start + rows) / length))
 
 
 def _map(path: Path) -> list[Column]:

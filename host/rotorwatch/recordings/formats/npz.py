@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,16 @@ from rotorwatch.recordings.sheet import Sheet
 
 
 def load(path: Path) -> Iterator[Sheet]:
-    """Yield all arrays as one block. Pickled objects are refused, since they can run code."""
+    """Yield all arrays as one block. Pickled objects stay unopened, since they can run code."""
+    arrays, notes = {}, []
     with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
         check_bytes(sum(member.file_size for member in archive.zip.infolist()), "it unpacks to")
-        yield sheet_of_variables(dict(archive))
+        for name in archive:
+            try:
+                arrays[name] = archive[name]
+            except ValueError as error:
+                if "allow_pickle" not in str(error):
+                    raise
+                notes.append(f"{name} is a pickled object, and is not opened")
+    sheet = sheet_of_variables(arrays)
+    yield replace(sheet, notes=(*sheet.notes, *notes))

@@ -1,48 +1,81 @@
-"""Excel and OpenDocument workbooks, through python-calamine."""
+"""Excel's xlsx workbooks, through python-calamine."""
 
 from __future__ import annotations
 
 import logging
+import re
 import zipfile
 from collections.abc import Iterator
+from functools import reduce
 from pathlib import Path
 
 from rotorwatch.errors import InputError, require_extra
-from rotorwatch.recordings.formats.cells import Kind, kind_of
+from rotorwatch.recordings.formats.dialect import decimal_mark
+from rotorwatch.recordings.formats.layout import find_layout
 from rotorwatch.recordings.formats.table import Table
 from rotorwatch.recordings.limits import MAX_BYTES, check_bytes
 from rotorwatch.recordings.sheet import Sheet
 
 log = logging.getLogger(__name__)
 
-# Every cell becomes a Python object; this still admits Excel's million rows of five columns.
-_MAX_UNPACKED_BYTES = MAX_BYTES // 4
+# Every cell becomes a Python object; these still admit Excel's million rows of five columns.
+MAX_UNPACKED_BYTES = MAX_BYTES // 4
+MAX_CELLS = 1 << 23
 _SAMPLE_ROWS = 15
+_CELL_ADDRESS = re.compile(rb""" r=["']([A-Z]+)(\d+)["']""")
 
 
 def load(path: Path) -> Iterator[Sheet]:
     """Yield the worksheet that has the most rows as one block."""
-    rows = _worksheet_rows(path)
-    filled = [cells for cells in rows if any(cells)]
-    later = filled[len(filled) // 3 :]
+    _check_size(path)
+    values = _longest_worksheet(path)
+    later = [row for row in values[len(values) // 3 :] if any(cell != "" for cell in row)]
     sample = later[:: len(later) // _SAMPLE_ROWS + 1]
-    commas = any("," in cell and kind_of(cell) is Kind.NUMBER for cells in sample for cell in cells)
-    table = Table(sample, rows, "," if commas else ".", str(path))
-    yield table.sheet(table.parse(rows[table.first_row :], table.first_row + 1))
+    # Only numbers that were stored as text have a decimal mark of their own.
+    decimal = decimal_mark([[c if isinstance(c, str) else "" for c in row] for row in sample])
+
+    def as_text(row: list[object]) -> list[str]:
+        return [str(c).replace(".", decimal) if type(c) is float else str(c).strip() for c in row]
+
+    layout = find_layout(list(map(as_text, sample)), map(as_text, values), str(path))
+    table = Table(layout, decimal, str(path))
+    yield table.sheet(table.parse(map(as_text, values[layout.rows_above :]), layout.rows_above + 1))
     table.finish()
 
 
-def _worksheet_rows(path: Path) -> list[list[str]]:
-    """Return the cells of the longest worksheet as text, from cell A1 on."""
+def _check_size(path: Path) -> None:
+    """Measure the worksheets first: calamine fills the whole rectangle up to the farthest cell."""
     with zipfile.ZipFile(path) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-    check_bytes(size, "it unpacks to", _MAX_UNPACKED_BYTES)
+        members = archive.infolist()
+        if not any(member.filename == "xl/workbook.xml" for member in members):
+            raise InputError("it is a zip archive, but neither xlsx nor NPZ; unpack or convert it")
+        check_bytes(sum(m.file_size for m in members), "it unpacks to", MAX_UNPACKED_BYTES)
+        cells = sum(_extent(archive.read(m)) for m in members if m.filename.endswith(".xml"))
+    if cells > MAX_CELLS:
+        raise InputError(
+            f"its worksheets span {cells:,} cells, over the limit of {MAX_CELLS:,}; save it as CSV"
+        )
+
+
+def _extent(xml: bytes) -> int:
+    columns, rows = {b""}, {b"0"}
+    for address in _CELL_ADDRESS.finditer(xml):
+        columns.add(address[1])
+        rows.add(address[2])
+    numbers = (reduce(lambda n, letter: 26 * n + letter - ord("@"), name, 0) for name in columns)
+    return max(numbers) * max(map(int, rows))
+
+
+def _longest_worksheet(path: Path) -> list[list[object]]:
     calamine = require_extra("python_calamine", "formats")
     with path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as workbook:
-        sheets = [workbook.get_sheet_by_name(name) for name in workbook.sheet_names]
+        sheets = [
+            workbook.get_sheet_by_name(name, load_merged_cells=False)
+            for name in workbook.sheet_names
+        ]
         if not (sheets := [sheet for sheet in sheets if sheet.height]):
             raise InputError("its worksheets are empty; export the recording again")
         sheet = max(sheets, key=lambda sheet: sheet.height)
         if len(sheets) > 1:
             log.warning("%s: reading only its longest worksheet, %r", path, sheet.name)
-        return [[str(c).strip() for c in row] for row in sheet.to_python(skip_empty_area=False)]
+        return sheet.to_python(skip_empty_area=False)

@@ -24,7 +24,8 @@ from pyarrow import csv
 from rotorwatch.errors import InputError
 from rotorwatch.recordings.formats.cells import TIME_OF_DAY, Kind
 from rotorwatch.recordings.formats.dialect import SPACES, detect_dialect
-from rotorwatch.recordings.formats.table import Table, is_summary
+from rotorwatch.recordings.formats.layout import find_layout
+from rotorwatch.recordings.formats.table import Columns, Table, is_summary
 from rotorwatch.recordings.sheet import Sheet
 
 log = logging.getLogger(__name__)
@@ -41,25 +42,23 @@ _ALIGNED_DELIMITER = chr(ord(SPACES) - 1)
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n)")
 _DIGIT = re.compile(r"\d")
 
-Columns = list[NDArray[np.float64]]
-
 
 def load(path: Path) -> Iterator[Sheet]:
     """Yield the table in blocks of whole lines."""
     parser = None
-    for block in _blocks(path):
+    for block, share_read in _blocks(path):
         if parser is None:
             parser = _Parser(block, str(path))
-            yield parser.parse(block, parser.data_offset)
+            yield parser.parse(block, parser.data_offset, share_read)
         else:
-            yield parser.parse(block, 0)
+            yield parser.parse(block, 0, share_read)
     if parser is None:
         raise InputError("it is empty; export the recording again")
     parser.finish()
 
 
-def _blocks(path: Path) -> Iterator[str]:
-    """Yield the text in runs of lines that each end in a line feed."""
+def _blocks(path: Path) -> Iterator[tuple[str, float]]:
+    """Yield the text in runs of lines that end in a line feed, with the share read so far."""
     with path.open("rb", buffering=0) as file:
         size = os.fstat(file.fileno()).st_size
         raw = (file.read(min(BLOCK_BYTES, size - at)) for at in range(0, size, BLOCK_BYTES))
@@ -68,7 +67,7 @@ def _blocks(path: Path) -> Iterator[str]:
         for chunk in chunks:
             if "\0" in chunk.rstrip("\0"):
                 raise InputError(
-                    "it is neither text in UTF-8 or UTF-16 nor a known binary format; "
+                    "it has NUL bytes, so it is not text, and it is no known binary format; "
                     "export it as CSV, xlsx, MAT, WAV, FLAC, TDMS, UFF58, NPY or NPZ"
                 )
             if text:
@@ -76,11 +75,11 @@ def _blocks(path: Path) -> Iterator[str]:
                 if len(text) - end > BLOCK_BYTES:
                     raise InputError("it has a line of megabytes; write one row per sample")
                 if end and len(chunk) > _FEW_CHARACTERS:
-                    yield _with_line_feeds(text[:end])
+                    yield _with_line_feeds(text[:end]), (file.tell() - 1) / size
                     text = text[end:]
             text += chunk.rstrip("\0")  # a logger that lost power leaves zeros at the end
         if text:
-            yield _with_line_feeds(text if text.endswith("\n") else text + "\n")
+            yield _with_line_feeds(text if text.endswith("\n") else text + "\n"), 1.0
 
 
 def _with_line_feeds(text: str) -> str:
@@ -115,8 +114,9 @@ class _Parser:
         self._source = source
         self._dialect = dialect = detect_dialect(sample, first_block)
         rows = (dialect.split(line[1]) for line in _LINE.finditer(first_block))
-        self._table = Table(list(map(dialect.split, sample)), rows, dialect.decimal, source)
-        self._lines_read = self._table.first_row
+        self._layout = layout = find_layout(list(map(dialect.split, sample)), rows, source)
+        self._table = Table(layout, dialect.decimal, source)
+        self._lines_read = self._layout.rows_above
         self._blank_lines = 0
         preamble = islice(_LINE.finditer(first_block), self._lines_read)
         self.data_offset = sum(len(line[0]) for line in preamble)
@@ -125,21 +125,22 @@ class _Parser:
         self._aligned = any(line != " ".join(line.split()) for line in spaced)
         self._trailing_spaces = any(line.endswith(SPACES) for line in spaced)
         delimiter = _ALIGNED_DELIMITER if self._aligned else dialect.delimiter
-        self._options = partial(_arrow_options, delimiter, dialect.decimal, self._table.kinds)
+        self._options = partial(_arrow_options, delimiter, dialect.decimal, self._layout.kinds)
 
-    def parse(self, block: str, start: int) -> Sheet:
+    def parse(self, block: str, start: int, share_read: float) -> Sheet:
         """Read a block from an offset on."""
         parts = list(self._parts(block, start))
-        if len(self._table.kinds) == 1:
+        if len(self._layout.kinds) == 1:
             self._blank_lines -= _trailing_blank_lines(block)
         if len(parts) == 1:
-            return self._table.sheet(parts[0])
-        return self._table.sheet([np.concatenate(column) for column in zip(*parts, strict=True)])
+            return self._table.sheet(parts[0], share_read)
+        columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
+        return self._table.sheet(columns, share_read)
 
     def finish(self) -> None:
         """Tell the user what was passed over."""
         self._table.finish()
-        if self._blank_lines > 0 and len(self._table.kinds) == 1:
+        if self._blank_lines > 0 and len(self._layout.kinds) == 1:
             log.warning(
                 "%s: %d blank line(s) passed over; write nan where a sample was lost",
                 self._source,
@@ -151,7 +152,7 @@ class _Parser:
         end = len(block)
         # An odd first row and a footer are common, and worth splitting off before Arrow meets them.
         cuts = [start, end]
-        if self._lines_read == self._table.first_row and self._table.starts_oddly:
+        if self._lines_read == self._layout.rows_above and self._layout.starts_oddly:
             cuts.insert(1, block.index("\n", start) + 1)
         if not _DIGIT.search(block[-8:]):
             cuts.insert(-1, max(cuts[-2], block.rfind("\n", 0, -_FEW_CHARACTERS // 2) + 1))
@@ -176,7 +177,7 @@ class _Parser:
         return columns
 
     def _parse_regular(self, text: str) -> Columns:
-        kinds, wanted = self._table.kinds, self._table.wanted
+        kinds, wanted = self._layout.kinds, self._table.wanted
         if self._table.has_ended:
             raise pa.ArrowInvalid("rows below a footer")
         if self._trailing_spaces:
@@ -185,7 +186,11 @@ class _Parser:
         if self._aligned:
             codes = codes.copy()
             codes[1:] -= (codes[1:] == ord(SPACES)) & (codes[:-1] > ord(SPACES))
-        arrow = csv.read_csv(pa.BufferReader(pa.py_buffer(codes)), *self._options('"' in text))
+        quoted = '"' in text
+        arrow = csv.read_csv(pa.BufferReader(pa.py_buffer(codes)), *self._options(quoted))
+        lines = int(np.count_nonzero(codes[:-1] == ord("\n"))) + 1
+        if quoted and arrow.num_rows != lines:
+            raise pa.ArrowInvalid("an open quote may have swallowed rows")
         if kinds[0] is Kind.TEXT and any(map(is_summary, arrow.column(0).unique().to_pylist())):
             raise pa.ArrowInvalid("a summary row")
         parsed = arrow.columns
@@ -194,7 +199,6 @@ class _Parser:
         columns = [
             _seconds(parsed[i]) if kinds[i] is Kind.TIME else parsed[i].to_numpy() for i in wanted
         ]
-        lines = int(np.count_nonzero(codes[:-1] == ord("\n"))) + 1
         self._lines_read += lines
         self._blank_lines += lines - arrow.num_rows
         return columns

@@ -22,10 +22,15 @@ _FREQUENCY_AXIS = 18
 _EVEN_SPACING = 1
 # The step is written as E13.5, which keeps this many digits after the first.
 _STEP_DECIMALS = 5
+_TAIL_BYTES = 1024
 
 
 def load(path: Path) -> Iterator[Sheet]:
     """Yield the time responses as one block."""
+    with path.open("rb") as raw:
+        raw.seek(max(0, path.stat().st_size - _TAIL_BYTES))
+        if not raw.read().rstrip(b" \r\n\0\x1a").endswith(b" -1"):  # pyuff drops such a set unseen
+            raise InputError("its last data set is cut short; export or copy the file again")
     file = require_extra("pyuff", "formats").UFF(str(path))
     indices = np.flatnonzero(np.asarray(file.get_set_types()) == _FUNCTION_DATA_SET)
     check_columns(len(indices))

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rotorwatch.errors import InputError
-from rotorwatch.recordings.formats.headings import RATE_NAME, STEP_NAME, parse_heading
-from rotorwatch.recordings.limits import check_columns
+from rotorwatch.recordings.formats.headings import parse_heading
+from rotorwatch.recordings.formats.statements import RATE_NAME, STEP_NAME
+from rotorwatch.recordings.limits import check_columns, check_values
 from rotorwatch.recordings.sheet import Column, Sheet
 from rotorwatch.recordings.units import canonical_unit
 
@@ -24,6 +25,7 @@ Variables = dict[str, NDArray[Any]]
 def sheet_of_variables(tree: Mapping[str, Any]) -> Sheet:
     """Make columns of the real arrays in nested variables, named like `bearing.gs`."""
     variables = dict(_flatten(tree, ""))
+    check_values(sum(array.size for array in variables.values()))
     scalars = {name: value for name, value in variables.items() if value.size == 1}
     columns: list[Column] = []
     notes = []
@@ -63,11 +65,8 @@ def _flatten(value: Any, name: str) -> Iterator[tuple[str, NDArray[Any]]]:
             if not key.startswith("__"):
                 yield from _flatten(member, f"{name}.{key}" if name else key)
     elif isinstance(value, list):
-        if all(isinstance(member, int | float | np.number) for member in value):
-            yield name, np.asarray(value)
-        else:
-            for index, member in enumerate(value, 1):
-                yield from _flatten(member, f"{name}[{index}]")
+        for index, member in enumerate(value, 1):
+            yield from _flatten(member, f"{name}[{index}]")
     else:
         yield name, np.asarray(value)
 

@@ -1,0 +1,155 @@
+"""Find the table among the rows of a text file or a worksheet."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+
+from rotorwatch.errors import InputError
+from rotorwatch.recordings.formats.cells import Kind, kind_of, kinds_of
+from rotorwatch.recordings.formats.headings import Heading, find_headings, parse_heading
+from rotorwatch.recordings.formats.statements import Statements, find_statements
+from rotorwatch.recordings.limits import check_columns
+
+log = logging.getLogger(__name__)
+
+# Analysers write up to a few hundred lines of settings above the data.
+MAX_PREAMBLE_ROWS = 1000
+_SETTING_OR_TITLE = re.compile(r"[:=]|\s[-+]?\d|^```")
+_STARTS_OR_ENDS_AS_DATA = re.compile(r"^[-+.]?\d|^\S+ [-+]?\d*[.,]\d+$")
+
+Row = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a table starts, and what its columns hold.
+
+    Attributes:
+        rows_above: the number of rows before the data.
+        starts_oddly: the first row has more cells, or fewer, than the rest.
+    """
+
+    kinds: tuple[Kind, ...]
+    headings: list[Heading]
+    stated: Statements
+    started: datetime | None
+    rows_above: int
+    starts_oddly: bool
+
+
+def find_layout(sample: Sequence[Row], rows: Iterable[Row], source: str) -> Layout:
+    """Learn the columns from a `sample` of the later rows, then find their start in `rows`."""
+    kinds = _column_kinds(sample)
+    preamble, first = _split_preamble(rows, kinds, sample)
+    above = [_uncommented(cells) for cells in preamble if any(cells)]
+    stated = find_statements(["\t".join(cells) for cells in above])
+    started = stated.started
+    if Kind.TIME in kinds:
+        with suppress(ValueError):
+            started = datetime.fromisoformat(first[kinds.index(Kind.TIME)])
+    headings = _headings(above, kinds, source)
+    return Layout(kinds, headings, stated, started, len(preamble), len(first) != len(kinds))
+
+
+def shown(cells: Row) -> str:
+    """Quote a row in a message."""
+    return repr(" ".join(cells).strip()[:60])
+
+
+def _column_kinds(sample: Sequence[Row]) -> tuple[Kind, ...]:
+    """Let the sampled rows vote, since some may be titles, footers or damaged."""
+    shapes = [shape for cells in sample if Kind.NUMBER in (shape := kinds_of(cells))]
+    kinds = shapes[0] if shapes else ()
+    if shapes.count(kinds) < len(shapes):
+        width = Counter(map(len, reversed(shapes))).most_common(1)[0][0]
+        columns = zip(*(shape for shape in reversed(shapes) if len(shape) == width), strict=True)
+        votes = (Counter(kind for kind in column if kind is not Kind.EMPTY) for column in columns)
+        kinds = tuple(vote.most_common(1)[0][0] if vote else Kind.EMPTY for vote in votes)
+    check_columns(len(kinds))
+    if Kind.NUMBER not in kinds:
+        raise InputError("it holds no table of numbers; give a recording with a row per sample")
+    return kinds
+
+
+def _split_preamble(
+    rows: Iterable[Row], kinds: tuple[Kind, ...], sample: Sequence[Row]
+) -> tuple[list[Row], Row]:
+    """Return the rows above the data, and the first row of the data."""
+    preamble: list[Row] = []
+    for cells in islice(rows, MAX_PREAMBLE_ROWS + 1):
+        if _is_data(cells, kinds) and not _is_numbered_heading(cells, sample):
+            return preamble, cells
+        preamble.append(cells)
+    raise InputError(
+        f"no table of numbers starts in its first {MAX_PREAMBLE_ROWS} lines; "
+        "remove the text above the table"
+    )
+
+
+def _is_data(cells: Row, kinds: tuple[Kind, ...]) -> bool:
+    if (found := kinds_of(cells)) == kinds:
+        return True
+    filled = [i for i, kind in enumerate(kinds) if kind in (Kind.NUMBER, Kind.TIME)]
+    return (
+        len(found) > filled[-1]
+        and all(found[i] in (kinds[i], Kind.EMPTY) for i in filled)
+        # Dashes and blanks alone are a row of units; nan is a lost sample.
+        and any(cells[i] not in ("", "-") for i in filled)
+        and Kind.TEXT not in found[len(kinds) :]
+    )
+
+
+def _is_numbered_heading(cells: Row, sample: Sequence[Row]) -> bool:
+    """Recognise the heading 0, 1, 2, ... that pandas gives to unnamed columns."""
+    if len(cells) < 2 or not _counts_from_zero(cells):
+        return False
+    if not cells[0]:  # the blank above an index
+        return True
+    later = [row for row in sample if len(row) == len(cells) and row != cells]
+    if all(cell.lstrip("+-").isdigit() for row in later for cell in row):
+        return False
+    # `0, 1` is also how a time and a cosine start, but then the first column is never negative.
+    return len(cells) > 2 or any(row[0].startswith("-") for row in later)
+
+
+def _counts_from_zero(cells: Row) -> bool:
+    names = cells if cells[0] else cells[1:]
+    return bool(names) and all(name == str(i) for i, name in enumerate(names))
+
+
+def _headings(above: Sequence[Row], kinds: tuple[Kind, ...], source: str) -> list[Heading]:
+    width = 1 + max(i for i, kind in enumerate(kinds) if kind is Kind.NUMBER)
+    if len(kinds) == 1:  # a name may contain what would otherwise be a delimiter
+        above = [[" ".join(cells)] for cells in above]
+    titles = [cells for cells in above if len(cells) >= width and _could_name(cells, width)]
+    if above and above[-1] not in titles and _looks_like_damaged_data(above[-1], width):
+        log.warning("%s: passed over %s above the table", source, shown(above[-1]))
+    if any("\ufffd" in cell for cells in titles[-2:] for cell in cells):
+        log.warning("%s: a heading is not UTF-8; save it as UTF-8, or pass --unit", source)
+    return find_headings(titles, len(kinds))
+
+
+def _could_name(cells: Row, width: int) -> bool:
+    if not all(kind in (Kind.TEXT, Kind.EMPTY) for kind in kinds_of(cells)):
+        return False
+    if width == 1:
+        return not _SETTING_OR_TITLE.search(cells[0]) or parse_heading(cells[0], 1).unit is not None
+    return any(cells[1:])  # a title fills only the first cell
+
+
+def _looks_like_damaged_data(cells: Row, width: int) -> bool:
+    if _counts_from_zero(cells) or find_statements(["\t".join(cells)]) != Statements():
+        return False
+    numbers = sum(kind_of(cell) is Kind.NUMBER for cell in cells)
+    return numbers >= max(width - 1, 1) or _STARTS_OR_ENDS_AS_DATA.search(cells[0]) is not None
+
+
+def _uncommented(cells: Row) -> Row:
+    return [cells[0].lstrip("#% ") or cells[0], *cells[1:]]
