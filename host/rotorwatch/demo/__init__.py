@@ -1,0 +1,1 @@
+"""The whole product on simulated machines, with no download and no hardware."""
