@@ -31,3 +31,7 @@ set(CMAKE_C_ARCHIVE_CREATE "<CMAKE_AR> ar qcs <TARGET> <OBJECTS>")
 set(CMAKE_C_ARCHIVE_APPEND "<CMAKE_AR> ar qs <TARGET> <OBJECTS>")
 set(CMAKE_C_ARCHIVE_FINISH "")
 set(ROTORWATCH_OBJCOPY ${ZIG} objcopy)
+
+# The kernels unroll their own loops, so -O2 would only be larger. zig turns a plain -Oz into -Os.
+set(ROTORWATCH_FOR_SPEED -Os)
+set(ROTORWATCH_FOR_SIZE -Os -Xclang -Oz)

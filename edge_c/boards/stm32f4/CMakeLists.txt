@@ -15,8 +15,17 @@ set_target_properties(stm32f4 PROPERTIES
 
 # The image has a size limit and a time limit, so it sets its own levels: what runs for every
 # sample is built for speed, and the rest for size.
+set(per_sample "/(envelope|fft|iis3dwb|kde|pipeline|segments|snapshot|spectrum|speed|stats|velocity|wavelet)\\.c$")
 foreach(target stm32f4 rotorwatch_firmware rotorwatch_core)
-  target_compile_options(${target} PRIVATE -g -Os)
+  target_compile_options(${target} PRIVATE -g)
+  get_target_property(files ${target} SOURCES)
+  foreach(file IN LISTS files)
+    set(level ${ROTORWATCH_FOR_SIZE})
+    if(file MATCHES "${per_sample}")
+      set(level ${ROTORWATCH_FOR_SPEED})
+    endif()
+    set_property(SOURCE ${file} TARGET_DIRECTORY ${target} PROPERTY COMPILE_OPTIONS ${level})
+  endforeach()
 endforeach()
 
 add_custom_command(TARGET stm32f4 POST_BUILD

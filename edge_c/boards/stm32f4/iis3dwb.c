@@ -1,6 +1,7 @@
 #include "iis3dwb.h"
 
 #include "cpu.h"
+#include "numeric.h"
 #include "spi.h"
 #include "timebase.h"
 
@@ -168,20 +169,32 @@ void iis3dwb_tick_handler(void) {
     }
 }
 
-/* Returns false, storing nothing, if there is no room or a word is not what was asked for. */
+static uint32_t until_ring_ends(uint32_t position, uint32_t count) {
+    const uint32_t room = RING_SAMPLES - (position % RING_SAMPLES);
+    return count < room ? count : room;
+}
+
+static void unpack(const fifo_word *words, uint32_t count, sample *out) {
+    RW_UNROLL(4)
+    for (uint32_t i = 0; i < count; i++) {
+        out[i] = words[i].value;
+    }
+}
+
+/* Returns false, storing nothing, if there is no room or the burst went wrong. Only acceleration is
+ * batched, so a wrong tag means a slip or a broken wire, which lasts to the burst's last word. */
 static bool store_burst(uint32_t count) {
-    uint32_t position = ring.stored;
-    if (count > RING_SAMPLES - (position - ring.taken)) {
+    const uint32_t position = ring.stored;
+    if (count > RING_SAMPLES - (position - ring.taken) ||
+        bus.burst[0].tag >> TAG_SHIFT != TAG_ACCELERATION ||
+        bus.burst[count - 1].tag >> TAG_SHIFT != TAG_ACCELERATION) {
         return false;
     }
-    for (const fifo_word *word = bus.burst; word < bus.burst + count; word++) {
-        if (word->tag >> TAG_SHIFT != TAG_ACCELERATION) {
-            return false;
-        }
-        ring.samples[position++ % RING_SAMPLES] = word->value;
-    }
+    const uint32_t first = until_ring_ends(position, count);
+    unpack(bus.burst, first, &ring.samples[position % RING_SAMPLES]);
+    unpack(bus.burst + first, count - first, ring.samples);
     memory_barrier();
-    ring.stored = position;
+    ring.stored = position + count;
     return true;
 }
 
@@ -209,15 +222,9 @@ size_t iis3dwb_read(void *context, int16_t *counts, size_t capacity, bool *gap) 
         ring.gap_ahead = false;
         *gap = true;
     }
-    const uint32_t start = ring.taken % RING_SAMPLES;
-    size_t count = waiting < capacity ? waiting : capacity;
-    if (count > RING_SAMPLES - start) {
-        count = RING_SAMPLES - start;
-    }
+    const uint32_t count = until_ring_ends(ring.taken, waiting < capacity ? waiting : capacity);
     memory_barrier();
-    for (size_t i = 0; i < count; i++) {
-        ((sample *)counts)[i] = ring.samples[start + i];
-    }
+    rw_copy(counts, &ring.samples[ring.taken % RING_SAMPLES], count * sizeof(sample));
     memory_barrier();
     ring.taken += count;
     return count;

@@ -35,10 +35,11 @@ void spi_start_burst(uint8_t *bytes, uint32_t count) {
     static uint8_t filler; /* clocks the bus; in RAM, which an erase does not stall */
 
     /* The receiver is ready first and has priority, or the sender would overrun it. */
+    SPI2->CR2 = SPI_CR2_RXDMAEN;
     dma_start(DMA1, RECEIVE_STREAM, SPI2_REQUEST | DMA_SxCR_PL_HIGH | DMA_SxCR_MINC | DMA_SxCR_TCIE,
               bytes, count);
-    SPI2->CR2 = SPI_CR2_RXDMAEN | SPI_CR2_TXDMAEN;
     dma_start(DMA1, SEND_STREAM, SPI2_REQUEST | DMA_SxCR_DIR_TO_PERIPHERAL, &filler, count);
+    SPI2->CR2 = SPI_CR2_RXDMAEN | SPI_CR2_TXDMAEN;
 }
 
 void spi_finish_burst(void) {
