@@ -35,6 +35,7 @@ class Parts:
     unique_id: bytes = b"emulated-f4\0"
     freq_fine: int = 3
     """The sensor's rate error, in steps of 0.15%. Not 0, so that ignoring it shows."""
+    cycles_per_instruction: float = 1.0
     boot0: bool = False
     """Start in the ROM bootloader at power-on. A blank chip does so anyway."""
 
@@ -227,7 +228,7 @@ class Board:
         nominal_hz = round(self.rcc.nominal_core_hz)
         require(nominal_hz <= self._power.max_core_hz, "the core is too fast for its voltage scale")
         self._flash.check_wait_states(nominal_hz)
-        self.time.set_core_hz(self.rcc.core_hz)
+        self.time.set_pace(self.rcc.core_hz / self._parts.cycles_per_instruction)
         for timer in self._timers:
             timer.retime()
 

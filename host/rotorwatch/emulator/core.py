@@ -53,7 +53,9 @@ class Core:
         engine.hook_add(unicorn.UC_HOOK_TLB_FILL, _map_page)
         runnable = unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC
         flash_pointer = ctypes.addressof(ctypes.c_char.from_buffer(flash))
-        engine.mem_map_ptr(FLASH_BASE, len(flash), runnable, flash_pointer)
+        # Only mem_protect makes Unicorn drop the core's stores, leaving them to the NOR rules.
+        engine.mem_map_ptr(FLASH_BASE, len(flash), unicorn.UC_PROT_ALL, flash_pointer)
+        engine.mem_protect(FLASH_BASE, len(flash), runnable)
         engine.mem_map(RAM_BASE, RAM_BYTES, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
         engine.mem_map(ROM_BASE, ROM_BYTES, runnable)
         self.write(ROM_BASE, struct.pack("<II", RAM_BASE + 0x3000, BOOTLOADER_ENTRY | 1))

@@ -1,4 +1,4 @@
-"""Emulated time. One instruction takes one cycle of the core clock, and sleep takes no work."""
+"""Emulated time. It moves with the count of instructions, and jumps over sleep."""
 
 import math
 from collections.abc import Callable
@@ -12,22 +12,22 @@ class Timeline:
 
     def __init__(self, counter: Any) -> None:
         self._counter = counter
-        self._core_hz = 1.0
+        self._pace = 1.0
         self._base_s = 0.0
         self._base_count = 0
         self._due: dict[Action, float] = {}
 
     @property
     def now(self) -> float:
-        return self._base_s + (self._counter.executed - self._base_count) / self._core_hz
+        return self._base_s + (self._counter.executed - self._base_count) / self._pace
 
     @property
     def next_due(self) -> float:
         return min(self._due.values(), default=math.inf)
 
-    def set_core_hz(self, core_hz: float) -> None:
+    def set_pace(self, instructions_per_s: float) -> None:
         self._base_s, self._base_count = self.now, self._counter.executed
-        self._core_hz = core_hz
+        self._pace = instructions_per_s
         self.yield_now()
 
     def skip(self, seconds: float) -> None:
@@ -37,7 +37,7 @@ class Timeline:
     def stall(self, seconds: float) -> None:
         """Let time pass in the middle of an instruction."""
         self._base_s += seconds
-        self._counter.limit = max(0, self._counter.limit - int(seconds * self._core_hz))
+        self._counter.limit = max(0, self._counter.limit - int(seconds * self._pace))
 
     def at(self, when: float, action: Action) -> None:
         """Call `action` at that time, instead of any time set for it before."""
@@ -52,8 +52,8 @@ class Timeline:
 
     def fire(self) -> None:
         """Carry out, in order, all that is due."""
-        # Half a cycle of slack, so that rounding cannot leave an action just out of reach.
-        while self.next_due <= self.now + 0.5 / self._core_hz:
+        # Half an instruction of slack, so that rounding cannot leave an action just out of reach.
+        while self.next_due <= self.now + 0.5 / self._pace:
             action = min(self._due, key=self._due.__getitem__)
             del self._due[action]
             action()
@@ -67,4 +67,4 @@ class Timeline:
         self._counter.limit = 0
 
     def _count_at(self, when: float) -> int:
-        return self._counter.executed + max(1, math.ceil((when - self.now) * self._core_hz))
+        return self._counter.executed + max(1, math.ceil((when - self.now) * self._pace))
