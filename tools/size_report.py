@@ -34,6 +34,7 @@ _CONDITION = "(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?"
 @dataclass
 class Function:
     name: str
+    end: int
     frame_bytes: int = 0
     callees: set[int] = field(default_factory=set)
     calls_pointer: bool = False
@@ -80,8 +81,8 @@ class CallGraph:
     def __init__(self, elf: Any, symbols: list[Any]) -> None:
         text = elf.get_section_by_name(".text")
         self._base, self._code = text["sh_addr"], text.data()
-        named = {s["st_value"] & ~1: s.name for s in symbols if s["st_info"]["type"] == "STT_FUNC"}
-        self.functions = {address: Function(name) for address, name in named.items()}
+        named = {s["st_value"] & ~1: s for s in symbols if s["st_info"]["type"] == "STT_FUNC"}
+        self.functions = {at: Function(s.name, at + s["st_size"]) for at, s in named.items()}
         self._starts = sorted(named)
         self._constants = _words(_contents(elf, ".rodata") + _contents(elf, ".data"))
 
@@ -120,6 +121,8 @@ class CallGraph:
         for address, _, mnemonic, operands in decoder.disasm_lite(code, start):
             owner = self._owner(address)
             function = self.functions[owner]
+            if address >= function.end > owner:  # padding, which can read as a branch
+                continue
             function.frame_bytes += stack_taken(mnemonic, operands)
             register, _, immediate = operands.partition("#")
             if re.fullmatch(rf"bl?{_CONDITION}(\.w)?", mnemonic):

@@ -1,0 +1,78 @@
+"""What the whole firmware costs: the shipped image on the emulator, with its drivers.
+
+The node labels every frame of three axes, and its health snapshots follow each other with no pause
+(by default there is one a minute), with the speed and the bearing known so that all of it runs.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rotorwatch.bindings.protocol import MIN_LEARNING
+from rotorwatch.diagnosis.recipe import TrainOptions
+from rotorwatch.diagnosis.training import train
+from rotorwatch.models import Model
+from rotorwatch.node import Node
+from rotorwatch.node.flashing import flash
+from rotorwatch.physics import machine_from
+from rotorwatch.recordings import write_recording
+from rotorwatch.simulation import SimulatedMachine
+from tools import size_report
+from tools.bench.timing import Figure
+
+RATE_HZ, AXES, RPM = 26_667, 3, 1800
+CONDITIONS = ("healthy", "outer-race", "inner-race", "ball")
+TARGET_INSTRUCTIONS = 300
+MEASURED_S = 6.0  # twice round the envelope's three axes
+
+
+def simulated_model(folder: Path, method: str = "klid", seconds: float = 2.0) -> Model:
+    """A classifier for the reference sensor, fitted on the simulated machine."""
+    for condition in CONDITIONS:
+        (folder / condition).mkdir(parents=True)
+        for seed in (1, 2):
+            machine = SimulatedMachine(RATE_HZ, AXES, RPM, condition, seed=seed)
+            write_recording(folder / condition / f"{seed}.csv", machine.record(seconds))
+    return train(folder, options=TrainOptions(method=method, frame=4096)).model
+
+
+def instructions_per_sample(node: Node) -> float:
+    """For each axis, while a host follows the results."""
+    device, before = node.port.device, node.status()  # type: ignore[attr-defined]
+    start_s, start_count = device.panel().time_s, device.instructions()
+    for _ in node.follow():
+        if (seconds := device.panel().time_s - start_s) >= MEASURED_S:
+            break
+    count = device.instructions() - start_count
+    after = node.status()
+    if after.counters.overruns != before.counters.overruns:
+        raise RuntimeError("the node lost samples, so the count would flatter it")
+    for table in (after.classifier, after.baseline):
+        if table and table.idle_because:
+            raise RuntimeError(f"a table does not run: {table.idle_because}")
+    return count / (seconds * after.sensor.rate_hz * AXES)
+
+
+def load_figure(name: str, node: Node) -> Figure:
+    count, status = instructions_per_sample(node), node.status()
+    detail = f"arena {status.arena_used_bytes:,} bytes, stack {status.stack_used_bytes:,} bytes"
+    unit = "instructions per sample and axis"
+    return Figure(f"Emulated node: {name}", count, unit, TARGET_INSTRUCTIONS, True, detail)
+
+
+def run() -> Iterator[Figure]:
+    for usage in size_report.measure().usages:
+        yield Figure(f"STM32F4 {usage.name}", usage.used_bytes, "bytes", usage.limit_bytes, True)
+    with TemporaryDirectory() as scratch:
+        port = f"emu://{scratch}/node.flash?rpm={RPM}&condition=outer-race"
+        flash(port)
+        with Node(port) as node:
+            machine = machine_from(rpm=RPM, bearing="6205")
+            node.learn(MIN_LEARNING, machine=machine, interval_s=1)
+            while not node.status().baseline:
+                node.port.device.run(1.0)  # type: ignore[attr-defined]
+            yield load_figure("health alone", node)
+            for method in ("klid", "chmm"):
+                model = node.push(simulated_model(Path(scratch, method), method))
+                features = len(model.about["features"])
+                yield load_figure(f"health and {method} on {features} features", node)
