@@ -137,6 +137,7 @@ bool rw_app_is_watched(const rw_app *app) {
 }
 
 uint32_t rw_app_quiet_ms(const rw_app *app) {
-    const bool always = app->labelling.running || rw_capture_is_filling(&app->loan) || !app->sensor.present;
+    const bool always =
+        app->labelling.running || rw_capture_is_filling(&app->loan) || !app->sensor.present;
     return always ? 0 : rw_monitoring_quiet_ms(app);
 }

@@ -148,6 +148,7 @@ typedef struct {
     rw_slot baseline;
     rw_settings settings;
     rw_sensor_format sensor;
+    rw_signal monitored; /* those of its channels that the health monitor takes */
     uint8_t sensor_present;
     uint8_t state; /* the last snapshot's rw_state, or RW_NONE */
     uint8_t alarm_latched;
@@ -297,7 +298,11 @@ typedef struct {
     rw_machine machine; /* fields left at 0 come from the table */
 } rw_replay_begin;
 
-typedef enum { RW_SAMPLES_AFTER_GAP = 1, RW_SAMPLES_END_SNAPSHOT = 2 } rw_replay_flag;
+typedef enum {
+    RW_SAMPLES_AFTER_GAP = 1,
+    RW_SAMPLES_END_SNAPSHOT = 2,  /* after these samples */
+    RW_SAMPLES_AFTER_LEARNING = 4 /* learning ends before them, if it has not by itself */
+} rw_replay_flag;
 
 typedef struct {
     uint32_t boot; /* a node in another boot has been reset already, and only replies */

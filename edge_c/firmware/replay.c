@@ -38,22 +38,19 @@ int rw_replay_start(rw_app *app, rw_reader *request) {
 }
 
 /* The reply always has room: a result is far smaller than the samples that it takes. */
-static void report(rw_app *app, rw_reply *reply) {
+static void report(rw_app *app, const rw_result *result, rw_reply *reply) {
     rw_replay *replay = &app->loan.replay;
-    rw_result result;
-    while (rw_pipeline_take(&replay->pipeline, &result)) {
-        const rw_stamp stamp = {.first_sample = result.first_sample,
-                                .uptime_ms = app->clock.now_ms,
-                                .sequence = replay->results++,
-                                .model = replay->model,
-                                .samples = result.samples};
-        if (result.kind == RW_RESULT_FRAME) {
-            const rw_frame_item item = {stamp, result.diagnosis};
-            (void)rw_reply_add_item(reply, RW_ITEM_FRAME, &item, sizeof item);
-        } else {
-            const rw_snapshot_item item = {stamp, result.health};
-            (void)rw_reply_add_item(reply, RW_ITEM_SNAPSHOT, &item, sizeof item);
-        }
+    const rw_stamp stamp = {.first_sample = result->first_sample,
+                            .uptime_ms = app->clock.now_ms,
+                            .sequence = replay->results++,
+                            .model = replay->model,
+                            .samples = result->samples};
+    if (result->kind == RW_RESULT_FRAME) {
+        const rw_frame_item item = {stamp, result->diagnosis};
+        (void)rw_reply_add_item(reply, RW_ITEM_FRAME, &item, sizeof item);
+    } else {
+        const rw_snapshot_item item = {stamp, result->health};
+        (void)rw_reply_add_item(reply, RW_ITEM_SNAPSHOT, &item, sizeof item);
     }
 }
 
@@ -70,14 +67,25 @@ int rw_replay_push(rw_app *app, rw_reader *request, rw_reply *reply) {
     if ((flags & (uint32_t)RW_SAMPLES_AFTER_GAP) != 0) {
         rw_pipeline_gap(pipeline, 0);
     }
+    const bool monitors = pipeline->config.monitor;
+    if (monitors && (flags & (uint32_t)RW_SAMPLES_AFTER_LEARNING) != 0) {
+        (void)rw_monitor_finish_learning(&pipeline->monitor);
+    }
+    rw_result result;
     const size_t samples = request->left / sample_bytes;
     for (size_t done = 0; done < samples;) {
         done += rw_pipeline_push(pipeline, request->next + (done * sample_bytes), samples - done);
-        report(app, reply);
+        if (rw_pipeline_take(pipeline, &result)) {
+            report(app, &result, reply);
+        }
     }
-    if ((flags & (uint32_t)RW_SAMPLES_END_SNAPSHOT) != 0) {
+    if (monitors && (flags & (uint32_t)RW_SAMPLES_END_SNAPSHOT) != 0) {
         rw_pipeline_end_snapshot(pipeline);
-        report(app, reply);
+        if (!rw_pipeline_take(pipeline, &result)) { /* it has no samples: a sensor fault */
+            result = (rw_result){.first_sample = pipeline->sample, .kind = RW_RESULT_SNAPSHOT};
+            rw_monitor_end_snapshot(&pipeline->monitor, &result.health);
+        }
+        report(app, &result, reply);
     }
     return RW_OK;
 }

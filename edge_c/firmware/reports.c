@@ -54,6 +54,7 @@ int rw_report_status(rw_app *app, rw_reply *reply) {
         .baseline = app->baseline.slot,
         .settings = app->settings,
         .sensor = app->sensor.format,
+        .monitored = app->monitoring.pipeline.config.signal,
         .sensor_present = app->sensor.present,
         .state = app->events.seen_state,
         .alarm_latched = app->monitoring.latched,

@@ -16,7 +16,7 @@ typedef struct {
     uint64_t heard_ms; /* when it last gave samples, or was not asked to */
     uint32_t overruns;
     uint32_t losses;
-    bool wanted; /* at the last read: silence counts only from the first such */
+    bool wanted;     /* at the last read: silence counts only from the first such */
     bool broken_off; /* the next samples do not follow on from the last */
 } rw_sensor;
 

@@ -114,6 +114,7 @@ static void fill_frame(rw_pipeline *pipeline, const void *samples, size_t count)
         if (pipeline->config.format == RW_FORMAT_INT16) {
             const int16_t *from = (const int16_t *)samples + channel;
             int16_t *restrict to = (int16_t *)pipeline->frame + first;
+            RW_UNROLL(4)
             for (size_t i = 0; i < count; i++) {
                 to[i] = from[i * channels];
             }
@@ -131,6 +132,7 @@ static void fill_frame(rw_pipeline *pipeline, const void *samples, size_t count)
 
 static void convert(const int16_t *counts, size_t values, float units_per_count,
                     float *restrict out) {
+    RW_UNROLL(8)
     for (size_t i = 0; i < values; i++) {
         out[i] = (float)counts[i] * units_per_count;
     }
@@ -217,6 +219,16 @@ static bool reaches(const float *x, size_t length, float level) {
     return reached != 0;
 }
 
+/* At least the largest magnitude, and at most twice it, for a third of the work of `reaches`. */
+static float magnitude_bound(const int16_t *counts, size_t length) {
+    uint32_t bits = 0;
+    RW_UNROLL(8)
+    for (size_t i = 0; i < length; i++) {
+        bits |= (uint32_t)(counts[i] < 0 ? -1 - counts[i] : counts[i]);
+    }
+    return (float)(bits + 1);
+}
+
 static void diagnose_frame(rw_pipeline *pipeline, rw_diagnosis *out) {
     const rw_pipeline_config *config = &pipeline->config;
     const size_t length = config->model->signal.frame_length;
@@ -224,13 +236,16 @@ static void diagnose_frame(rw_pipeline *pipeline, rw_diagnosis *out) {
     bool sound = true;
     for (uint32_t channel = 0; channel < config->signal.channels; channel++) {
         float *x = pipeline->channel;
+        bool may_clip = config->clip_level > 0;
         if (config->format == RW_FORMAT_INT16) {
-            convert((int16_t *)pipeline->frame + channel * length, length, config->units_per_count,
-                    x);
+            const int16_t *counts = (int16_t *)pipeline->frame + channel * length;
+            convert(counts, length, config->units_per_count, x);
+            may_clip = may_clip && magnitude_bound(counts, length) * config->units_per_count >=
+                                       config->clip_level;
         } else {
             x = (float *)pipeline->frame + channel * length;
         }
-        if (config->clip_level > 0 && reaches(x, length, config->clip_level)) {
+        if (may_clip && reaches(x, length, config->clip_level)) {
             flags |= (uint32_t)RW_FRAME_CLIPPED;
         }
         const int status = rw_features_channel(&config->model->features, &pipeline->model_machine,

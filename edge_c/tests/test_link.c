@@ -22,7 +22,9 @@ static int decode(rw_link_decoder *decoder, const uint8_t *bytes, size_t count, 
 
 static void the_standard_check_string_has_the_known_frame(void) {
     /* The CRC-32 of "123456789" is 0xCBF43926. */
-    static const uint8_t expected[] = "\x00\x0E" "123456789" "\x26\x39\xF4\xCB"; /* and its zero */
+    static const uint8_t expected[] = "\x00\x0E"
+                                      "123456789"
+                                      "\x26\x39\xF4\xCB"; /* and its zero */
     memcpy(payload, "123456789", 9);
     CHECK(rw_link_encode(payload, 9, frame) == sizeof expected);
     CHECK(memcmp(frame, expected, sizeof expected) == 0);

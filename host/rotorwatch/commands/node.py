@@ -168,7 +168,7 @@ def ack(port: Port, baud: Baud = None) -> None:
 @app.command("log")
 def show_log(port: Port, baud: Baud = None, json: Json = False) -> None:
     """Show a node's log of alarms, changes of state and resets."""
-    from rotorwatch.node.wording import item_json, item_line
+    from rotorwatch.node.item_wording import item_json, item_line
 
     with _connect(port, baud) as node:
         events = node.events()
@@ -240,6 +240,18 @@ def replay(
     json: Json = False,
 ) -> None:
     """Send recordings through a node's classifier, or a folder through its health monitor."""
+    if any(source.is_dir() for source in sources):
+        if len(sources) > 1:
+            raise InputError("give one folder of snapshots, or else files")
+        from rotorwatch.commands.health import print_run
+        from rotorwatch.node.health_replay import replay_snapshots
+
+        with _connect(port, baud) as node, progress_bar("Replaying") as progress:
+            run = replay_snapshots(node, sources[0], baseline, reading, machine, progress)
+        print_json(run.json()) if json else print_run(run)
+        return
+    if baseline is not None:
+        raise InputError("--baseline goes with a folder of snapshots, not with a file")
     from rotorwatch.commands.diagnose import print_frames
     from rotorwatch.node.replay import replay_recording
 

@@ -23,8 +23,8 @@ def stream(
 ) -> None:
     """Follow live nodes: a line for each result. Logged events go to standard error."""
     from rotorwatch.node import Node
+    from rotorwatch.node.item_wording import item_json, item_line
     from rotorwatch.node.streaming import stream_results
-    from rotorwatch.node.wording import item_json, item_line
 
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         nodes = [stack.enter_context(Node(port, baud)) for port in ports]

@@ -13,7 +13,16 @@ from rotorwatch.bindings.protocol import ITEM, REQUEST, size_of
 from rotorwatch.diagnosis.frames import label_text
 from rotorwatch.node.dates import date_events
 from rotorwatch.node.exchange import PATIENCE_S, UnreachableError
-from rotorwatch.node.items import EVENT_KINDS, Event, Frame, Item, Snapshot, Stamp, split_items
+from rotorwatch.node.items import (
+    EVENT_KINDS,
+    Event,
+    Frame,
+    Item,
+    Monitored,
+    Snapshot,
+    Stamp,
+    split_items,
+)
 
 if TYPE_CHECKING:
     from rotorwatch.node.client import Node
@@ -21,6 +30,7 @@ if TYPE_CHECKING:
 PROBE_AFTER_S = 2.0
 """Of silence. A poll that does not wait then shows that the node lives, and mends a lost poll."""
 DATE_AGAIN_AFTER_S = 3600.0  # a node's clock may be 1% off
+_MAY_CHANGE_SIGNAL = ("boot", "classifier", "baseline", "learning-started", "learning-abandoned")
 _WRAP = 2**32
 
 
@@ -62,6 +72,7 @@ class Follower:
         self._heard = self._dated = time.monotonic()
         self._held: list[Any] = []  # events that wait for later ones to date them
         self._labels: dict[int, tuple[str, ...]] = {}
+        self._signal: Monitored | None = None
         self._reset_before: set[int] = set()  # kinds with no result yet since a reset
 
     def fileno(self) -> int:
@@ -73,7 +84,7 @@ class Follower:
         return time.monotonic() - self._heard < PATIENCE_S
 
     def pump(self) -> list[Item]:
-        """Whatever has arrived. It blocks only to greet a reset node or to fetch new labels."""
+        """Whatever has arrived. It blocks only to ask about a reset node or a new model."""
         items = self._receive(wait=False)
         self._keep_asking()
         return items
@@ -135,6 +146,8 @@ class Follower:
         for kind, data in split_items(reply[size_of("rw_poll_head") :]):
             if kind == ITEM.EVENT:
                 self._held.append(unpack("rw_event", data))
+                if EVENT_KINDS.get(self._held[-1].kind) in _MAY_CHANGE_SIGNAL:
+                    self._signal = None
             elif kind in (ITEM.FRAME, ITEM.SNAPSHOT):
                 results += self._result(kind, data, unix_s - head.uptime_ms / 1000)
         if head.more and not results:
@@ -187,12 +200,18 @@ class Follower:
         )
         self._reset_before.discard(kind)
         if not is_frame:
-            return [Snapshot(stamp, Health.from_struct(raw.health))]
+            return [Snapshot(stamp, Health.from_struct(raw.health), self._monitored())]
         found = raw.diagnosis
         label = label_text(found.label, labels)
         closest = labels[found.closest] if found.closest >= 0 else None
         clipped = bool(found.flags & CLIPPED)
         return [Frame(stamp, label, closest, found.strangeness, found.margin, clipped)]
+
+    def _monitored(self) -> Monitored:
+        if self._signal is None:
+            status = self.node.status()
+            self._signal = Monitored(status.monitored_channels, status.sensor.rate_hz)
+        return self._signal
 
     def _labels_of(self, identity: int) -> tuple[str, ...] | None:
         if identity not in self._labels and (table := self.node.table("classifier")):
@@ -217,6 +236,7 @@ class Follower:
                     powered_s=raw.powered_s,
                     running_s=raw.running_s,
                     health=Health.from_struct(raw.health) if kind in ("state", "alarm") else None,
+                    signal=self._monitored(),
                     missed=0 if expected is None else max(0, raw.number - expected),
                 )
             )

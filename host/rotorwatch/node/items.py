@@ -47,11 +47,20 @@ class Frame:
 
 
 @dataclass(frozen=True, slots=True)
+class Monitored:
+    """The signal that a `Health` speaks of, as the node takes it now."""
+
+    channel_names: tuple[str, ...]
+    rate_hz: float
+
+
+@dataclass(frozen=True, slots=True)
 class Snapshot:
     """The monitor's word on one snapshot."""
 
     stamp: Stamp
     health: Health
+    signal: Monitored
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +84,7 @@ class Event:
     powered_s: int
     running_s: int
     health: Health | None
+    signal: Monitored
     missed: int
 
     @property

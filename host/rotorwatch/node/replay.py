@@ -68,10 +68,20 @@ class Replay:
     def gap(self) -> None:
         self._flags |= SAMPLES.AFTER_GAP
 
-    def end_snapshot(self) -> Health | None:
-        """The snapshot's verdict, or None if it had no samples."""
+    def snapshot(self, stretches: Iterable[ArrayLike]) -> Health:
+        """Judge, or learn from, one snapshot: its gap-free (channels, n) stretches."""
+        for index, stretch in enumerate(stretches):
+            if index:
+                self.gap()
+            self.push(stretch)
         self._flags |= SAMPLES.END_SNAPSHOT
-        return next(map(Health.from_bytes, self._send(b"", ITEM.SNAPSHOT)), None)
+        verdicts = self._send(b"", ITEM.SNAPSHOT)
+        if not verdicts:
+            raise InputError("a replay through the classifier has no snapshots")
+        return Health.from_bytes(verdicts[0])
+
+    def finish_learning(self) -> None:
+        self._flags |= SAMPLES.AFTER_LEARNING
 
     def features(self) -> Floats:
         """The last frame's feature vector, as the node computed it."""

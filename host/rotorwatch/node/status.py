@@ -94,10 +94,8 @@ class SensorFormat:
 
     @classmethod
     def from_struct(cls, raw: Any) -> "SensorFormat":
-        axes = list(raw.axes)[: raw.channels]
-        names = tuple(_AXES.get(axis, str(number)) for number, axis in enumerate(axes, 1))
         g_per_count = raw.units_per_count * raw.g_per_unit or None
-        return cls(raw.rate_hz, names, raw.units_per_count, g_per_count)
+        return cls(raw.rate_hz, _channel_names(raw), raw.units_per_count, g_per_count)
 
     def __str__(self) -> str:
         unit = "in g" if self.g_per_count else "in no known unit"
@@ -159,6 +157,7 @@ class Status:
     baseline: StoredTable | None
     settings: Settings
     sensor: SensorFormat
+    monitored_channels: tuple[str, ...]
     sensor_present: bool
     state: str | None
     alarm_latched: bool
@@ -185,11 +184,17 @@ class Status:
             baseline=StoredTable.from_struct(raw.baseline, sensor),
             settings=Settings.from_struct(raw.settings),
             sensor=sensor,
+            monitored_channels=_channel_names(raw.monitored),
             sensor_present=bool(raw.sensor_present),
             state=STATES.get(raw.state),
             alarm_latched=bool(raw.alarm_latched),
             counters=_filled(Counters, raw.counters),
         )
+
+
+def _channel_names(raw: Any) -> tuple[str, ...]:
+    axes = list(raw.axes)[: raw.channels]
+    return tuple(_AXES.get(axis, str(number)) for number, axis in enumerate(axes, 1))
 
 
 def _filled(cls: Any, raw: Any, **converted: object) -> Any:

@@ -9,7 +9,7 @@ from rotorwatch.node.client import Node
 from rotorwatch.node.exchange import UnreachableError
 from rotorwatch.node.following import Follower
 from rotorwatch.node.items import Event, Frame, Item, Snapshot
-from rotorwatch.node.wording import item_line
+from rotorwatch.node.item_wording import item_line
 
 log = logging.getLogger(__name__)
 

@@ -1,13 +1,11 @@
-"""A node's status, results and events as lines for people and as JSON for programs."""
+"""A node's status and settings as lines for people and as JSON, and durations in words."""
 
 import math
 import re
 from dataclasses import asdict, astuple
-from datetime import datetime
 from typing import Any
 
 from rotorwatch.errors import InputError
-from rotorwatch.node.items import Event, Frame, Item, Snapshot
 from rotorwatch.node.status import Identity, Settings, Status, StoredTable
 
 _SECONDS = {"d": 86400, "h": 3600, "min": 60, "m": 60, "s": 1, "": 1}
@@ -105,54 +103,3 @@ def status_json(identity: Identity, status: Status) -> dict[str, Any]:
     return document
 
 
-def item_json(item: Item) -> dict[str, Any]:
-    """One flat object, whose `type` is "frame", "snapshot" or "event"."""
-    document = asdict(item)
-    health = document.pop("health", None) or {}
-    document = {"type": type(item).__name__.lower()} | document.pop("stamp", {}) | document
-    document["time"] = document["time"].isoformat(timespec="milliseconds")
-    if "model" in document:
-        document["model"] = f"{document['model']:08x}" if document["model"] else None
-    return document | health
-
-
-def item_line(item: Item) -> str:
-    if isinstance(item, Event):
-        lost = f"  [{item.missed} earlier events are no longer in the log]" if item.missed else ""
-        when = _time_text(item.time) + (" or earlier (estimated)" if item.estimated else "")
-        hours = item.running_s / 3600
-        return f"{when}  {item.summary}  (boot {item.boot}, {hours:.1f} running hours){lost}"
-    stamp = item.stamp
-    text = _frame_text(item) if isinstance(item, Frame) else _snapshot_text(item)
-    gap = f"  [after {stamp.missed} missed results]" if stamp.missed else "  [after a gap]"
-    return f"{_time_text(stamp.time)}  {text}{gap if stamp.after_gap else ''}"
-
-
-def _time_text(time: datetime) -> str:
-    return time.astimezone().strftime("%Y-%m-%d %H:%M:%S")
-
-
-def _frame_text(frame: Frame) -> str:
-    hint = f" (closest: {frame.closest})" if frame.label == "unknown" else ""
-    return f"frame {frame.stamp.sequence}  {frame.label}{hint}{', clipped' * frame.clipped}"
-
-
-def _snapshot_text(snapshot: Snapshot) -> str:
-    health = snapshot.health
-    unwatched = health.no_baseline and health.state == "learning"
-    parts = ["no baseline" if unwatched else health.state]
-    if health.learning_percent is not None:
-        parts[0] += f" {health.learning_percent}%"
-    if health.fault:
-        parts.append(health.fault)
-    if health.alarm_latched and health.state != "alarm":
-        parts.append("alarm latched")
-    if health.state != "sensor-fault":
-        parts.append(f"RMS {health.rms:.3g}")
-    if health.velocity_mm_s:
-        zone = f" (zone {health.zone})" if health.zone else ""
-        parts.append(f"{health.velocity_mm_s:.3g} mm/s{zone}")
-    if health.ikl is not None:
-        parts.append(f"index {health.ikl:.3g}")
-    parts += [word for word in ("clipped", "knock") if getattr(health, word)]
-    return f"snapshot {snapshot.stamp.sequence}  {', '.join(parts)}"

@@ -1,0 +1,83 @@
+"""What the tests of the node share: small models, and a line that misbehaves."""
+
+from dataclasses import replace
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from rotorwatch.diagnosis.recipe import TrainOptions
+from rotorwatch.diagnosis.training import train
+from rotorwatch.node import Node
+from rotorwatch.node.items import Frame, Snapshot
+from rotorwatch.recordings import Channel, write_recording
+from rotorwatch.simulation import SimulatedMachine
+
+CONDITIONS = ("healthy", "outer-race", "unbalance")
+
+
+def simulated(condition="healthy", seconds=1.0, rate_hz=12_000, channels=1, seed=0):
+    return SimulatedMachine(rate_hz, channels, condition=condition, seed=seed).record(seconds)
+
+
+@cache
+def classifier(rate_hz=12_000, names=("x",), frame=1024, method="klid", unit="g", scale=1.0):
+    """A model of CONDITIONS, on those of a three-axis sensor's channels that are named."""
+    rows = ["xyz".find(name) % 3 for name in names]
+    with TemporaryDirectory() as folder:
+        for condition in CONDITIONS:
+            Path(folder, condition).mkdir()
+            for seed in (1, 2):
+                axes = 1 if names == ("x",) else 3
+                recording = simulated(condition, 20 * frame / rate_hz, rate_hz, axes, seed)
+                chosen = replace(
+                    recording,
+                    samples=recording.samples[rows] * np.float32(scale),
+                    channels=tuple(Channel(name, unit) for name in names),
+                )
+                write_recording(Path(folder, condition, f"{seed}.csv"), chosen)
+        return train(folder, options=TrainOptions(method=method, frame=frame)).model
+
+
+def virtual(tmp_path, query=""):
+    return Node(f"sim://{tmp_path}/node.flash?{query}")
+
+
+def frames(follower, count):
+    return list(islice((item for item in follower if isinstance(item, Frame)), count))
+
+
+def snapshots(follower, count):
+    return list(islice((item for item in follower if isinstance(item, Snapshot)), count))
+
+
+class Line:
+    """A port with `change` applied to what passes through it, either way."""
+
+    def __init__(self, port, change):
+        self._port, self._change = port, change
+
+    def __getattr__(self, name):
+        return getattr(self._port, name)
+
+    def read(self, size):
+        return self._change(self._port.read(size))
+
+    def write(self, data):
+        return self._port.write(self._change(data))
+
+
+def damage(rate, seed=0):
+    """A change that flips, drops or repeats that share of the bytes."""
+    random = np.random.default_rng(seed)
+
+    def change(data):
+        damaged = bytearray(data)
+        for at in reversed(np.flatnonzero(random.random(len(data)) < rate).tolist()):
+            flipped = bytes([data[at] ^ random.integers(1, 256)])
+            damaged[at : at + 1] = (flipped, b"", data[at : at + 1] * 2)[random.integers(3)]
+        return bytes(damaged)
+
+    return change
