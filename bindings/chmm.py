@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rotorwatch.bindings.native import check, ffi, lib, pack, pointer
+from rotorwatch.bindings.native import Floats, check, ffi, lib, pack, pointer
 from rotorwatch.errors import InputError
 
 Doubles = NDArray[np.float64]
@@ -19,6 +19,15 @@ MAX_MIXTURES: int = lib.RW_CHMM_MAX_MIXTURES
 MAX_INPUTS: int = lib.RW_CHMM_MAX_INPUTS
 MAX_SEQUENCE: int = lib.RW_CHMM_MAX_SEQUENCE
 MIN_PROBABILITY: float = 1 / lib.RW_CHMM_LONGEST_ODDS
+
+# Most models forget their start within the first margin. With six of them between two more, a
+# piece is one block of the C pass.
+MARGINS = (32, 256)
+MARGINS_PER_PIECE = 6
+ENOUGH_SEQUENCES = 6  # they fill as many of the 8 lanes as the margins would leave
+# A seam's relative error bounds the error that it adds to the log-likelihood and the posteriors.
+SEAM_TOLERANCE = 1e-5
+NEGLIGIBLE = 1e-33  # under the tolerance even of the smallest joint transition, 1e-28
 
 
 def check_shape(dimensions: Sequence[int], states: int, mixtures: int) -> None:
@@ -148,7 +157,7 @@ def chmm_section(
 
 
 class _Batch:
-    """A checked `rw_chmm_batch`, and the arrays that it points into.
+    """A model and checked sequences, ready for the C passes.
 
     The model is moved to unit scale about zero first, so that float32 suits data in any unit.
     """
@@ -165,8 +174,7 @@ class _Batch:
             raise InputError("every sequence must have at least one frame and lie within the rows")
         centre = model.means.mean((0, 1))
         self.gain = 1 / np.sqrt(model.variances.mean((0, 1)))
-        self._order = np.argsort(-lengths, kind="stable")
-        self._lengths = lengths
+        self._starts, self._lengths, self._joint = starts, lengths, model.transitions.shape[1]
         section = chmm_section([model], 1, [0], [1], centre, self.gain)
         self._members = {
             "section": ffi.from_buffer("uint8_t[]", section),
@@ -174,24 +182,65 @@ class _Batch:
             "rows": pointer(rows),
             "centre": pointer(centre),
             "gain": pointer(self.gain),
-            "starts": pointer(starts[self._order]),
-            "lengths": pointer(lengths[self._order]),
-            "count": len(starts),
         }
 
-    def run(self, function: Any, other: Any) -> Doubles:
-        """The log-probabilities that `function` gives, in the caller's order and units."""
-        longest_first = np.zeros(len(self._order))
-        batch = ffi.new("rw_chmm_batch *", self._members)
-        check(function(batch, pointer(longest_first), other), "coupled HMM")
-        result: Doubles = self._lengths * np.log(self.gain).sum()
-        result[self._order] += longest_first
-        return result
+    def whole(self, function: Any, other: Any) -> Doubles:
+        """The log-probability that `function` gives for each sequence."""
+        pieces = np.stack([self._starts, self._lengths, 0 * self._starts, self._lengths], axis=1)
+        return self._run(function, other, pieces, None)
+
+    def expect(self, sums: dict[str, Doubles]) -> Doubles:
+        """Each sequence's log-likelihood. The arrays of `rw_chmm_sums` are filled in, if given.
+
+        A few long sequences would leave most vector lanes idle, so they are cut into pieces that
+        start from a guess a margin early. The result stands only if the pieces agree at every
+        seam, which shows that the guess was forgotten.
+        """
+        arrays = {name: pointer(array) for name, array in sums.items()}
+        struct = ffi.new("rw_chmm_sums *", arrays) if sums else ffi.NULL
+        longest = self._lengths.max()
+        for margin in MARGINS:
+            own = MARGINS_PER_PIECE * margin
+            if longest <= 2 * own or self._lengths.sum() >= ENOUGH_SEQUENCES * longest:
+                break
+            sequence, pieces = self._cut(own, margin, margin if sums else 0)
+            seams = np.zeros((len(pieces), 2, 2, self._joint), np.float32)
+            totals = self._run(lib.rw_chmm_expect, struct, pieces, seams)
+            joined = np.flatnonzero(np.diff(sequence) == 0)
+            if np.allclose(seams[joined, 1], seams[joined + 1, 0], SEAM_TOLERANCE, NEGLIGIBLE):
+                return np.bincount(sequence, totals).astype(np.float64)
+            for array in sums.values():
+                array[:] = 0
+        return self.whole(lib.rw_chmm_expect, struct)
+
+    def _cut(self, own: int, lead: int, tail: int) -> tuple[Integers, Integers]:
+        """The sequence of each piece, and the fields of its `rw_chmm_piece`."""
+        counts = -(-self._lengths // own)
+        sequence = np.repeat(np.arange(len(counts)), counts)
+        first = own * (np.arange(len(sequence)) - (np.cumsum(counts) - counts)[sequence])
+        begin, length = np.maximum(first - lead, 0), self._lengths[sequence]
+        end, stop = np.minimum(first + own, length), np.minimum(first + own + tail, length)
+        fields = [self._starts[sequence] + begin, stop - begin, first - begin, end - begin]
+        return sequence, np.stack(fields, axis=1)
+
+    def _run(self, function: Any, other: Any, pieces: Integers, seams: Floats | None) -> Doubles:
+        order = np.argsort(-pieces[:, 1], kind="stable")
+        members = self._members | {
+            "pieces": ffi.from_buffer("rw_chmm_piece[]", pieces[order]),
+            "count": len(pieces),
+            "seams": ffi.NULL if seams is None else pointer(seams),
+        }
+        totals = np.zeros(len(pieces))
+        check(function(ffi.new("rw_chmm_batch *", members), pointer(totals), other), "coupled HMM")
+        totals[order] = totals.copy()
+        if seams is not None:
+            seams[order] = seams.copy()
+        return totals + (pieces[:, 3] - pieces[:, 2]) * np.log(self.gain).sum()
 
 
 def log_likelihoods(model: ChmmParameters, sequences: Sequences) -> Doubles:
     """The log-likelihood of each sequence."""
-    return _Batch(model, sequences).run(lib.rw_chmm_expect, ffi.NULL)
+    return _Batch(model, sequences).expect({})
 
 
 def expectations(model: ChmmParameters, sequences: Sequences) -> Expectations:
@@ -205,9 +254,8 @@ def expectations(model: ChmmParameters, sequences: Sequences) -> Expectations:
         "second": model.means.shape,
     }
     sums = {name: np.zeros(shape) for name, shape in shapes.items()}
-    struct = ffi.new("rw_chmm_sums *", {name: pointer(array) for name, array in sums.items()})
     return Expectations(
-        log_likelihood=float(batch.run(lib.rw_chmm_expect, struct).sum()),
+        log_likelihood=float(batch.expect(sums).sum()),
         start=sums["start"],
         transitions=sums["transitions"].swapaxes(1, 2) * model.transitions.clip(MIN_PROBABILITY),
         mass=sums["mass"],
@@ -220,6 +268,6 @@ def viterbi(model: ChmmParameters, sequences: Sequences) -> tuple[Doubles, Integ
     """Each sequence's log-probability along its likeliest path, and the paths: (rows, chains)."""
     batch = _Batch(model, sequences)
     path = np.zeros(len(sequences.rows), np.uint8)
-    log_probabilities = batch.run(lib.rw_chmm_viterbi, pointer(path))
+    log_probabilities = batch.whole(lib.rw_chmm_viterbi, pointer(path))
     chains, states = model.start.shape
     return log_probabilities, np.stack(np.unravel_index(path, (states,) * chains), axis=1)

@@ -17,6 +17,8 @@
 /* A frame's likelihood is at least 1e-28, so this many multiply within float64. */
 #define FRAMES_PER_LOG 8
 
+enum { FORWARD, BACKWARD };
+
 /* What the forward pass leaves of one frame. */
 typedef struct {
     rw_vec *x;
@@ -30,7 +32,8 @@ typedef struct {
     const rw_chmm_batch *batch;
     rw_chmm model;
     size_t chains, states, mixtures, factors, gaussians, cells, frame_size;
-    size_t first, lanes; /* the sequences in hand */
+    const rw_chmm_piece *pieces; /* those in hand */
+    size_t first, lanes;
     rw_vec *frames, *checkpoints, *work, *future, *beta, *posterior, *marginals;
     rw_vec *start, *transitions, *mass, *first_moment, *second_moment;
 } pass;
@@ -45,10 +48,10 @@ static frame frame_at(const pass *p, size_t slot) {
     return f;
 }
 
-/* How many sequences in hand have a frame `t`. They are in the first lanes. */
+/* How many pieces in hand have a frame `t`. They are in the first lanes. */
 static size_t live_lanes(const pass *p, size_t t) {
     size_t lanes = p->lanes;
-    while (lanes > 0 && (size_t)p->batch->lengths[p->first + lanes - 1] <= t) {
+    while (lanes > 0 && p->pieces[lanes - 1].length <= (int64_t)t) {
         lanes--;
     }
     return lanes;
@@ -58,13 +61,32 @@ static rw_vec ones_in(size_t lanes) {
     return rw_if_less(rw_ramp(), rw_splat((float)lanes), rw_splat(1.0F), rw_splat(0.0F));
 }
 
+static bool owns(const rw_chmm_piece *piece, size_t t) {
+    return piece->own_from <= (int64_t)t && (int64_t)t < piece->own_to;
+}
+
+/* Hands out `message` in the lanes whose own frames begin or end at `t`. */
+static void note_seams(const pass *p, size_t t, size_t direction, const rw_vec *message) {
+    const size_t joint = p->model.joint;
+    for (size_t lane = 0; p->batch->seams != NULL && lane < p->lanes; lane++) {
+        const bool at_end = p->pieces[lane].own_to == (int64_t)t;
+        if (at_end || p->pieces[lane].own_from == (int64_t)t) {
+            float *out =
+                p->batch->seams + (((p->first + lane) * 2 + at_end) * 2 + direction) * joint;
+            for (size_t j = 0; j < joint; j++) {
+                out[j] = RW_LANE(message[j], lane);
+            }
+        }
+    }
+}
+
 /* Lanes past `lanes` keep the finite values of an earlier frame, and nothing reads their results.
  */
 static void gather(const pass *p, size_t t, size_t lanes, rw_vec *x) {
     const rw_chmm_batch *batch = p->batch;
     const size_t inputs = p->model.inputs;
     for (size_t lane = 0; lane < lanes; lane++) {
-        const double *row = batch->rows + ((size_t)batch->starts[p->first + lane] + t) * inputs;
+        const double *row = batch->rows + ((size_t)p->pieces[lane].start + t) * inputs;
         for (size_t i = 0; i < inputs; i++) {
             RW_LANE(x[i], lane) = (float)((row[i] - batch->centre[i]) * batch->gain[i]);
         }
@@ -89,10 +111,12 @@ static void forward(const pass *p, size_t begin, size_t end, const rw_vec *previ
             rw_vec log_factor = rw_chmm_emit(&p->model, 0, f.x, f.parts, f.emissions);
             *f.likelihood = rw_chmm_advance(&p->model, 0, previous, f.emissions, f.belief, p->work);
             previous = f.belief;
-            const size_t lanes = live_lanes(p, t);
-            for (size_t lane = 0; lane < lanes; lane++) {
-                logs[lane] += (double)RW_LANE(log_factor, lane);
-                products[lane] *= (double)RW_LANE(*f.likelihood, lane);
+            note_seams(p, t + 1, FORWARD, f.belief);
+            for (size_t lane = 0; lane < p->lanes; lane++) {
+                if (owns(p->pieces + lane, t)) {
+                    logs[lane] += (double)RW_LANE(log_factor, lane);
+                    products[lane] *= (double)RW_LANE(*f.likelihood, lane);
+                }
             }
         }
         for (size_t lane = 0; totals != NULL && lane < live_lanes(p, stretch); lane++) {
@@ -180,7 +204,14 @@ static void add_moments(const pass *p, frame f) {
 static void backward_step(const pass *p, size_t t, frame f) {
     const size_t joint = p->model.joint;
     const rw_vec ended = 1.0F - ones_in(live_lanes(p, t + 1));
-    pull(p, 0, f.belief, p->future, p->beta);
+    rw_vec owned = rw_splat(0.0F);
+    for (size_t lane = 0; lane < p->lanes; lane++) {
+        RW_LANE(owned, lane) = (float)owns(p->pieces + lane, t);
+    }
+    for (size_t j = 0; j < joint; j++) {
+        p->posterior[j] = f.belief[j] * owned;
+    }
+    pull(p, 0, p->posterior, p->future, p->beta);
     rw_vec total = rw_splat(0.0F);
     for (size_t j = 0; j < joint; j++) {
         p->beta[j] += ended;
@@ -192,9 +223,10 @@ static void backward_step(const pass *p, size_t t, frame f) {
     rw_chmm_expand(&p->model, f.emissions, p->future);
     for (size_t j = 0; j < joint; j++) {
         const rw_vec beta = p->beta[j] * correction;
-        p->posterior[j] = f.belief[j] * beta;
+        p->posterior[j] *= beta;
         p->future[j] = p->future[j] * inverse * beta;
     }
+    note_seams(p, t, BACKWARD, p->future);
     marginalise(p);
     add_moments(p, f);
     if (t == 0) {
@@ -209,9 +241,9 @@ static void drain(rw_vec *from, size_t count, double *to) {
     }
 }
 
-static void run_sequences(const pass *p, double *totals, const rw_chmm_sums *sums) {
+static void run_pieces(const pass *p, double *totals, const rw_chmm_sums *sums) {
     const size_t joint = p->model.joint;
-    const size_t length = (size_t)p->batch->lengths[p->first];
+    const size_t length = (size_t)p->pieces[0].length;
     const size_t blocks = (length + BLOCK - 1) / BLOCK;
     for (size_t block = 0; block < blocks; block++) {
         rw_vec *checkpoint = block == 0 ? NULL : p->checkpoints + (block - 1) * joint;
@@ -244,7 +276,7 @@ static rw_vec *take(rw_arena *arena, size_t vectors) {
 
 static void lay_out(pass *p, rw_arena *arena) {
     const size_t joint = p->model.joint;
-    const size_t longest = (size_t)p->batch->lengths[0];
+    const size_t longest = (size_t)p->batch->pieces[0].length;
     p->frames = take(arena, (longest < BLOCK ? longest : BLOCK) * p->frame_size);
     p->checkpoints = take(arena, longest / BLOCK * joint);
     p->work = take(arena, 2 * p->chains * joint);
@@ -288,7 +320,8 @@ int rw_chmm_expect(const rw_chmm_batch *batch, double *log_likelihoods, const rw
 #endif
     for (; p.first < batch->count; p.first += RW_LANES) {
         p.lanes = batch->count - p.first < RW_LANES ? batch->count - p.first : RW_LANES;
-        run_sequences(&p, log_likelihoods + p.first, sums);
+        p.pieces = batch->pieces + p.first;
+        run_pieces(&p, log_likelihoods + p.first, sums);
     }
 #ifdef __SSE2__
     _mm_setcsr(mode);

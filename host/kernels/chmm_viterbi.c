@@ -81,6 +81,7 @@ static double decode(const decoder *d, size_t start, size_t length, uint8_t *pat
     }
     for (size_t t = length; t-- > 0;) {
         path[start + t] = (uint8_t)leader;
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): no piece is longer than the first
         leader = d->came_from[t * joint + leader];
     }
     return log_probability;
@@ -94,14 +95,14 @@ int rw_chmm_viterbi(const rw_chmm_batch *batch, double *log_probabilities, uint8
     const size_t factors = (size_t)d.model.header->chains * d.model.header->states;
     const size_t gaussians = factors * d.model.header->mixtures;
     d.x = aligned_alloc(sizeof(rw_vec), (d.model.inputs + gaussians + factors) * sizeof(rw_vec));
-    d.came_from = calloc((size_t)batch->lengths[0], d.model.joint);
+    d.came_from = calloc((size_t)batch->pieces[0].length, d.model.joint);
     const bool allocated = d.x != NULL && d.came_from != NULL;
     if (allocated) {
         d.parts = d.x + d.model.inputs;
         d.emissions = d.parts + gaussians;
         for (size_t s = 0; s < batch->count; s++) {
             log_probabilities[s] =
-                decode(&d, (size_t)batch->starts[s], (size_t)batch->lengths[s], path);
+                decode(&d, (size_t)batch->pieces[s].start, (size_t)batch->pieces[s].length, path);
         }
     }
     free(d.x);

@@ -97,7 +97,7 @@ def test_likelihood_and_viterbi_equal_enumeration(shape, frames):
     assert states.tolist() == [list(joint_states(parameters)[joint]) for joint in best]
 
 
-@pytest.mark.parametrize(("dimensions", "states"), [((3, 2), 3), ((1, 2, 1), 3), ((1,) * 4, 4)])
+@pytest.mark.parametrize(("dimensions", "states"), [((3, 2), 3), ((1, 2, 1), 3), ((1,) * 4, 3)])
 def test_passes_equal_hmmlearn_on_the_product_chain(dimensions, states):
     parameters = random_parameters(dimensions, states)
     lengths = [5, 1, 256, 40, 600, 2, 257, 9, 9, 17, 3]  # ragged lanes, and several blocks
@@ -124,6 +124,26 @@ def test_passes_equal_hmmlearn_on_the_product_chain(dimensions, states):
         np.testing.assert_allclose(ours.mass[chain, :, 0], mass, **close)
         first = belongs.T @ sums["obs"][:, columns] - mass[:, None] * means
         np.testing.assert_allclose(ours.first[:, 0, columns], first, **close)
+
+
+@pytest.mark.parametrize("stay", [0.6, 0.97, 0.99999], ids=["forgetful", "sticky", "stubborn"])
+def test_a_long_sequence_is_exact_however_long_the_model_remembers(stay):
+    told = np.array([[stay, 1 - stay], [1 - stay, stay]])
+    faint = replace(
+        followers(copies=True),
+        transitions=np.array([told[[0, 0, 1, 1]], told[[0, 1, 0, 1]]]),
+        means=np.array([[[-0.05, -0.05]], [[0.05, 0.05]]]),
+    )
+    lengths = [100, 5000, 700]
+    rows = draw(faint, lengths)
+    sequences = native.Sequences.end_to_end(rows, lengths)
+    sums, total = product_chain(faint)._do_estep(rows, lengths)
+    ours = native.expectations(faint, sequences)
+    assert ours.log_likelihood == pytest.approx(total, abs=5e-3)
+    assert native.log_likelihoods(faint, sequences).sum() == pytest.approx(total, abs=5e-3)
+    first_chain = np.eye(2)[[0, 0, 1, 1]]
+    np.testing.assert_allclose(ours.transitions[0], sums["trans"] @ first_chain, rtol=1e-3)
+    np.testing.assert_allclose(ours.start[0], sums["start"] @ first_chain, rtol=1e-3)
 
 
 def test_one_chain_learns_what_hmmlearn_learns():

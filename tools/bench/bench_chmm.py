@@ -14,14 +14,8 @@ from rotorwatch.diagnosis.kernel_pca import WaveletKernelPCA
 from tools.bench.timing import Figure, best_seconds, speedup
 
 EM_STEPS = 10
-# Chains, states, sequences, frames, and whether the targets apply. One sequence alone fills one
-# vector lane in eight, so it is the worst case and is shown for that.
-CASES = (
-    (2, 3, 200, 100, True),
-    (2, 4, 200, 100, True),
-    (3, 3, 200, 100, True),
-    (2, 4, 1, 20_000, False),
-)
+# Chains, states, sequences, and frames in each.
+CASES = ((2, 3, 200, 100), (2, 4, 200, 100), (3, 3, 200, 100), (2, 4, 1, 20_000))
 FEATURES = 12
 SCALE = 2 * FEATURES**0.5
 
@@ -49,15 +43,14 @@ def product_chain(model: ChmmParameters, n_iter: int = EM_STEPS) -> GaussianHMM:
     )
     digits = np.indices((states,) * chains).reshape(chains, -1).T
     own = np.repeat(digits, model.dimensions, axis=1), 0, np.arange(sum(model.dimensions))
+    peer.n_features = sum(model.dimensions)
     peer.startprob_ = reduce(np.kron, model.start)
     peer.transmat_ = np.array([reduce(np.kron, row) for row in model.transitions.swapaxes(0, 1)])
     peer.means_, peer.covars_ = model.means[own], model.variances[own]
     return peer
 
 
-def _hmm_figures(
-    chains: int, states: int, count: int, frames: int, aimed: bool
-) -> Iterator[Figure]:
+def _hmm_figures(chains: int, states: int, count: int, frames: int) -> Iterator[Figure]:
     dimensions, lengths = (3,) * chains, np.full(count, frames)
     rows = CoupledHMM.from_parameters(random_parameters(dimensions, states)).sample(
         count * frames, 0
@@ -69,14 +62,14 @@ def _hmm_figures(
         f"CHMM fit, {case}",
         lambda: model.fit(rows, lengths=lengths, initial=first),
         lambda: product_chain(first).fit(rows, lengths),
-        4 if aimed else None,
+        4,
     )
     if model.n_iter_ != EM_STEPS:
         raise RuntimeError("EM ended early, so the two did not do the same work")
     ours = partial(model.score, rows, lengths=lengths)
     peer = partial(product_chain(model.parameters_).score, rows, lengths)
     np.testing.assert_allclose(ours(), peer(), rtol=1e-5)
-    yield speedup(f"CHMM score, {case}", ours, peer, 8 if aimed else None)
+    yield speedup(f"CHMM score, {case}", ours, peer, 8)
 
 
 def mexican_hat_matrix(a: Doubles, b: Doubles) -> Doubles:

@@ -201,7 +201,7 @@ class CoupledHMM(BaseEstimator):
     def _first_guess(
         self, rows: Doubles, dimensions: tuple[int, ...], reference: Doubles
     ) -> ChmmParameters:
-        """Each chain's states from k-means, their Gaussians from k-means within, and no coupling."""
+        """Each chain's states from k-means, their Gaussians from k-means within; no coupling."""
         random = check_random_state(self.random_state)
         chains, states, mixtures = len(dimensions), self.n_states, self.n_mixtures
         sample = rows[some_rows(len(rows), MIN_SAMPLE, random)]

@@ -10,6 +10,7 @@ from sklearn.cluster import KMeans
 MIN_SAMPLE = 2000
 SAMPLE_PER_CENTRE = 8
 ROUNDS = 10
+MAX_SEEDED = 64  # so many random rows cover the data, and k-means++ would take most of the time
 
 
 def some_rows(count: int, most: int, random: np.random.RandomState) -> NDArray[np.intp]:
@@ -26,6 +27,6 @@ def cluster_centres(rows: NDArray[Any], count: int, random: np.random.RandomStat
     distinct = np.unique(sample.round(4), axis=0, return_index=True)[1]
     if len(distinct) <= count:
         return sample[distinct]
-    return (
-        KMeans(count, n_init=1, max_iter=ROUNDS, random_state=random).fit(sample).cluster_centers_
-    )
+    first = "k-means++" if count <= MAX_SEEDED else sample[random.permutation(distinct)[:count]]
+    means = KMeans(count, init=first, n_init=1, max_iter=ROUNDS, random_state=random)
+    return means.fit(sample).cluster_centers_

@@ -125,7 +125,11 @@ class WaveletKernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         return tags
 
     def _kernel(
-        self, points: Floats, scale: float, centre: ArrayLike = 0.0, spread: ArrayLike = 1.0
+        self,
+        points: Floats,
+        scale: float,
+        centre: Doubles | float = 0.0,
+        spread: Doubles | float = 1.0,
     ) -> Projection:
         """A projection on standardised `points` that has no components yet."""
         ones = np.ones(points.shape[1])
@@ -235,10 +239,9 @@ def _nystrom(
         )
         typical = max(np.trace(within) / len(within), ZERO_VARIANCE / (1 - supervision))
         metric = (1 - supervision) * metric + supervision * within / typical
-    values, vectors = linalg.eigh(total, metric)
-    leading = np.flatnonzero(values > max(NOISE_SHARE * values[-1], ZERO_VARIANCE))[::-1][
-        :components
-    ]
+    largest = max(len(total) - components, 0), len(total) - 1
+    values, vectors = linalg.eigh(total, metric, subset_by_index=largest)
+    leading = np.flatnonzero(values > max(NOISE_SHARE * values[-1], ZERO_VARIANCE))[::-1]
     return _finished(kernel, basis @ vectors[:, leading], means, values[leading], components)
 
 

@@ -16,6 +16,9 @@ from rotorwatch.features import FeatureSet, chmm_paper_features, standard_featur
 from rotorwatch.features.packets import DEFAULT_LEVEL
 from rotorwatch.physics import Machine
 
+# A class's limit is this many times the misfit that 95% of single training frames stay under. On
+# CWRU, 2 to 6 times all call over 90% of a left-out class unknown, and no frame of a load between
+# two trained ones.
 LIMIT_QUANTILE = 0.95
 LIMIT_FACTOR = 3.0
 
@@ -38,7 +41,11 @@ class Settings:
     kernel: str = "mexican-hat"
 
 
+# Chosen on CWRU across loads and on ADI across speeds. Keeping every feature with few landmarks
+# beat the reverse, and these sizes keep nine classes on three axes under 24 KB.
 ROBUST = Settings(components=8, landmarks=60, scale=3.0, supervision=0.8, mixtures=1, pooling=0.8)
+# The paper gives the features and the 3 components; the rest is assumed. Its 160 training groups a
+# channel are all landmarks, so on its own experiment the kernel PCA is exact.
 PAPER = Settings(components=3, landmarks=320, scale=None, supervision=0.0, mixtures=2, pooling=0.0)
 
 
@@ -99,6 +106,7 @@ class ChmmRecipe:
 
 def _limits(stages: Stages, examples: Examples, best_fits: Doubles) -> Doubles:
     """For each class, how far below its best a sequence may fit and still be named."""
+    # A class that happens to be tight in training gets no less room than the others.
     alone = np.arange(len(examples))
     fits = stages.classifier.log_likelihood(stages.project(examples.features), runs=alone)
     misfits = best_fits[examples.labels] - fits[alone, examples.labels]
