@@ -141,6 +141,7 @@ def test_the_numbered_heading_of_pandas_is_no_sample(saved, indexed):
         ("level\n" + "12,5\n13,7\n" * 20, "one number or two"),
         (CLEAN.replace("Time (s)", "Frequency (Hz)"), "spectrum"),
         ("".join(f"{i}\n" for i in range(99)), "no signal"),
+        ("12:00:00.010 -> 0.25,0.5\n" * 20, "is not a time"),
         (HEADING, "no table of numbers"),
         ("", "empty"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not text"),
@@ -216,6 +217,9 @@ STEPS = np.arange(ROWS)
             25000,
         ),
         ("time,a\n", STEPS * 0.05, None),  # seconds at 20 Hz, or milliseconds at 20 kHz
+        (",time,a\n", [f"{i},{i / 1000}" for i in STEPS], 1000),
+        ("seconds_elapsed,a\n", STEPS / 50, 50),
+        ("", [f"2024-03-05T12:00:{i / 100:05.2f}+01:00" for i in STEPS], 100),
         ("sample,a\n", STEPS, None),
         ("", STEPS % 256, None),
     ],
@@ -283,6 +287,13 @@ def test_speed_and_label_columns_are_no_signals(saved):
 def test_a_stated_rate_is_taken_only_when_beyond_doubt(saved, line, rate_hz):
     rows = "".join(f"{x},{y}\n" for x, y in SIGNALS.T)
     assert read(saved(f"{line}\nx,y\n{rows}")).rate_hz == rate_hz
+
+
+def test_labviews_settings_are_no_samples_even_without_a_time_column(saved):
+    settings = "Samples\t400\t400\nY_Unit_Label\tg\tg\n***End_of_Header***\nX_Value\tx\ty\n"
+    recording = read(saved(settings + "".join(f"\t{x}\t{y}\n" for x, y in SIGNALS.T)))
+    assert (recording.names, recording.unit) == (("x", "y"), "g")
+    np.testing.assert_array_equal(recording.samples, SIGNALS)
 
 
 def test_a_stated_rate_must_agree_with_the_time_column(saved):

@@ -135,7 +135,9 @@ def _single_clock(column: Column) -> Clock | None:
                 f"{column} is a frequency axis: this is a spectrum, not a waveform; "
                 "export the time signal"
             )
-    return Clock((column,), (1.0,), unit_s, is_time or column.number == 1)
+    fractional = bool(np.any(np.modf(column.values[:_TURNING_ROWS])[0]))
+    unnamed = column.number == 1 or is_placeholder(column.name)
+    return Clock((column,), (1.0,), unit_s, fractional and (is_time or unnamed))
 
 
 def _counts_up(column: Column) -> bool:

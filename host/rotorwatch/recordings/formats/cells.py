@@ -14,7 +14,11 @@ EMPTY_CELLS = (
     *("", " ", "-", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None"),
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!"),
 )
-TIME_OF_DAY = r"(?P<hours>\d{1,2}):(?P<minutes>\d\d):(?P<seconds>\d\d(?:[.,]\d+)?)"
+# The end of a time stamp. Only a zone, AM or PM, or a year may follow: more could be a sample.
+TIME_OF_DAY = (
+    r"(?P<hours>\d{1,2}):(?P<minutes>\d\d):(?P<seconds>\d\d(?:[.,]\d+)?)(?::\d+)?"
+    r" ?[A-Za-z]{0,4}(?:[-+]\d\d:?\d\d| ?\d{4})?[\]\s]*$"
+)
 
 _NUMBER = re.compile(
     r"[-+]?(?:(?:\d++(?:[.,]\d{3})*(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?|inf|infinity)", re.I
@@ -25,6 +29,7 @@ _DRESSED_NUMBER = re.compile(r"\([\d.,]+\)|[\d.,]+-|-?\d{1,3}( \d{3})+([.,]\d+)?
 _NUMBER_AND_WORD = re.compile(r"[-+]?\d*[.,]\d+ ?(?P<unit>[^\d.,].*)|[-+]?\d+ (?P<spaced>.+)")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
 _TIME = re.compile(TIME_OF_DAY)
+_HOLDS_TIME = re.compile(r"\d:\d\d:\d\d")
 
 
 class Kind(enum.IntEnum):
@@ -48,7 +53,7 @@ def kind_of(cell: str) -> Kind:
         return Kind.NUMBER
     if cell in EMPTY_CELLS:
         return Kind.EMPTY
-    return Kind.TIME if _TIME.search(cell) else Kind.TEXT
+    return Kind.TIME if _HOLDS_TIME.search(cell) else Kind.TEXT
 
 
 def kinds_of(cells: Sequence[str]) -> tuple[Kind, ...]:

@@ -16,7 +16,7 @@ SPACES = " "
 _DELIMITERS = "\t;|,"
 # A cell between spaces: quoted, or a word with its bracketed unit, or a date with its time.
 _SPACED_CELL = re.compile(
-    r'"([^"]*)"|(\d+[-/.]\d+[-/.]\d+ \d+:\S+|[^\s(\[]\S* [(\[][^)\]]*[)\]]|\S+)'
+    r'"([^"]*)"|(\d+[-/.]\d+[-/.]\d+ \d+:\S+|[^\s(\[]\S* [(\[][^)\]]{1,40}[)\]]|\S+)'
 )
 _COMMA_DECIMAL = r"[-+]?\d+(?:,\d+)?(?:[eE][-+]?\d+)?"
 _SPACED_COMMA_DECIMALS = re.compile(rf"\s*{_COMMA_DECIMAL}(?: +{_COMMA_DECIMAL})*\s*")

@@ -14,7 +14,8 @@ from rotorwatch.recordings.units import canonical_unit, known_unit
 _BRACKETED = re.compile(r"(.*?)\s*(?:\((.*)\)|\[(.*)\])", re.DOTALL)
 # An ending is taken for a unit only where it cannot be a position, as the V of `motor_V` can.
 _UNIT_ENDING = re.compile(
-    r"(?:t|time|timestamp|elapsed)(?:[_ ]|(?: in| ?/) ?)([mμun]?s|sec)|"
+    r"(?:t|time|timestamp|elapsed)(?:[_ ]|(?: in| ?/) ?)([mμun]?s|sec|seconds)|"
+    r"(seconds)[_ ]elapsed|"
     r".+?(?:_| in | ?/ ?)(m?g|m_?s2|mps2|m/s\^?2)|.+?(?: in| ?/) ?(m?V)",
     re.IGNORECASE,
 )
@@ -45,7 +46,7 @@ def parse_heading(text: str, number: int) -> Heading:
         else:
             unit = None
     elif match := _UNIT_ENDING.fullmatch(text):
-        unit = known_unit(match[1] or match[2] or match[3])
+        unit = known_unit(next(filter(None, match.groups())))
     elif len(text) > 1 and known_unit(text) in _BARE_TIME_UNITS:
         unit = known_unit(text)
     return Heading(name or placeholder(number), unit, text)

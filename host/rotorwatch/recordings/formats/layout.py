@@ -102,6 +102,7 @@ def _is_data(cells: Row, kinds: tuple[Kind, ...]) -> bool:
         and all(found[i] in (kinds[i], Kind.EMPTY) for i in filled)
         # Dashes and blanks alone are a row of units; nan is a lost sample.
         and any(cells[i] not in ("", "-") for i in filled)
+        and (kinds[0], found[0]) != (Kind.EMPTY, Kind.TEXT)
         and Kind.TEXT not in found[len(kinds) :]
     )
 

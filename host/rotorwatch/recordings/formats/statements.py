@@ -22,6 +22,8 @@ _BETWEEN = r"[\s:=,;]+"
 _RATE_UNITS_HZ = {"": 1.0, "hz": 1.0, "sps": 1.0, "s/s": 1.0, "khz": 1e3, "ks/s": 1e3}
 # A smaller bare number is rather in kilohertz, or is the full scale that `FS` also stands for.
 _LOWEST_BARE_RATE_HZ = 100
+# Statements are short, and the patterns below take quadratic time on a run of blanks.
+_LONGEST_LINE = 300
 
 
 def _quantity(name: str) -> re.Pattern[str]:
@@ -38,7 +40,7 @@ def _quantity(name: str) -> re.Pattern[str]:
 _RATE = _quantity(f"{RATE_NAME}|^rate")
 _STEP = _quantity(STEP_NAME)
 _SPEED = _quantity(r"rpm|(?:shaft\s)?speed(?=.*rpm)")
-_UNIT = re.compile(rf"(?:y[\s_])?units?{_BETWEEN}(\S+)\s*", re.IGNORECASE)
+_UNIT = re.compile(rf"(?:y[\s_])?units?(?:_label)?{_BETWEEN}(\S+)(?:\s+\1)*\s*", re.IGNORECASE)
 _STARTED = re.compile(rf"started{_BETWEEN}(\S+)\s*")
 _VERSION = re.compile(r"rotorwatch\srecording:\sversion\s(\d{1,9})\s*")
 
@@ -57,7 +59,7 @@ def find_statements(lines: Sequence[str]) -> Statements:
     """Collect the facts from lines whose cells are joined by tabs."""
     rate_hz = unit = rpm = started = None
     for raw in lines:
-        line = unicodedata.normalize("NFKC", raw)
+        line = unicodedata.normalize("NFKC", raw[:_LONGEST_LINE])
         if match := _RATE.search(line):
             rate_hz = _rate_hz(_value(match), _unit(match).lower()) or rate_hz
         elif match := _STEP.search(line):

@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from pyarrow import csv
 
 from rotorwatch.errors import InputError
-from rotorwatch.recordings.formats.cells import TIME_OF_DAY, Kind
+from rotorwatch.recordings.formats.cells import EMPTY_CELLS, TIME_OF_DAY, Kind
 from rotorwatch.recordings.formats.dialect import SPACES, detect_dialect
 from rotorwatch.recordings.formats.layout import find_layout
 from rotorwatch.recordings.formats.table import Columns, Table, is_summary
@@ -187,7 +187,8 @@ class _Parser:
             codes = codes.copy()
             codes[1:] -= (codes[1:] == ord(SPACES)) & (codes[:-1] > ord(SPACES))
         quoted = '"' in text
-        arrow = csv.read_csv(pa.BufferReader(pa.py_buffer(codes)), *self._options(quoted))
+        options = self._options(plain=not (quoted or "N" in text or "n" in text))
+        arrow = csv.read_csv(pa.BufferReader(pa.py_buffer(codes)), *options)
         lines = int(np.count_nonzero(codes[:-1] == ord("\n"))) + 1
         if quoted and arrow.num_rows != lines:
             raise pa.ArrowInvalid("an open quote may have swallowed rows")
@@ -211,17 +212,18 @@ class _Parser:
 
 @lru_cache(maxsize=16)
 def _arrow_options(
-    delimiter: str, decimal: str, kinds: tuple[Kind, ...], quoted: bool
+    delimiter: str, decimal: str, kinds: tuple[Kind, ...], plain: bool
 ) -> tuple[Any, Any, Any]:
+    """Plain text has no quotes and no words for an empty cell; looking for them costs a tenth."""
     names = [str(index) for index in range(len(kinds))]
     types = [pa.string() if kind in (Kind.TIME, Kind.TEXT) else pa.float64() for kind in kinds]
     return (
         # Callers work on many files at once; threads within a file only get in their way.
         csv.ReadOptions(column_names=names, use_threads=False, block_size=2 * BLOCK_BYTES),
-        csv.ParseOptions(delimiter=delimiter, quote_char='"' if quoted else False),
+        csv.ParseOptions(delimiter=delimiter, quote_char=False if plain else '"'),
         csv.ConvertOptions(
             column_types=dict(zip(names, types, strict=True)),
-            null_values=["", " "],  # each one slows every cell; the rest go cell by cell
+            null_values=["", " "] if plain else EMPTY_CELLS,
             decimal_point=decimal,
         ),
     )
