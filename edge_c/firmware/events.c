@@ -114,9 +114,8 @@ bool rw_events_report(const rw_events *events, uint32_t first, rw_reply *reply) 
     /* A host that is ahead knew a store that has since been erased. */
     first = first > events->next ? 0 : first;
     rw_record record;
-    for (uint32_t cursor = 0; rw_journal_next_logged(events->journal, &cursor, &record);) {
+    for (uint32_t cursor = 0; rw_journal_next_logged(events->journal, first, &cursor, &record);) {
         if (record.bytes >= BARE_EVENT_BYTES && record.bytes <= sizeof(rw_event) &&
-            ((const rw_event *)record.data)->number >= first &&
             !rw_reply_add_item(reply, RW_ITEM_EVENT, record.data, record.bytes)) {
             return false;
         }

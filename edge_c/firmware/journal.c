@@ -142,7 +142,8 @@ rw_record rw_journal_latest(const rw_journal *journal, rw_record_type type) {
                                       : record_at(journal, journal->latest[type]);
 }
 
-bool rw_journal_next_logged(const rw_journal *journal, uint32_t *cursor, rw_record *record) {
+bool rw_journal_next_logged(const rw_journal *journal, uint32_t first, uint32_t *cursor,
+                            rw_record *record) {
     if (journal->count[RW_RECORD_EVENT] + journal->count[RW_RECORD_ALARM] == 0) {
         return false;
     }
@@ -151,7 +152,8 @@ bool rw_journal_next_logged(const rw_journal *journal, uint32_t *cursor, rw_reco
     }
     for (uint32_t offset = 0; (offset = step(journal, cursor)) != 0;) {
         *record = record_at(journal, offset);
-        if (is_log(record->type) && is_committed(journal, offset)) {
+        if (is_log(record->type) && word_at(journal, offset + sizeof(record_header)) >= first &&
+            is_committed(journal, offset)) {
             return true;
         }
     }

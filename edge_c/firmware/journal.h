@@ -63,8 +63,10 @@ void rw_journal_mount(rw_journal *journal, const rw_board *board);
 /* The newest record of a type; `bytes` is 0 if there is none. */
 rw_record rw_journal_latest(const rw_journal *journal, rw_record_type type);
 
-/* Steps through the events and alarms, oldest first. Start with `*cursor` at 0. */
-bool rw_journal_next_logged(const rw_journal *journal, uint32_t *cursor, rw_record *record);
+/* Steps through the events and alarms, oldest first. Each starts with its number, and those below
+ * `first` are skipped without the cost of their CRC. Start with `*cursor` at 0. */
+bool rw_journal_next_logged(const rw_journal *journal, uint32_t first, uint32_t *cursor,
+                            rw_record *record);
 
 int rw_journal_append(rw_journal *journal, rw_record_type type, const void *data, uint32_t bytes);
 

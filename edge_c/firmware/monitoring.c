@@ -1,8 +1,8 @@
 #include "app.h"
 
 /* A power cut loses at most this much learning. At 6 KB a time that is 3 bytes a second, and only
- * for as long as learning lasts. */
-enum { CHECKPOINT_INTERVAL_S = 1800 };
+ * for as long as learning lasts. A short lesson is also saved after each fifth. */
+enum { CHECKPOINT_INTERVAL_S = 1800, CHECKPOINT_PERCENT = 20 };
 
 static rw_monitor *monitor_of(rw_app *app) {
     return &app->monitoring.pipeline.monitor;
@@ -160,9 +160,13 @@ static void conclude(rw_app *app, const rw_result *result, uint64_t end) {
     if (has(health, RW_HEALTH_RAISED)) {
         rw_events_log(&app->events, RW_EVENT_ALARM, app->baseline.slot.identity, health);
     }
+    const bool milestone =
+        job->learning && health->progress / CHECKPOINT_PERCENT > job->progress / CHECKPOINT_PERCENT;
+    job->progress = health->progress;
     if (has(health, RW_HEALTH_LEARNED)) {
         (void)store_baseline(app);
-    } else if (has(health, RW_HEALTH_RAISED) || job->unsaved_s >= CHECKPOINT_INTERVAL_S) {
+    } else if (has(health, RW_HEALTH_RAISED) || milestone ||
+               job->unsaved_s >= CHECKPOINT_INTERVAL_S) {
         (void)rw_monitoring_save(app);
     }
     rw_events_note_state(&app->events, health);

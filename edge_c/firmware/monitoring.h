@@ -14,6 +14,7 @@ typedef struct {
     bool running; /* false while a loan has the whole arena */
     bool latched;
     bool learning;
+    uint8_t progress; /* of learning, in percent, at the last snapshot */
     bool in_snapshot;
     bool missed;          /* samples or snapshots, since the last result */
     uint64_t due_ms;      /* when the next snapshot starts */

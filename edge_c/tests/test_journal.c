@@ -49,7 +49,7 @@ static uint32_t logged(rw_record_type type) {
     uint32_t count = 0;
     uint32_t last = 0;
     rw_record record;
-    for (uint32_t cursor = 0; rw_journal_next_logged(&journal, &cursor, &record);) {
+    for (uint32_t cursor = 0; rw_journal_next_logged(&journal, 0, &cursor, &record);) {
         CHECK(*(const uint32_t *)record.data > last);
         last = *(const uint32_t *)record.data;
         count += record.type == type;

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import zlib
 from contextlib import closing
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -19,12 +20,20 @@ from rotorwatch.bindings.link import FrameDecoder, encode_frame
 from rotorwatch.bindings.native import ffi
 from rotorwatch.diagnosis.running import diagnose
 from rotorwatch.errors import NodeError, RotorwatchError
-from rotorwatch.node import Node, exchange
+from rotorwatch.node import Node, exchange, following
+from rotorwatch.node.items import Event, Frame
 from rotorwatch.node.ports import open_port
 from rotorwatch.node.replay import replay_recording
 from rotorwatch.posix import PseudoTerminal
 
 PROTOCOL_PAGE = Path(__file__).parents[2] / "docs" / "protocol.md"
+
+
+@pytest.fixture(autouse=True)
+def _short_waits(monkeypatch):
+    """A lost delimiter is mended only by a time-out. Too short a one merely repeats a request."""
+    monkeypatch.setattr(exchange, "FIRST_RETRY_S", 0.02)
+    monkeypatch.setattr(following, "PROBE_AFTER_S", 0.05)
 
 
 def uncobs(encoded):
@@ -110,7 +119,7 @@ def test_a_forbidden_port_is_named(monkeypatch):
 
     with closing(PseudoTerminal()) as terminal, monkeypatch.context() as patch:
         patch.setattr(os, "open", refuse)
-        with pytest.raises(NodeError, match=r"no permission .* dialout"):
+        with pytest.raises(NodeError, match=r"no permission .*dialout"):
             Node(terminal.path)
 
 
@@ -135,10 +144,9 @@ def test_the_wrong_baud_rate_is_named(tmp_path):
         Node(Line(port, at_half_speed), patience_s=1)
 
 
-def test_a_hopeless_line_ends_in_a_message(tmp_path, monkeypatch):
-    monkeypatch.setattr(exchange, "MOST_DAMAGES", 20)
+def test_a_hopeless_line_ends_in_a_message(tmp_path):
     with virtual(tmp_path) as node:
-        node.exchange.port = Line(node.port, damage(0.1))
+        node.exchange.port = Line(node.port, lambda data: data.replace(b"RWTB", b"RWTX"))
         with pytest.raises(NodeError, match="too noisy"):
             node.push(classifier())
 
@@ -180,3 +188,36 @@ def test_the_client_on_the_protocol_page_talks_to_a_simulate_device(tmp_path):
             simulator.terminate()
     assert simulator.returncode == 0
     assert not link.is_symlink()
+
+
+def test_through_noise_resets_and_power_cuts_no_result_repeats_or_goes_missing_unsaid(tmp_path):
+    with open_port(f"sim://{tmp_path}/node.flash") as port:
+        node = Node(Line(port, damage(1e-3, seed=1)))
+        node.push(classifier())
+        follower, seen = node.follow(), []
+        mishaps = [port.power_cycle, node.reset, node.status, lambda: port.device.run(5)]
+        for mishap in mishaps * 3:
+            for _ in range(20):
+                seen += follower.wait()
+            mishap()
+    stamps = [item.stamp for item in seen if isinstance(item, Frame)]
+    for before, after in pairwise(stamps):
+        expected = before.sequence + 1 if after.boot == before.boot else 0
+        assert after.sequence == expected + after.missed
+        assert after.after_gap == (after.missed > 0 or after.boot > before.boot)
+    assert (stamps[-1].boot, sum(stamp.missed > 0 for stamp in stamps)) == (7, 2)
+    numbers = [item.number for item in seen if isinstance(item, Event)]
+    assert numbers == list(range(len(numbers)))
+
+
+def test_a_node_that_falls_silent_is_offline_until_it_answers(tmp_path, monkeypatch):
+    monkeypatch.setattr(following, "PATIENCE_S", 0.1)
+    with virtual(tmp_path) as node:
+        follower = node.follow()
+        node.exchange.port = Line(node.port, lambda data: b"")
+        with pytest.raises(NodeError, match="stopped answering"):
+            follower.wait()
+        assert not follower.online
+        node.exchange.port = node.port
+        assert follower.drain()
+        assert follower.online

@@ -173,6 +173,8 @@ class Node:
         forget_machine: bool = False,
     ) -> Settings:
         """Change the settings that are given, and return them all."""
+        if machine and machine.teeth:
+            log.warning("A node does not use the gear's teeth; `analyze` does.")
         old = self.status().settings
         known = {name: value for name, value in vars(machine or Machine()).items() if value}
         new = Settings(

@@ -69,7 +69,8 @@ class Follower:
         self.due = 0.0
         """The `time.monotonic()` by which `pump` wants to be called."""
         self._kinds = kinds
-        self._heard = self._dated = time.monotonic()
+        self._dated = time.monotonic()
+        self._probed: float | None = None  # when the first probe that is unanswered was sent
         self._held: list[Any] = []  # events that wait for later ones to date them
         self._labels: dict[int, tuple[str, ...]] = {}
         self._signal: Monitored | None = None
@@ -81,7 +82,7 @@ class Follower:
     @property
     def online(self) -> bool:
         """False once the node has not answered for longer than any erase takes."""
-        return time.monotonic() - self._heard < PATIENCE_S
+        return self._probed is None or time.monotonic() - self._probed < PATIENCE_S
 
     def pump(self) -> list[Item]:
         """Whatever has arrived. It blocks only to ask about a reset node or a new model."""
@@ -91,7 +92,7 @@ class Follower:
 
     def wait(self) -> list[Item]:
         """The next items. Raises `UnreachableError` if the node falls silent."""
-        self._heard = time.monotonic()
+        self._probed = None
         while self.online:
             self._keep_asking()
             if items := self._receive(wait=True):
@@ -130,6 +131,7 @@ class Follower:
         if not unanswered or now >= self.due:
             exchange.send(REQUEST.POLL, self._poll(wait=not unanswered))
             self.due = now + PROBE_AFTER_S
+            self._probed = (self._probed or now) if unanswered else self._probed
 
     def _receive(self, wait: bool) -> list[Item]:
         ours = self.node.exchange.pending == REQUEST.POLL
@@ -137,7 +139,16 @@ class Follower:
         return self._take(reply) if ours and reply is not None else []
 
     def _take(self, reply: bytes) -> list[Item]:
-        self._heard, unix_s = time.monotonic(), time.time()
+        self._probed = None
+        before = self.cursor, self._held.copy(), self._reset_before.copy()
+        try:
+            return self._unpack(reply)
+        except BaseException:  # none of it was given out, so all of it must be asked for again
+            self.cursor, self._held, self._reset_before = before
+            raise
+
+    def _unpack(self, reply: bytes) -> list[Item]:
+        unix_s = time.time()
         head = unpack("rw_poll_head", reply)
         self.alarm_latched = bool(head.alarm_latched)
         if not self._is_same_node(head):
@@ -168,8 +179,8 @@ class Follower:
         if cursor.boot not in (0, head.boot) or replaced:
             self._reset_before = {ITEM.FRAME, ITEM.SNAPSHOT}
         greeted = (self.node.identity.node_id, self.node.identity.boot) == (node_id, head.boot)
-        if not greeted or self._heard - self._dated > DATE_AGAIN_AFTER_S:
-            self._dated = self._heard
+        if not greeted or time.monotonic() - self._dated > DATE_AGAIN_AFTER_S:
+            self._dated = time.monotonic()
             self.node.hello()
         return not replaced
 

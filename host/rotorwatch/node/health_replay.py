@@ -70,7 +70,7 @@ def replay_snapshots(
         machine,
         tuple(judged),
         _trends([snapshot.health for snapshot in judged], source.signal),
-        tuple(LearnedMode(mode.slot, mode.snapshots, mode.speed) for mode in modes),
+        tuple(LearnedMode(m.slot, m.snapshots, m.speed, m.lines_hz) for m in modes),
         (),
         stored,
     )
