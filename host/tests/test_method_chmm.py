@@ -9,6 +9,7 @@ from rotorwatch.bindings.pipeline import UNKNOWN, classify_features
 from rotorwatch.bindings.table import Section, labels_section
 from rotorwatch.diagnosis.methods.chmm import PAPER, ROBUST, ChmmRecipe
 from rotorwatch.diagnosis.recipe import Examples
+from rotorwatch.errors import InputError
 from rotorwatch.features import chmm_paper_features, frames_of, standard_features
 from rotorwatch.models import build_model, load_model
 from rotorwatch.physics import Machine
@@ -59,6 +60,13 @@ def test_the_papers_settings_get_all_four_cwru_states_right(recordings):
 def test_nine_classes_on_three_axes_fit_in_24_kb():
     recipe = ChmmRecipe(standard_features(3), ROBUST)
     assert table_of(recipe, simulated(recipe.features, RUNNING[:9], 3), 3)[1] < 24_000
+
+
+def test_too_many_classes_for_a_table_are_refused_with_the_cure():
+    recipe, labels = ChmmRecipe(standard_features(4), ROBUST), np.repeat(np.arange(32), 4)
+    rows = np.random.default_rng(0).normal(size=(len(labels), 208)).astype(np.float32)
+    with pytest.raises(InputError, match=r"32 classes on 4 channels.*use fewer"):
+        recipe.fit(Examples(rows, labels, labels, labels))
 
 
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])

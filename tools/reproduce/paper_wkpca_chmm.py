@@ -136,7 +136,8 @@ def _scatter(task: Task) -> Figure:
                 title=f"{title}, {CHANNELS[column]}", xlabel="PC 1", ylabel="PC 2", zlabel="PC 3"
             )
             axes.locator_params(nbins=4)
-            axes.set_box_aspect(None, zoom=0.88)
+            axes.tick_params(labelsize=8, pad=0)
+            axes.set_box_aspect(None, zoom=0.92)
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return figure
 
@@ -147,7 +148,7 @@ def _likelihoods(task: Task) -> Figure:
         train, test = task.examples(method.features)
         axes.plot(np.arange(1, len(test) + 1), method.fit(train)(test), ".", label=list(STATES))
         axes.set_yscale("symlog", linthresh=10)
-        axes.set(title=method.name, xlabel="Test group: ten of each state, in the legend's order")
+        axes.set(title=method.name, xlabel="Test group")
     figure.axes[0].set_ylabel("Log-likelihood per group")
     handles = figure.axes[0].get_legend_handles_labels()
     figure.legend(*handles, loc="outside lower center", ncols=4, title="Under the model of")
@@ -198,7 +199,11 @@ def run(report: Report) -> None:
     report.text(
         "Times are processor time without the features; training includes the scale search."
     )
-    report.figure("likelihoods", _likelihoods(easy), "The paper's Figure 15. The highest wins.")
+    report.figure(
+        "likelihoods",
+        _likelihoods(easy),
+        "The paper's Figure 15: ten groups of each state, in the legend's order. The highest wins.",
+    )
     report.heading("Three components")
     report.figure("scatter", _scatter(easy), "The paper's Figures 10, 11, 13 and 14.")
     report.heading("Accuracy against the number of components")

@@ -7,7 +7,7 @@ import numpy as np
 from rotorwatch.bindings.chmm import Doubles, chmm_section
 from rotorwatch.bindings.kernel_pca import kernel_pca_section
 from rotorwatch.bindings.native import Floats
-from rotorwatch.bindings.table import Section
+from rotorwatch.bindings.table import MAX_TABLE_BYTES, Section
 from rotorwatch.diagnosis.chmm_classifier import CoupledHMMClassifier
 from rotorwatch.diagnosis.kernel_pca import WaveletKernelPCA
 from rotorwatch.diagnosis.recipe import Examples, Fitted, Recipe, TrainOptions
@@ -17,10 +17,11 @@ from rotorwatch.features.packets import DEFAULT_LEVEL
 from rotorwatch.physics import Machine
 
 # A class's limit is this many times the misfit that 95% of single training frames stay under. On
-# CWRU, 2 to 6 times all call over 90% of a left-out class unknown, and no frame of a load between
+# CWRU, 3 to 6 times all call over 90% of a left-out class unknown, and no frame of a load between
 # two trained ones.
 LIMIT_QUANTILE = 0.95
 LIMIT_FACTOR = 3.0
+SECTIONS_BYTES = MAX_TABLE_BYTES - 4096  # the rest is for the features, labels and signal
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,11 @@ class ChmmRecipe:
             Section.KERNEL_PCA: kernel_pca_section(blocks),
             Section.CHMM: chmm_section(models, self.settings.sequence_length, best_fits, limits),
         }
+        if sum(map(len, sections.values())) > SECTIONS_BYTES:
+            raise InputError(
+                f"{len(models)} classes on {len(blocks)} channels make a chmm table too large for "
+                "a node: use fewer of either, or --method klid"
+            )
         return Fitted([column for _, own in stages.projections for column in own], sections)
 
     def fit_stages(self, examples: Examples) -> Stages:
