@@ -107,11 +107,13 @@ static void add_segment(rw_envelope *e) {
     const uint32_t count = e->filled;
     const float step = 1.0F / (float)count;
     float mean = 0.0F;
+    float size = 0.0F; /* the smoother rings, so values can be negative */
     for (uint32_t i = 0; i < count; i++) {
         mean += x[i];
+        size += rw_abs(x[i]);
     }
     mean *= step;
-    const float reference = rw_max(rw_max(e->reference, FLT_MIN), mean);
+    const float reference = rw_max(rw_max(e->reference, FLT_MIN), size * step);
     const float shrink = e->reference / reference;
     const float kept = shrink * shrink;
     const float scale = 1.0F / reference;

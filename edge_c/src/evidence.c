@@ -3,9 +3,6 @@
 #include "lines.h"
 #include "numeric.h"
 
-#define DB_PER_LN 4.342945F
-#define LOG10_PER_LN 0.4342945F
-
 /* Slip moves a bearing's lines by 1 to 2%. */
 #define SLIP 0.02F
 
@@ -184,9 +181,9 @@ static rw_fault_evidence weigh_fault(const scene *s, rw_fault fault) {
         .grade = RW_GRADE_NONE,
         .harmonics = f.standing,
         .line_hz = fundamental * s->spectrum->bin_hz,
-        .height_db = DB_PER_LN * rw_log(rw_max(height, 1.0F)),
+        .height_db = 10.0F * rw_lines_log10(rw_max(height, 1.0F)),
         .depth = rw_sqrt(f.power),
-        .score = rw_max(rw_lines_score(lines, height, sought) - LOG10_PER_LN * rw_log(tries), 0.0F),
+        .score = rw_max(rw_lines_score(lines, height, sought) - rw_lines_log10(tries), 0.0F),
     };
     /* A sound bearing's noise swells smoothly as each element passes the load, which is at the
      * outer race's rate. There the first line is taken to be only as deep as the higher ones. */

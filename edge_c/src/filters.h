@@ -17,16 +17,10 @@ static inline float rw_sin_pi(float x) {
 }
 
 /* The integrator gain for a corner at `cycles` per sample, which is below one half. */
-static inline float rw_corner_gain(float cycles) {
-    return rw_sin_pi(cycles) / rw_sin_pi(0.5F - cycles);
-}
+float rw_corner_gain(float cycles);
 
 /* Leaves the states as they are. */
-static inline void rw_biquad_tune(rw_biquad *section, float gain, float quality) {
-    section->gain = gain;
-    section->feedback = gain + 1.0F / quality;
-    section->scale = 1.0F / (1.0F + gain * section->feedback);
-}
+void rw_biquad_tune(rw_biquad *section, float gain, float quality);
 
 static inline void rw_biquad_clear(rw_biquad *section) {
     section->band_state = 0.0F;

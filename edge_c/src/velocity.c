@@ -13,12 +13,12 @@
  * read 0.8% low at twice the corner; this is within 0.4% from there up. */
 #define HIGH_PASS_Q 1.04F
 
-/* A fourth-order Chebyshev with 0.1 dB of ripple up to the edge, which is 3 dB down near 1 kHz.
+/* A fourth-order Chebyshev with 0.1 dB of ripple, which is 3 dB down at the edge.
  * Corners are in multiples of the edge, and the gain centres the ripple on 1. */
-#define LOW_PASS_EDGE_HZ 840.0F
+#define LOW_PASS_EDGE_HZ 1000.0F
 #define LOW_PASS_GAIN 0.9943F
-#define HIGHEST_EDGE_CYCLES 0.45F
-static const float LOW_PASS_CORNERS[2] = {0.78926F, 1.15327F};
+#define HIGHEST_EDGE_CYCLES 0.46F
+static const float LOW_PASS_CORNERS[2] = {0.65061F, 0.95068F};
 static const float LOW_PASS_QS[2] = {0.61880F, 2.18293F};
 
 /* The response is made exact here, which spreads the remaining error evenly up to 800 Hz. */

@@ -27,6 +27,7 @@ from rotorwatch.recordings import (
 from rotorwatch.recordings.units import conversion
 
 FEWEST_SAMPLES = 128
+LOWEST_RATE_HZ = 1
 #: The spectrum's segments last this long, or this many turns if that is longer, which parts an
 #: induction motor's lines from the mains' and leaves a few segments to average.
 SEGMENT_S = 4.0
@@ -55,6 +56,11 @@ def analyze(
     if not isinstance(recording, Recording):
         recording = read_with(recording, reading or ReadOptions())
     rate_hz = recording.require_rate()
+    if rate_hz < LOWEST_RATE_HZ:
+        raise InputError(
+            f"{rate_hz:g} samples a second is a trend, not a vibration waveform: "
+            f"analyze needs {LOWEST_RATE_HZ} or more, and thousands for a bearing"
+        )
     given = machine or Machine()
     given = replace(given, rpm=given.rpm or recording.rpm or None)
     start, excerpt = loudest_excerpt(recording, given.shaft_hz)

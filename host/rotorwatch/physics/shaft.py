@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rotorwatch.physics.spectrum import Peak, Spectrum
 
@@ -63,13 +63,21 @@ def shaft_lines(spectrum: Spectrum, shaft_hz: float, teeth: int | None) -> tuple
         return ()
     top_order = spectrum.hz[-1] / shaft_hz
 
-    def line(name: str, order: int, sidebands: Sequence[int] = ()) -> Line:
-        due_hz = order * shaft_hz
-        reach_hz = min(LINE_TOLERANCE * due_hz, WIDEST_REACH_ORDERS * shaft_hz)
+    def find(name: str, order: int, due_hz: float, reach_hz: float) -> Line:
         peaks = spectrum.peaks_near(due_hz, reach_hz + spectrum.bin_hz / 2)
         hz, amplitude = (peaks[0].hz, peaks[0].amplitude) if peaks else (due_hz, None)
-        sides = (line(f"{k:+d}", order + k) for k in sidebands if 0 < order + k < top_order)
-        return Line(name, order, hz, amplitude, tuple(sides))
+        return Line(name, order, hz, amplitude)
+
+    def line(name: str, order: int, sidebands: Sequence[int] = ()) -> Line:
+        reach_orders = min(LINE_TOLERANCE * order, WIDEST_REACH_ORDERS)
+        centre = find(name, order, order * shaft_hz, reach_orders * shaft_hz)
+        # The centre fixes where the sidebands are, which keeps a bearing's harmonics out.
+        sides = (
+            find(f"{k:+d}", order + k, centre.hz * (order + k) / order, 0.0)
+            for k in sidebands
+            if 0 < order + k < top_order
+        )
+        return replace(centre, sidebands=tuple(sides))
 
     lines = [line(f"{k}x", k) for k in SHAFT_HARMONICS]
     if teeth:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from rotorwatch.errors import InputError
 
 ZONE_MEANINGS = {
-    "A": "as a new machine",
+    "A": "usual for a new machine",
     "B": "fit to run without restriction",
     "C": "fit to run for a limited time",
     "D": "severe enough to cause damage",

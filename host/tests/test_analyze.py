@@ -1,0 +1,247 @@
+"""`analyze`, as a function and as a command."""
+
+import csv
+import json
+import subprocess
+import sys
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import signal
+
+from rotorwatch import InputError, analyze, machine_from, read
+from rotorwatch.recordings import Channel, Recording, list_snapshots, write_recording
+from rotorwatch.simulation import BEARING_FAULTS, GEAR_FAULTS, SimulatedMachine
+
+RATE_HZ = 12_000
+NODE_RATE_HZ = 26_667
+MOTOR = machine_from(rpm=1750, bearing="6205", iso_class="medium-rigid", teeth=23)
+
+
+def simulated(condition="healthy", seconds=2.0, rpm=1770, channels=1, rate_hz=RATE_HZ, seed=0):
+    return SimulatedMachine(rate_hz, channels, rpm, condition, 0.5, seed).record(seconds)
+
+
+def recording_of(*rows, unit="g", rate_hz=RATE_HZ, gaps=()):
+    channels = tuple(Channel("abcd"[index], unit, index + 1) for index in range(len(rows)))
+    return Recording(np.array(rows, np.float32), rate_hz, channels, gaps=gaps)
+
+
+def tones(seconds=2.0, noise=0.002, **peaks):
+    """tones(hz50=0.1) is 50 Hz at that peak; an underscore is the decimal point."""
+    time_s = np.arange(round(seconds * RATE_HZ)) / RATE_HZ
+    x = noise * np.random.default_rng(0).standard_normal(len(time_s))
+    for name, peak in peaks.items():
+        x += peak * np.sin(2 * np.pi * float(name[2:].replace("_", ".")) * time_s)
+    return x
+
+
+def notes(analysis):
+    return " ".join(analysis.notes)
+
+
+@pytest.mark.parametrize("fault", BEARING_FAULTS)
+@pytest.mark.parametrize("rpm", [1480, 1770, 2950])
+def test_a_fault_is_named_from_a_capture_of_one_axis(fault, rpm):
+    capture = simulated(fault, 1, rpm, rate_hz=NODE_RATE_HZ)
+    assert analyze(capture, replace(MOTOR, rpm=0.98 * rpm)).fault == fault
+
+
+@pytest.mark.parametrize("fault", ["outer-race", "inner-race", "ball"])
+@pytest.mark.parametrize("rpm", [1480, 1770, 2950])
+def test_a_fault_is_named_from_a_short_capture_of_three_axes(fault, rpm):
+    capture = simulated(fault, 0.3, rpm, 3, NODE_RATE_HZ)
+    assert analyze(capture, replace(MOTOR, rpm=rpm)).fault == fault
+
+
+@pytest.mark.parametrize("condition", ["healthy", "unbalance", *GEAR_FAULTS])
+def test_a_sound_bearing_shows_no_sign(condition):
+    assert analyze(simulated(condition, channels=3), MOTOR).verdict == "No sign of a bearing fault."
+
+
+def test_exactly_periodic_impacts_are_named():
+    age_s = np.arange(4 * RATE_HZ) / RATE_HZ % (60 / 1750 / 3.5848)
+    x = np.exp(-800 * age_s) * np.sin(2 * np.pi * 3000 * age_s) + tones(4, noise=0.2)
+    assert analyze(recording_of(x), MOTOR).fault == "outer-race"
+
+
+def test_the_worst_channels_are_named():
+    unbalanced, faulty = (simulated(c).samples[0] for c in ("unbalance", "inner-race"))
+    found = analyze(recording_of(np.ones(len(faulty)), unbalanced, faulty), MOTOR)
+    assert (found.fault, found.worst.name, found.fastest.name) == ("inner-race", "c", "b")
+    assert "Channel a is exactly constant" in notes(found)
+
+
+def test_the_nameplate_speed_is_refined_past_the_mains():
+    x = tones(4, hz49_3=0.02, hz98_6=0.01, hz50=0.05, hz100=0.05)
+    found = analyze(recording_of(x), machine_from(rpm=2900))
+    assert found.machine.rpm == pytest.approx(49.3 * 60, abs=1.5)
+
+
+def test_without_a_shaft_line_the_given_speed_stands():
+    found = analyze(recording_of(tones(noise=0.1)), MOTOR)
+    assert (found.machine.rpm, found.speed_refined) == (1750, False)
+    assert all(line.amplitude is None for line in found.worst.lines)
+
+
+def test_shaft_and_mesh_lines_have_their_amplitudes():
+    x = tones(hz29_4=0.1, hz58_8=0.03, hz676_2=0.2, hz646_8=0.02, hz735=0.01)
+    lines = {line.name: line for line in analyze(recording_of(x), MOTOR).worst.lines}
+    amplitudes = [lines[name].amplitude for name in ("1x", "2x", "1x mesh")]
+    assert amplitudes == pytest.approx([0.1, 0.03, 0.2], rel=0.01)
+    sidebands = {side.name: side.amplitude for side in lines["1x mesh"].sidebands if side.amplitude}
+    assert sidebands == pytest.approx({"-1": 0.02, "+2": 0.01}, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("unit", "peak"), [("g", 0.6407), ("m/s2", 6.283), ("mm/s", 5.0), ("in/s", 5 / 25.4)]
+)
+def test_velocity_comes_from_any_acceleration_or_velocity(unit, peak):
+    found = analyze(recording_of(1 + tones(noise=0, hz200=peak), unit=unit), MOTOR)
+    assert found.velocity_rms_mm_s == pytest.approx(5 / np.sqrt(2), rel=0.02)
+    assert found.zone == "C"
+
+
+@pytest.mark.parametrize("unit", [None, "V"])
+def test_another_unit_has_no_velocity_but_a_fault(unit):
+    found = analyze(recording_of(simulated("ball").samples[0], unit=unit), MOTOR)
+    assert (found.velocity_rms_mm_s, found.zone, found.fault) == (None, None, "ball")
+    assert "no velocity" in notes(found)
+
+
+def test_a_stopped_machine_and_a_dead_sensor_say_so():
+    assert analyze(simulated("stopped"), MOTOR).worst.state == "stopped"
+    dead = analyze(recording_of(np.full(5000, 0.9)), MOTOR)
+    assert (dead.worst.state, dead.zone, dead.fault) == ("sensor-fault", None, None)
+
+
+def test_clipping_is_noted_and_hides_no_fault():
+    x = simulated("outer-race").samples[0]
+    found = analyze(recording_of(np.minimum(x, 1.3)), MOTOR)
+    assert (found.fault, found.worst.clipped_samples) == ("outer-race", (x >= 1.3).sum())
+    assert analyze(recording_of(np.round(tones(hz50=100))), MOTOR).worst.clipped_samples == 0
+
+
+def test_nothing_is_joined_across_a_gap():
+    x = simulated("inner-race").samples[0]
+    whole = analyze(recording_of(x), MOTOR)
+    gapped = analyze(recording_of(np.r_[x[:11_000], x[12_345:] + 1], gaps=(11_000,)), MOTOR)
+    assert gapped.fault == "inner-race"
+    assert gapped.velocity_rms_mm_s == pytest.approx(whole.velocity_rms_mm_s, rel=0.1)
+
+
+def test_a_long_recording_is_analysed_where_the_machine_runs():
+    parts = [simulated(c, s).samples[0] for c, s in [("stopped", 60), ("ball", 20), ("stopped", 9)]]
+    found = analyze(recording_of(np.concatenate(parts)), MOTOR)
+    assert (found.fault, found.start_s, found.duration_s) == ("ball", 60, 20)
+
+
+def test_too_little_bandwidth_is_noted():
+    assert "too low for envelopes" in notes(analyze(simulated(rate_hz=1000), MOTOR))
+    low_pass = signal.butter(8, 800, fs=RATE_HZ, output="sos")
+    muffled = recording_of(signal.sosfilt(low_pass, tones(noise=1)))
+    assert "too low for envelopes" in notes(analyze(muffled, MOTOR))
+    assert "too low" not in notes(analyze(simulated(), MOTOR))
+
+
+def test_too_few_turns_are_not_called_sound():
+    found = analyze(simulated("outer-race", 0.1), MOTOR)
+    assert found.verdict == "The bearing was not assessed."
+    assert "at least 6 turns" in notes(found)
+
+
+@pytest.mark.parametrize(
+    ("recording", "message"),
+    [
+        (recording_of(np.arange(13)), "too short"),
+        (recording_of(np.arange(200), gaps=(100,)), "100 samples in a row"),
+        (recording_of(np.arange(200), rate_hz=None), "--rate"),
+        (recording_of(np.arange(200), rate_hz=0.1), "a trend"),
+        (recording_of(np.r_[tones(), np.nan]), "NaN"),
+    ],
+)
+def test_what_cannot_be_analysed_is_refused(recording, message):
+    with pytest.raises(InputError, match=message):
+        analyze(recording, MOTOR)
+
+
+@given(
+    rate_hz=st.floats(1, 1e6),
+    rpm=st.floats(1, 1e5),
+    length=st.integers(128, 6000),
+    shape=st.sampled_from(["noise", "click", "step", "square", "ramp"]),
+    gain=st.sampled_from([1e-9, 1, 1e6]),
+)
+def test_any_signal_rate_and_speed_give_strict_json(rate_hz, rpm, length, shape, gain):
+    n = np.arange(length)
+    shapes = {"click": n == 3, "step": n > 70, "square": n % 20 < 10, "ramp": n}
+    x = gain * shapes.get(shape, tones(noise=1)[:length])
+    found = analyze(recording_of(x, rate_hz=rate_hz), replace(MOTOR, rpm=rpm))
+    json.dumps(found.json(), allow_nan=False)
+    assert found.worst.rms == pytest.approx(x.std(), rel=1e-4)
+
+
+@pytest.fixture(scope="module")
+def faulty_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("analyze") / "pump.csv"
+    sideband = tones(1, hz708=0.02)
+    write_recording(path, recording_of(*simulated("outer-race", 1, channels=2).samples + sideband))
+    return path
+
+
+def test_the_command_puts_the_verdict_first(cli, faulty_file):
+    options = (faulty_file, "--rpm", 1750, "--bearing", 6205, "--teeth", 23, "--zones", "2,3,4")
+    text = cli("analyze", *options).out
+    assert text.startswith("Bearing fault: outer-race")
+    assert all(words in text for words in ("zone A", "refined from 1750", "1x mesh", "+1x:"))
+    figures = cli("analyze", *options, "--json").json()
+    assert (figures["fault"], figures["rpm"]) == ("outer-race", pytest.approx(1770, abs=3))
+    assert f"{figures['velocity_rms_mm_s']:.2f} mm/s" in text
+
+
+def test_the_command_asks_for_what_it_lacks(cli, faulty_file):
+    figures = cli("analyze", faulty_file, "--json").json()
+    assert figures["fault"] is None
+    assert "pass --rpm, and --bearing or --orders" in figures["notes"][-1]
+
+
+def test_the_analysis_imports_neither_scipy_nor_sklearn():
+    code = "import sys, rotorwatch.physics.analysis; print({'scipy', 'sklearn'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def manifest(folder):
+    with (folder / "recordings.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+def test_cwru_parts_are_named_rightly_or_not_at_all(recordings):
+    named = Counter()
+    for row in manifest(recordings / "cwru"):
+        record = read(recordings / "cwru" / row["path"], rate=float(row["rate"]), channel="DE")
+        fault = analyze(record, machine_from(rpm=row["rpm"], bearing="6205")).fault
+        assert fault in (None, row["label"]), row["path"]
+        named[row["size_in"]] += fault is not None
+    assert named["0.007"] + named["0.014"] + named["0.021"] >= 24
+
+
+def test_ims_is_named_only_between_its_onset_and_its_stop(recordings):
+    paths = list_snapshots(recordings / "ims")
+    rig = machine_from(rpm=2000, bearing="ZA-2115")
+    run = {i: analyze(read(paths[i], rate=20_480, unit="g"), rig) for i in range(2, 984, 49)}
+    assert {run[i].fault for i in run if i < 532} == {None}
+    assert run[541].worst.evidence[0].grade in ("weak", "clear")
+    assert {run[i].fault for i in run if 541 < i < 982} == {"outer-race"}
+    assert run[982].worst.state == "stopped"
+
+
+@pytest.mark.long
+def test_adi_machines_with_sound_bearings_name_no_part(recordings):
+    for row in manifest(recordings / "adi"):
+        if row["label"] not in BEARING_FAULTS:
+            record = read(recordings / "adi" / row["path"])
+            assert analyze(record, replace(MOTOR, rpm=float(row["rpm"]))).fault is None, row["path"]

@@ -1,0 +1,53 @@
+/* In: 0 for the velocity or 1 for the envelope, the rate, an rw_machine, and the samples with their
+ * number. Out: the velocity, or each fault's depth. */
+#include "harness.h"
+#include "rotorwatch/evidence.h"
+#include "rotorwatch/velocity.h"
+
+enum { BLOCK = 256, ARENA_BYTES = 10 * 1024 };
+
+static _Alignas(RW_ARENA_ALIGNMENT) uint8_t memory[ARENA_BYTES];
+
+static int count_velocity(float rate_hz, const rw_machine *machine, const float *x, size_t count) {
+    rw_velocity velocity;
+    float mm_s;
+    bench_start();
+    rw_velocity_start(&velocity, rate_hz, 1.0F, machine->shaft_hz);
+    for (size_t at = 0; at < count; at += BLOCK) {
+        rw_velocity_push(&velocity, x + at, BLOCK, 1);
+    }
+    const int status = rw_velocity_rms(&velocity, &mm_s);
+    bench_stop();
+    bench_output(&mm_s, sizeof mm_s);
+    return status;
+}
+
+static int count_envelope(float rate_hz, const rw_machine *machine, const float *x, size_t count) {
+    rw_arena arena = {memory, sizeof memory, 0};
+    rw_envelope envelope;
+    rw_envelope_spectrum spectrum;
+    rw_evidence evidence;
+    rw_envelope_init(&envelope, RW_ENVELOPE_NODE_LENGTH, &arena);
+    const rw_band band = rw_envelope_default_band(rate_hz);
+    bench_start();
+    rw_envelope_start(&envelope, rate_hz, band, rw_evidence_top_hz(machine));
+    for (size_t at = 0; at < count; at += BLOCK) {
+        rw_envelope_push(&envelope, x + at, BLOCK, 1);
+    }
+    const int status = rw_envelope_finish(&envelope, &spectrum);
+    rw_evidence_weigh(&spectrum, machine, &evidence);
+    bench_stop();
+    for (int fault = 0; fault < RW_FAULTS; fault++) {
+        bench_output(&evidence.faults[fault].depth, sizeof(float));
+    }
+    return status;
+}
+
+int bench_main(rw_reader *input) {
+    const uint32_t envelope = bench_read_number(input);
+    const float rate_hz = (float)bench_read_number(input);
+    const rw_machine *machine = rw_read(input, 1, sizeof *machine);
+    const uint32_t count = bench_read_number(input);
+    const float *x = rw_read(input, count, sizeof *x);
+    return (envelope ? count_envelope : count_velocity)(rate_hz, machine, x, count);
+}
