@@ -138,11 +138,43 @@ static void convert(const int16_t *counts, size_t values, float units_per_count,
     }
 }
 
+/* At least the largest magnitude and at most twice it, for a quarter of the work of finding it. */
+static float magnitude_bound(const int16_t *counts, size_t length) {
+    uint32_t bits = 0;
+    RW_UNROLL(8)
+    for (size_t i = 0; i < length; i++) {
+        bits |= (uint32_t)(counts[i] < 0 ? -1 - counts[i] : counts[i]);
+    }
+    return (float)(bits + 1);
+}
+
+/* Whether any of `count` values in the pushed format reaches the clip level. */
+static bool clips(const rw_pipeline_config *config, const void *values, size_t count) {
+    const float level = config->clip_level;
+    const int16_t *counts = values;
+    const bool counted = config->format == RW_FORMAT_INT16;
+    if (level == 0 ||
+        (counted && magnitude_bound(counts, count) * config->units_per_count < level)) {
+        return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const float value =
+            counted ? (float)counts[i] * config->units_per_count : ((const float *)values)[i];
+        if (rw_abs(value) >= level) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void fill_snapshot(rw_pipeline *pipeline, const void *samples, size_t count) {
     const rw_pipeline_config *config = &pipeline->config;
     if (pipeline->snapshot_fill == 0) {
         pipeline->snapshot_start = pipeline->sample;
+        pipeline->snapshot_clipped = false;
     }
+    pipeline->snapshot_clipped =
+        pipeline->snapshot_clipped || clips(config, samples, count * config->signal.channels);
     if (config->format == RW_FORMAT_FLOAT32) {
         rw_monitor_push(&pipeline->monitor, samples, count);
     } else {
@@ -211,42 +243,21 @@ void rw_pipeline_end_snapshot(rw_pipeline *pipeline) {
     pipeline->snapshot_ready = pipeline->snapshot_fill > 0;
 }
 
-static bool reaches(const float *x, size_t length, float level) {
-    unsigned reached = 0;
-    for (size_t i = 0; i < length; i++) {
-        reached |= rw_abs(x[i]) >= level;
-    }
-    return reached != 0;
-}
-
-/* At least the largest magnitude, and at most twice it, for a third of the work of `reaches`. */
-static float magnitude_bound(const int16_t *counts, size_t length) {
-    uint32_t bits = 0;
-    RW_UNROLL(8)
-    for (size_t i = 0; i < length; i++) {
-        bits |= (uint32_t)(counts[i] < 0 ? -1 - counts[i] : counts[i]);
-    }
-    return (float)(bits + 1);
-}
-
 static void diagnose_frame(rw_pipeline *pipeline, rw_diagnosis *out) {
     const rw_pipeline_config *config = &pipeline->config;
     const size_t length = config->model->signal.frame_length;
     uint32_t flags = pipeline->frame_flags;
+    if (clips(config, pipeline->frame, length * config->signal.channels)) {
+        flags |= (uint32_t)RW_FRAME_CLIPPED;
+    }
     bool sound = true;
     for (uint32_t channel = 0; channel < config->signal.channels; channel++) {
         float *x = pipeline->channel;
-        bool may_clip = config->clip_level > 0;
         if (config->format == RW_FORMAT_INT16) {
-            const int16_t *counts = (int16_t *)pipeline->frame + channel * length;
-            convert(counts, length, config->units_per_count, x);
-            may_clip = may_clip && magnitude_bound(counts, length) * config->units_per_count >=
-                                       config->clip_level;
+            convert((int16_t *)pipeline->frame + channel * length, length, config->units_per_count,
+                    x);
         } else {
             x = (float *)pipeline->frame + channel * length;
-        }
-        if (may_clip && reaches(x, length, config->clip_level)) {
-            flags |= (uint32_t)RW_FRAME_CLIPPED;
         }
         const int status = rw_features_channel(&config->model->features, &pipeline->model_machine,
                                                channel, x, pipeline->work, pipeline->features);
@@ -272,6 +283,8 @@ bool rw_pipeline_take(rw_pipeline *pipeline, rw_result *out) {
                            .kind = RW_RESULT_SNAPSHOT,
                            .samples = pipeline->snapshot_fill};
         rw_monitor_end_snapshot(&pipeline->monitor, &out->health);
+        /* The monitor can only infer clipping, from flat tops. Here the level is known. */
+        out->health.flags |= (uint16_t)(pipeline->snapshot_clipped ? RW_HEALTH_CLIPPED : 0);
         pipeline->snapshot_fill = 0;
         pipeline->pause_left = pipeline->config.snapshot_pause;
         pipeline->snapshot_ready = false;

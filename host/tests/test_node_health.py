@@ -227,3 +227,11 @@ def test_thirty_days_give_no_alarm_until_a_late_fault_and_then_one(tmp_path):
             assert (alarm.health.fault, node.port.device.panel().alarm_pin) == (part, True)
         assert status.running_s == pytest.approx(30 * 8 * HOUR_S, rel=0.04)
         assert status.store_erases * 128 * 1024 / status.powered_s < 1  # bytes a second
+
+
+@pytest.mark.parametrize(("peak_g", "clipped"), [(5, False), (60, True)])
+def test_a_few_samples_at_full_scale_mark_a_snapshot_as_clipped(tmp_path, peak_g, clipped):
+    with virtual(tmp_path) as node:
+        node.port.device.knock(peak_g)
+        first, second = snapshots(node.follow(), 2)
+    assert (first.health.clipped, second.health.clipped) == (clipped, False)

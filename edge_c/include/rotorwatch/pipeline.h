@@ -66,6 +66,7 @@ typedef struct {
     uint64_t snapshot_start;
     uint32_t snapshot_fill;
     uint32_t pause_left;
+    bool snapshot_clipped;
     bool snapshot_ready;
 } rw_pipeline;
 
