@@ -152,6 +152,7 @@ def test_too_few_turns_are_not_called_sound():
     found = analyze(simulated("outer-race", 0.1), MOTOR)
     assert found.verdict == "The bearing was not assessed."
     assert "at least 6 turns" in notes(found)
+    assert "to rule out a cage fault" in notes(analyze(simulated(seconds=0.35), MOTOR))
 
 
 @pytest.mark.parametrize(

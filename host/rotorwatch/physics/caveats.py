@@ -117,10 +117,15 @@ def _of_hidden_lines(analysis: Analysis) -> Iterator[str]:
             continue
         order = analysis.fault_lines_hz[found.fault] / shaft_hz
         blur = USUAL_SLIP * order + 0.5 / (analysis.duration_s * shaft_hz)
-        if abs(order - round(order)) < blur:
+        if order > 1 and abs(order - round(order)) < blur:
             yield (
                 f"The {found.fault} line ({order:.3f}x) is close to the shaft's {round(order)}x, "
                 "which can hide it. A recording of several seconds parts them best."
+            )
+        if found.fault == "cage" and order * shaft_hz * analysis.duration_s < MIN_TURNS:
+            yield (
+                "The cage turns too few times here to rule out a cage fault: record "
+                f"{MIN_TURNS / (order * shaft_hz):.2g} s or more."
             )
         if found.grade == "weak" and is_mains(found.line_hz):
             yield (
