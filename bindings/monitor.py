@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rotorwatch.bindings.envelope import Band
 from rotorwatch.bindings.health import Health
 from rotorwatch.bindings.native import Floats, c_enum, check, ffi, floats, lib, pointer
 from rotorwatch.bindings.pipeline import Fields, Pipeline
@@ -40,6 +41,11 @@ class Mode:
     spread_db: Floats
 
 
+def _steady_lines_hz(mode: Any) -> tuple[float, ...]:
+    at = ffi.addressof
+    return tuple(sorted(line.hz for line in mode.lines if lib.rw_line_is_steady(at(line), at(mode))))
+
+
 class Monitor:
     """An `rw_monitor`. `signal` and `machine` are as for `Pipeline`."""
 
@@ -68,14 +74,13 @@ class Monitor:
         """Each channel's figures for the latest snapshot, as records of CHANNEL_HEALTH."""
         return bytes(ffi.buffer(self.c.channels, self.c.signal.channels * CHANNEL_HEALTH.itemsize))
 
-    def learn(
-        self, snapshots: int, add: bool = False, envelope_band_hz: tuple[float, float] = (0, 0)
-    ) -> None:
+    def learn(self, snapshots: int, add: bool = False, envelope_band: Band | None = None) -> None:
         if not MIN_LEARNING <= snapshots <= MAX_LEARNING:
             raise InputError(
                 f"a baseline takes {MIN_LEARNING} to {MAX_LEARNING:,} snapshots, not {snapshots}"
             )
-        lesson = ffi.new("rw_lesson *", (snapshots, add, envelope_band_hz))
+        edges_hz = (envelope_band.low_hz, envelope_band.high_hz) if envelope_band else (0, 0)
+        lesson = ffi.new("rw_lesson *", (snapshots, add, edges_hz))
         check(lib.rw_monitor_learn(self.c, lesson), "cannot learn")
 
     def finish_learning(self) -> None:
@@ -99,7 +104,7 @@ class Monitor:
                 slot,
                 mode.snapshots,
                 mode.speed,
-                tuple(sorted(x.hz for x in mode.lines if 2 * x.seen > mode.snapshots)),
+                _steady_lines_hz(mode),
                 floats([list(channel.modes[slot].mean) for channel in channels], 2),
                 floats([[*map(lib.rw_trait_spread, c.modes[slot].variance)] for c in channels], 2),
             )

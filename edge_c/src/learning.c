@@ -64,27 +64,46 @@ static int vacate_mode(const rw_monitor *monitor) {
     return smallest;
 }
 
-/* The first mode is taken to run at the stated speed, and others follow from their ratio to it. If
- * instead the new mode has a line at the stated speed and its relative has none at its supposed
- * one, that was wrong, and all are scaled. */
-static float speed_of_new_mode(const rw_monitor *monitor, const rw_match *relative) {
-    if (relative->mode < 0) {
-        return 1;
+static float bounded_speed(float speed) {
+    return rw_clamp(speed, 1 / RW_MAX_MODE_SPEED, RW_MAX_MODE_SPEED);
+}
+
+/* 2 if the mode's lowest line is at the stated speed; 1 if another is, as at half the speed. */
+static int likeness_to_stated(const rw_monitor *monitor, const rw_mode *mode) {
+    const int at = rw_line_near(&monitor->snapshot->speed, mode->lines, monitor->machine.shaft_hz);
+    if (at < 0 || !rw_line_is_steady(&mode->lines[at], mode)) {
+        return 0;
     }
+    for (const rw_mode_line *line = mode->lines; line < mode->lines + RW_MODE_LINES; line++) {
+        if (rw_line_is_steady(line, mode) && line->hz < mode->lines[at].hz) {
+            return 1;
+        }
+    }
+    return 2;
+}
+
+/* Lines give only the ratios between the modes' speeds. The stated speed goes to the mode whose
+ * lines fit it best, or failing that to the most common one, and the rest follow. */
+static void anchor_speeds(const rw_monitor *monitor) {
     rw_mode *modes = monitor->memory->head.modes;
-    const rw_speed *heard = &monitor->snapshot->speed;
-    const rw_mode *other = &modes[relative->mode];
-    const float stated_hz = monitor->machine.shaft_hz;
-    const float speed =
-        rw_clamp(other->speed * relative->ratio, 1 / RW_MAX_MODE_SPEED, RW_MAX_MODE_SPEED);
-    if (relative->ratio == 1 || rw_line_near(heard, heard->lines, stated_hz) < 0 ||
-        rw_line_near(heard, other->lines, other->speed * stated_hz) >= 0) {
-        return speed;
+    const rw_mode *anchor = NULL;
+    int best = -1;
+    bool adding = false;
+    for (const rw_mode *mode = modes; mode < modes + RW_MAX_MODES; mode++) {
+        const int likeness = mode->snapshots < MIN_MODE_SNAPSHOTS ? -1 : likeness_to_stated(monitor, mode);
+        if (likeness > best || (anchor != NULL && likeness == best && mode->snapshots > anchor->snapshots)) {
+            anchor = mode;
+            best = likeness;
+        }
+        adding = adding || mode->settled;
     }
+    if (anchor == NULL || (adding && best < 2)) {
+        return;
+    }
+    const float stated = bounded_speed(anchor->speed);
     for (int m = 0; m < RW_MAX_MODES; m++) {
-        modes[m].speed = rw_min(modes[m].speed / speed, RW_MAX_MODE_SPEED);
+        modes[m].speed = bounded_speed(modes[m].speed / stated);
     }
-    return 1;
 }
 
 static bool fits(const rw_monitor *monitor, const rw_match *match) {
@@ -107,14 +126,14 @@ static int choose_mode(const rw_monitor *monitor, bool *full) {
             return -1;
         }
     }
-    const float speed = speed_of_new_mode(monitor, &closest);
+    const float speed = closest.mode < 0 ? 1 : monitor->baseline.head->modes[closest.mode].speed * closest.ratio;
     const int mode = vacate_mode(monitor);
     if (mode < 0) {
         *full = closest.ratio != 1;
         return *full ? -1 : closest.mode;
     }
     rw_memory *memory = monitor->memory;
-    memory->head.modes[mode].speed = speed;
+    memory->head.modes[mode].speed = bounded_speed(speed);
     for (uint32_t c = 0; c < monitor->signal.channels; c++) {
         rw_statistics *learned = &memory->channels[c].modes[mode];
         for (int t = 0; t < RW_TRAITS; t++) {
@@ -203,6 +222,7 @@ int rw_learning_take(const rw_monitor *monitor, rw_evidence *evidence, bool *ful
     rw_mode *learned = &memory->head.modes[mode];
     learned->snapshots++;
     rw_speed_learn(&monitor->snapshot->speed, learned);
+    anchor_speeds(monitor);
     rw_mend_velocity(monitor, mode);
     rw_window_push(monitor, (uint32_t)mode);
     update_statistics(monitor, mode);

@@ -57,7 +57,7 @@ bool rw_mode_is_stopped(const rw_monitor *monitor, int mode) {
     const rw_mode *learned = &monitor->baseline.head->modes[mode];
     bool lines = false;
     for (int i = 0; i < RW_MODE_LINES; i++) {
-        lines = lines || 2 * learned->lines[i].seen > learned->snapshots;
+        lines = lines || rw_line_is_steady(&learned->lines[i], learned);
     }
     float levels_db[RW_MAX_CHANNELS] = {0};
     for (uint32_t c = 0; c < monitor->signal.channels; c++) {

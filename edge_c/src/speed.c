@@ -200,6 +200,10 @@ static bool is_hum(float hz) {
     return false;
 }
 
+bool rw_line_is_steady(const rw_mode_line *line, const rw_mode *mode) {
+    return line->seen > 0 && (float)line->seen >= STEADY_SHARE * (float)mode->snapshots;
+}
+
 static bool is_rare(const rw_mode_line *line, const rw_mode *mode) {
     return 4 * line->seen < mode->snapshots;
 }
@@ -240,7 +244,7 @@ static census take_census(const rw_speed *speed, const rw_mode *mode) {
     census lines = {.lowest_hz = FLT_MAX};
     RW_ROLLED
     for (const rw_mode_line *line = mode->lines; line < mode->lines + RW_MODE_LINES; line++) {
-        if (line->seen > 0 && (float)line->seen >= STEADY_SHARE * (float)mode->snapshots) {
+        if (rw_line_is_steady(line, mode)) {
             const line_fate fate = fate_of(speed, line);
             lines.hz[lines.count] = line->hz;
             lines.missing[lines.count++] = fate != LINE_PRESENT;

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from health_support import MACHINE, RATE_HZ, Plant
 
+from rotorwatch.bindings.monitor import Monitor
 from rotorwatch.errors import InputError
 from rotorwatch.health import assess_health
 from rotorwatch.health.components import principal_components
@@ -195,3 +196,16 @@ def test_a_dead_channel_is_named():
         recording.samples[1] = 0.5
     with pytest.raises(InputError, match="y is missing or constant"):
         assess_health(recordings, 12)
+
+
+def test_the_model_holds_the_envelope_band_of_the_resonance_that_rings():
+    plant, ringing_hz = Plant(rate_hz=48000), 14000
+    recordings = plant.record(10)
+    decay = np.arange(60) / 48000
+    ring = np.exp(-4000 * decay) * np.sin(2 * np.pi * ringing_hz * decay)
+    for seed, recording in enumerate(recordings):
+        strikes = np.random.default_rng(seed).random(48000) < 0.004
+        recording.samples[0] += 0.6 * np.convolve(strikes, ring, "same")
+    monitor = Monitor(baseline=assess_health(recordings, 10, machine=MACHINE).model.table)
+    low_hz, high_hz = monitor.c.baseline.head.envelope_band_hz
+    assert 6000 < low_hz < ringing_hz < high_hz

@@ -84,7 +84,7 @@ def test_the_saved_baseline_gives_the_states_of_the_run_that_made_it(load):
     snapshots = load("femto/Bearing3_1", FEMTO_RATE_HZ, 0)
     run = assess_health(snapshots, 100)
     replayed = follow(Monitor(baseline=run.model.table), snapshots)
-    assert replayed[100:] == [snapshot.health for snapshot in run.snapshots[100:]]
+    assert states(replayed[100:]) == states(snapshot.health for snapshot in run.snapshots[100:])
 
 
 @pytest.mark.parametrize("learned_rpm", [1200, 1800, 2400, 3000])

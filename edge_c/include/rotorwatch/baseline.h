@@ -2,6 +2,7 @@
 #ifndef RW_BASELINE_H
 #define RW_BASELINE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "rotorwatch/machine.h"
@@ -90,5 +91,8 @@ int rw_baseline_load(rw_baseline *out, rw_reader *payload, const rw_signal *sign
 /* The standard deviation in dB by which a trait of this variance is standardised. It has a floor,
  * so that a very steady baseline does not make a trifle look large. */
 float rw_trait_spread(float variance);
+
+/* Whether enough of a mode's snapshots showed the line for it to stand for the mode's speed. */
+bool rw_line_is_steady(const rw_mode_line *line, const rw_mode *mode);
 
 #endif

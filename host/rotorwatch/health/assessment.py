@@ -1,6 +1,7 @@
 """The `health` workflow: learn from a run's first snapshots, and follow the rest."""
 
 import logging
+from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -9,14 +10,15 @@ from functools import partial
 import numpy as np
 
 from rotorwatch.bindings.health import Health
-from rotorwatch.bindings.monitor import MAX_LEARNING, MIN_LEARNING
 from rotorwatch.bindings.native import Floats
 from rotorwatch.bindings.table import MAX_CHANNELS, Section
 from rotorwatch.errors import InputError
+from rotorwatch.features.envelope_band import choose_envelope_band
 from rotorwatch.files import StrPath
 from rotorwatch.health.components import Components
 from rotorwatch.health.eemd_index import eemd_index, snapshot_features, with_index
-from rotorwatch.health.run import HealthRun, LearnedMode, Snapshot, Trends
+from rotorwatch.health.plan import check_baseline
+from rotorwatch.health.run import HealthRun, Snapshot, Trends, learned_modes
 from rotorwatch.health.sources import Source, open_snapshots
 from rotorwatch.health.trends import trends_of
 from rotorwatch.health.watch import Watch
@@ -62,14 +64,18 @@ def assess_health(
     source = open_snapshots(
         snapshots, reading or ReadOptions(), saved.signal if saved else None, executor, progress
     )
-    if baseline and source.count is not None and baseline > source.count:
-        raise InputError(f"there are only {source.count} snapshots: lower --baseline {baseline}")
+    check_baseline(baseline, source.count)
     signal, channels = source.signal, len(source.signal.channel_names)
     machine = _completed(machine or Machine(), saved)
     watches = [
-        Watch(signal, slice(first, first + MAX_CHANNELS), machine, saved, baseline or 0)
+        Watch(signal, slice(first, first + MAX_CHANNELS), machine, saved)
         for first in range(0, channels, MAX_CHANNELS)
     ]
+    if baseline:
+        choosing = saved is None and machine.rpm and machine.orders
+        band = choose_envelope_band(source.opening, machine) if choosing else None
+        for watch in watches:
+            watch.learn(baseline, band)
     files = []
 
     def follow() -> Iterator[Recording | None]:
@@ -79,12 +85,11 @@ def assess_health(
                 watch.take(recording.stretches() if recording else [])
             yield recording
 
+    rows: list[Floats] = []
     if features == "eemd":
-        rows = list(map_ordered(partial(snapshot_features, channels=channels), follow(), executor))
+        rows += map_ordered(partial(snapshot_features, channels=channels), follow(), executor)
     else:
-        rows = []
-        for _ in follow():
-            pass
+        deque(follow(), maxlen=0)
     for watch in watches:
         watch.close()
     trends = trends_of(watches, signal)
@@ -94,10 +99,7 @@ def assess_health(
         machine,
         tuple(Snapshot(i, *file, _worst(watches, i)) for i, file in enumerate(files)),
         trends,
-        tuple(
-            LearnedMode(m.slot, m.snapshots, m.speed, m.lines_hz)
-            for m in watches[0].monitor.modes()
-        ),
+        learned_modes(watches[0].monitor),
         components,
         _model_of(watches[0], signal, machine) if len(watches) == 1 else None,
     )
@@ -112,11 +114,7 @@ def _check_plan(baseline: int | None, has_model: bool, add: bool, features: str)
         raise InputError(
             "give --baseline N to learn from the first N snapshots, or --model to use a saved one"
         )
-    if baseline is not None and not MIN_LEARNING <= baseline <= MAX_LEARNING:
-        raise InputError(
-            f"--baseline must be {MIN_LEARNING} to {MAX_LEARNING:,} snapshots, not {baseline}; "
-            "100 or more is best"
-        )
+    check_baseline(baseline)
     if add != (has_model and baseline is not None):
         raise InputError(
             "--model, --baseline and --add go together, to add to a saved baseline; "

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rotorwatch.bindings.health import BANDS, Health
+from rotorwatch.bindings.monitor import Monitor
 from rotorwatch.bindings.native import Floats
 from rotorwatch.bindings.table import MAX_CHANNELS
 from rotorwatch.errors import InputError
@@ -64,6 +65,10 @@ class LearnedMode:
     snapshots: int
     speed: float
     lines_hz: tuple[float, ...]
+
+
+def learned_modes(monitor: Monitor) -> tuple[LearnedMode, ...]:
+    return tuple(LearnedMode(m.slot, m.snapshots, m.speed, m.lines_hz) for m in monitor.modes())
 
 
 @dataclass(frozen=True)

@@ -34,10 +34,14 @@ _VOTERS = 5
 
 @dataclass(frozen=True)
 class Snapshots:
-    """`items` gives None for a snapshot that cannot be used. `count` is None if not yet known."""
+    """`items` gives None for a snapshot that cannot be used. `count` is None if not yet known.
+
+    `opening` holds the first few usable ones, which `items` gives too.
+    """
 
     signal: SignalSpec
     count: int | None
+    opening: list[Recording]
     items: Iterator[Named]
 
 
@@ -74,8 +78,10 @@ def open_snapshots(
     signal = signal or common_spec([usual], options)
     # Within the tolerance nothing is resampled, and fault lines need the true rate.
     rate_hz = _conformed(usual, signal).require_rate()
-    items = ((name, _usable(recording, signal)) for name, recording in chain(opening, named))
-    return Snapshots(replace(signal, rate_hz=rate_hz), count, items)
+    first = [(name, _usable(recording, signal)) for name, recording in opening]
+    rest = ((name, _usable(recording, signal)) for name, recording in named)
+    usable = [recording for _, recording in first if recording]
+    return Snapshots(replace(signal, rate_hz=rate_hz), count, usable, chain(first, rest))
 
 
 def _named(recording: Recording) -> Named:

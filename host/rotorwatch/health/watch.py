@@ -6,11 +6,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from rotorwatch.bindings.envelope import Band
 from rotorwatch.bindings.health import Health
 from rotorwatch.bindings.monitor import CHANNEL_HEALTH, MIN_LEARNING, Mode, Monitor
 from rotorwatch.bindings.native import Floats
 from rotorwatch.errors import InputError
 from rotorwatch.health.components import principal_components
+from rotorwatch.health.plan import has_learned_enough
 from rotorwatch.health.snapshots import channel_name
 from rotorwatch.models import Model
 from rotorwatch.models.model import signal_fields
@@ -22,25 +24,29 @@ class Watch:
     """Follows the channels `rows` of a signal. `verdicts` has one entry for each snapshot."""
 
     def __init__(
-        self, signal: SignalSpec, rows: slice, machine: Machine, model: Model | None, baseline: int
+        self, signal: SignalSpec, rows: slice, machine: Machine, model: Model | None
     ) -> None:
         self.rows = rows
         self.verdicts: list[Health] = []
         self._names = signal.channel_names[rows]
-        self._baseline = baseline
+        self._baseline = 0
+        self._learning = False
         self._adding = model is not None
         self._figures = bytearray()
         fields = signal_fields(replace(signal, channel_names=self._names))
         self.monitor = Monitor(fields, machine.fields(), model.table if model else None)
-        self._learning = baseline > 0
-        if self._learning:
-            self.monitor.learn(baseline, add=self._adding)
+
+    def learn(self, baseline: int, envelope_band: Band | None) -> None:
+        """Learn from the first `baseline` snapshots, adding to the model if there is one."""
+        self._baseline, self._learning = baseline, True
+        self.monitor.learn(baseline, self._adding, envelope_band)
 
     def take(self, stretches: Sequence[Floats]) -> None:
         """The next snapshot; one that is missing has no stretches."""
         self.verdicts.append(self.monitor.snapshot(part[self.rows] for part in stretches))
         self._figures += self.monitor.channels()
-        if self._learning and len(self.verdicts) >= self._baseline and self._has_enough():
+        seen = len(self.verdicts)
+        if self._learning and has_learned_enough(seen, self.monitor.status.learned, self._baseline):
             self._end_learning()
 
     def close(self) -> None:
@@ -66,10 +72,6 @@ class Watch:
             for index, verdict in enumerate(self.verdicts)
             if verdict.state == "learning" and verdict.mode == mode.slot
         ][-mode.snapshots :]
-
-    def _has_enough(self) -> bool:
-        """If the machine stood still for most of the baseline, learning has to go on."""
-        return bool(self.monitor.status.learned >= max(MIN_LEARNING, self._baseline // 2))
 
     def _end_learning(self) -> None:
         self._learning = False
