@@ -43,7 +43,9 @@ class Mode:
 
 def _steady_lines_hz(mode: Any) -> tuple[float, ...]:
     at = ffi.addressof
-    return tuple(sorted(line.hz for line in mode.lines if lib.rw_line_is_steady(at(line), at(mode))))
+    return tuple(
+        sorted(line.hz for line in mode.lines if lib.rw_line_is_steady(at(line), at(mode)))
+    )
 
 
 class Monitor:

@@ -90,8 +90,10 @@ static void anchor_speeds(const rw_monitor *monitor) {
     int best = -1;
     bool adding = false;
     for (const rw_mode *mode = modes; mode < modes + RW_MAX_MODES; mode++) {
-        const int likeness = mode->snapshots < MIN_MODE_SNAPSHOTS ? -1 : likeness_to_stated(monitor, mode);
-        if (likeness > best || (anchor != NULL && likeness == best && mode->snapshots > anchor->snapshots)) {
+        const int likeness =
+            mode->snapshots < MIN_MODE_SNAPSHOTS ? -1 : likeness_to_stated(monitor, mode);
+        if (likeness > best ||
+            (anchor != NULL && likeness == best && mode->snapshots > anchor->snapshots)) {
             anchor = mode;
             best = likeness;
         }
@@ -126,7 +128,8 @@ static int choose_mode(const rw_monitor *monitor, bool *full) {
             return -1;
         }
     }
-    const float speed = closest.mode < 0 ? 1 : monitor->baseline.head->modes[closest.mode].speed * closest.ratio;
+    const float speed =
+        closest.mode < 0 ? 1 : monitor->baseline.head->modes[closest.mode].speed * closest.ratio;
     const int mode = vacate_mode(monitor);
     if (mode < 0) {
         *full = closest.ratio != 1;
