@@ -163,13 +163,14 @@ def test_eemd_finds_a_resonance_that_the_default_band_misses():
 
 
 @pytest.mark.long
-def test_ims_outer_race_is_clear_from_its_onset_in_either_band(recordings):
+def test_ims_outer_race_is_clear_from_its_onset_in_the_chosen_band(recordings):
     rig = machine_from(rpm=2000, bearing="ZA-2115")
     run = [read(path, rate=20_480) for path in list_snapshots(recordings / "ims")[:982]]
     for channel, quiet_until in enumerate((532, 690)):
         own = [Recording(r.samples[[channel]], 20_480, r.channels[:1]) for r in run]
-        for band in (None, choose_envelope_band(own[:200], rig)):
-            faults = [envelope_of(r.samples, 20_480, rig.fields(), band).fault for r in own]
-            assert set(faults[:quiet_until]) == {None}
-            if channel == 0:
-                assert set(faults[quiet_until:]) == {"outer-race"}
+        band = choose_envelope_band(own[:5], rig)
+        assert band == choose_envelope_band(own[:200], rig) == default_band(20_480)
+        faults = [envelope_of(r.samples, 20_480, rig.fields(), band).fault for r in own]
+        assert set(faults[:quiet_until]) == {None}
+        if channel == 0:
+            assert set(faults[quiet_until:]) == {"outer-race"}

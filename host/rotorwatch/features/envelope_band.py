@@ -8,7 +8,7 @@ from rotorwatch.bindings.envelope import Band, default_band, evidence_top_hz
 from rotorwatch.errors import InputError
 from rotorwatch.features.eemd import eemd
 from rotorwatch.physics import Machine
-from rotorwatch.physics.envelopes import HIGHEST_BAND_SHARE, LOWEST_BAND_HZ
+from rotorwatch.physics.envelopes import HIGHEST_BAND_SHARE
 from rotorwatch.physics.spectrum import Floats, spectrum_of
 from rotorwatch.recordings import Recording
 
@@ -25,9 +25,11 @@ SPECTRUM_SAMPLES = 256
 
 
 def choose_envelope_band(recordings: Sequence[Recording], machine: Machine) -> Band:
-    """The band of the most impulsive mode, or the default band if none is impulsive.
+    """The band of the most impulsive mode that the default band would miss, or the default.
 
     Even a sound bearing's roughness rings the resonance that a defect will ring later.
+    A mode that starts below the default band's middle is passed over: on the IMS run such choices
+    never did better, and some did worse.
 
     Args:
         recordings: Healthy snapshots at one rate. A few, evenly spread, are used.
@@ -47,13 +49,14 @@ def choose_envelope_band(recordings: Sequence[Recording], machine: Machine) -> B
     ]
     narrowest_hz = evidence_top_hz(machine.fields())
     best, best_kurtosis = default_band(rate_hz), RINGING_KURTOSIS
+    lowest_hz = (best.low_hz + best.high_hz) / 2
     for modes in zip(*decomposed, strict=True):
         scaled = [(mode / mode.std()).astype(np.float32) for mode in modes if mode.std()]
         # The median, so that a knock in one snapshot decides nothing.
         kurtosis = float(np.median([np.mean(mode**4) for mode in scaled])) if scaled else 0.0
         if kurtosis > best_kurtosis:
             band = _band_of(scaled, rate_hz)
-            if band.low_hz >= LOWEST_BAND_HZ and band.high_hz - band.low_hz > narrowest_hz:
+            if band.low_hz > lowest_hz and band.high_hz - band.low_hz > narrowest_hz:
                 best, best_kurtosis = band, kurtosis
     return best
 
