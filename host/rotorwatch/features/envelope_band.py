@@ -28,8 +28,8 @@ def choose_envelope_band(recordings: Sequence[Recording], machine: Machine) -> B
     """The band of the most impulsive mode that the default band would miss, or the default.
 
     Even a sound bearing's roughness rings the resonance that a defect will ring later.
-    A mode that starts below the default band's middle is passed over: on the IMS run such choices
-    never did better, and some did worse.
+    A mode counts only if most of its power is above the default band: on the IMS run, other
+    choices never did better, and some did worse.
 
     Args:
         recordings: Healthy snapshots at one rate. A few, evenly spread, are used.
@@ -49,20 +49,21 @@ def choose_envelope_band(recordings: Sequence[Recording], machine: Machine) -> B
     ]
     narrowest_hz = evidence_top_hz(machine.fields())
     best, best_kurtosis = default_band(rate_hz), RINGING_KURTOSIS
-    lowest_hz = (best.low_hz + best.high_hz) / 2
+    missed_hz = best.high_hz
     for modes in zip(*decomposed, strict=True):
         scaled = [(mode / mode.std()).astype(np.float32) for mode in modes if mode.std()]
         # The median, so that a knock in one snapshot decides nothing.
         kurtosis = float(np.median([np.mean(mode**4) for mode in scaled])) if scaled else 0.0
         if kurtosis > best_kurtosis:
-            band = _band_of(scaled, rate_hz)
-            if band.low_hz > lowest_hz and band.high_hz - band.low_hz > narrowest_hz:
+            band, median_hz = _band_and_median(scaled, rate_hz)
+            if median_hz > missed_hz and band.high_hz - band.low_hz > narrowest_hz:
                 best, best_kurtosis = band, kurtosis
     return best
 
 
-def _band_of(modes: Sequence[Floats], rate_hz: float) -> Band:
+def _band_and_median(modes: Sequence[Floats], rate_hz: float) -> tuple[Band, float]:
     spectrum = spectrum_of(modes, rate_hz, SPECTRUM_SAMPLES / rate_hz)
     below = np.cumsum(spectrum.amplitudes**2)
-    low_hz, high_hz = np.interp([EDGE_SHARE, 1 - EDGE_SHARE], below / below[-1], spectrum.hz)
-    return Band(float(low_hz), min(float(high_hz), HIGHEST_BAND_SHARE * rate_hz))
+    shares = [EDGE_SHARE, 0.5, 1 - EDGE_SHARE]
+    low_hz, median_hz, high_hz = np.interp(shares, below / below[-1], spectrum.hz).tolist()
+    return Band(low_hz, min(high_hz, HIGHEST_BAND_SHARE * rate_hz)), median_hz
