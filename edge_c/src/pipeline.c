@@ -138,14 +138,23 @@ static void convert(const int16_t *counts, size_t values, float units_per_count,
     }
 }
 
-/* At least the largest magnitude and at most twice it, for a quarter of the work of finding it. */
+/* A power of two that no magnitude exceeds, found two counts at a time: a count is within 2^k if
+ * no bit above k differs from the bit below it. */
 static float magnitude_bound(const int16_t *counts, size_t length) {
-    uint32_t bits = 0;
+    const uint32_t last = length % 2 != 0 ? (uint16_t)counts[length - 1] : 0;
+    uint32_t changes = (last ^ (last << 1U)) & UINT16_MAX;
     RW_UNROLL(8)
-    for (size_t i = 0; i < length; i++) {
-        bits |= (uint32_t)(counts[i] < 0 ? -1 - counts[i] : counts[i]);
+    for (size_t i = 0; i < length / 2; i++) {
+        uint32_t pair = 0;
+        rw_copy(&pair, counts + (2 * i), sizeof pair);
+        changes |= pair ^ (pair << 1U);
     }
-    return (float)(bits + 1);
+    changes = (changes | (changes >> 16U)) & UINT16_MAX;
+    uint32_t bound = 1U << 15U;
+    while (bound > changes) {
+        bound >>= 1U;
+    }
+    return (float)bound;
 }
 
 /* Whether any of `count` values in the pushed format reaches the clip level. */
