@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from rotorwatch.bindings.health import BANDS, Health
-from rotorwatch.bindings.monitor import MAX_LEARNING, MIN_LEARNING, Monitor
+from rotorwatch.bindings.monitor import Monitor
 from rotorwatch.bindings.protocol import REPLAY
 from rotorwatch.errors import InputError, NodeError
+from rotorwatch.health.plan import check_baseline, has_learned_enough
 from rotorwatch.health.run import HealthRun, LearnedMode, Snapshot, Trends
 from rotorwatch.health.sources import Source, open_snapshots
 from rotorwatch.models import Model, signal_fields
@@ -33,8 +34,7 @@ def replay_snapshots(
     The node judges by its stored baseline or, given `baseline`, by one that it learns from so many
     first snapshots and then forgets, `modes` and all. Trends hold each snapshot's worst channel.
     """
-    if baseline is not None and not MIN_LEARNING <= baseline <= MAX_LEARNING:
-        raise InputError(f"--baseline must be {MIN_LEARNING} to {MAX_LEARNING:,}, not {baseline}")
+    check_baseline(baseline)
     table = None if baseline else node.table("baseline")
     if not (baseline or table):
         raise NodeError(
@@ -44,8 +44,7 @@ def replay_snapshots(
     stored = Model(table) if table else None
     options = reading or ReadOptions()
     source = open_snapshots(snapshots, options, stored.signal if stored else None, None, progress)
-    if baseline and source.count is not None and baseline > source.count:
-        raise InputError(f"there are only {source.count} snapshots: lower --baseline {baseline}")
+    check_baseline(baseline, source.count)
     machine = machine or Machine()
     judged: list[Snapshot] = []
     learned = 0
@@ -74,10 +73,6 @@ def replay_snapshots(
         (),
         stored,
     )
-
-
-def has_learned_enough(seen: int, learned: int, baseline: int) -> bool:
-    return seen >= baseline and learned >= max(MIN_LEARNING, baseline // 2)
 
 
 def _trends(verdicts: Sequence[Health], signal: SignalSpec) -> Trends:
