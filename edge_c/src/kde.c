@@ -6,49 +6,61 @@
 #define MAX_BANDWIDTHS 1e6F
 /* exp() of less than this is lost in any sum that holds a 1, and would be a slow denormal. */
 #define NEGLIGIBLE_LOG (-60.0F)
+/* exp() of less than this is under half a unit in the last place of 1. */
+#define BELOW_ROUNDING_LOG (-17.0F)
 
 /* Grid points are taken this many at a time, in loops that a compiler vectorises. */
 enum { BLOCK = 32 };
+/* Without vectors, one point at a time keeps its sums in registers. */
+enum { KERNEL_BLOCK = RW_LANES == 1 ? 1 : BLOCK };
 
 float rw_kde_bandwidth(float deviation, size_t count) {
     return 1.06F * deviation * rw_exp(-0.2F * rw_log((float)count));
-}
-
-static inline float log_kernel(float offset, float inverse_bandwidth) {
-    const float u = rw_min(rw_abs(offset * inverse_bandwidth), MAX_BANDWIDTHS);
-    return -0.5F * u * u;
 }
 
 static inline float exp_or_nothing(float x) {
     return rw_exp(rw_max(x, NEGLIGIBLE_LOG));
 }
 
-/* Log-sum-exp over the kernels, about the largest so that far tails do not underflow. */
-static void sum_kernels(const float *values, size_t count, float inverse_bandwidth, float start,
-                        float step, int points, float *restrict out) {
-    float sum[BLOCK];
+/* Log-sum-exp over the kernels, about the nearest so that far tails do not underflow. */
+static inline void sum_kernels(const float *values, size_t count, float inverse_bandwidth,
+                               float start, float step, int points, float *restrict out) {
+    float at[KERNEL_BLOCK];
+    float nearest[KERNEL_BLOCK];
+    float sum[KERNEL_BLOCK];
     for (int g = 0; g < points; g++) {
-        out[g] = log_kernel(start + step * (float)g - values[0], inverse_bandwidth);
+        at[g] = start + step * (float)g;
+        nearest[g] = rw_abs(at[g] - values[0]);
         sum[g] = 0;
+    }
+    for (size_t i = 1; i < count; i++) {
+        for (int g = 0; g < points; g++) {
+            nearest[g] = rw_min(rw_abs(at[g] - values[i]), nearest[g]);
+        }
+    }
+    for (int g = 0; g < points; g++) {
+        const float u = rw_min(nearest[g] * inverse_bandwidth, MAX_BANDWIDTHS);
+        out[g] = -0.5F * u * u;
     }
     if (count == 1) {
         return;
     }
-    for (size_t i = 1; i < count; i++) {
-        for (int g = 0; g < points; g++) {
-            const float offset = start + step * (float)g - values[i];
-            out[g] = rw_max(out[g], log_kernel(offset, inverse_bandwidth));
-        }
-    }
+    /* As a product, the difference of squares is exactly 0 for the nearest, however far it is. */
+    const float root_half = 0.70710678F * inverse_bandwidth;
     for (size_t i = 0; i < count; i++) {
         for (int g = 0; g < points; g++) {
-            const float offset = start + step * (float)g - values[i];
-            /* A fused multiply-add can leave the largest kernel a little above itself. */
-            sum[g] += exp_or_nothing(rw_min(log_kernel(offset, inverse_bandwidth) - out[g], 0));
+            const float distance = rw_abs(at[g] - values[i]);
+            const float relative =
+                ((nearest[g] - distance) * root_half) * ((nearest[g] + distance) * root_half);
+            const bool counts = relative > BELOW_ROUNDING_LOG;
+            if (RW_LANES == 1 && __builtin_expect(!counts, 1)) {
+                continue; /* the hint keeps this a branch, which saves the exponential */
+            }
+            sum[g] += counts ? rw_exp(relative) : 0;
         }
     }
     for (int g = 0; g < points; g++) {
-        out[g] += rw_log(sum[g]);
+        out[g] += rw_log(rw_max(sum[g], 1)); /* an overflow above can lose the nearest's own 1 */
     }
 }
 
@@ -93,9 +105,10 @@ static void normalise(float *log_density, size_t points) {
 void rw_kde_log_density(const float *values, size_t count, float bandwidth, const rw_grid *grid,
                         float *log_density) {
     const float inverse_bandwidth = 1 / rw_max(bandwidth, FLT_MIN);
-    for (size_t first = 0; first < grid->points; first += BLOCK) {
+    for (size_t first = 0; first < grid->points; first += KERNEL_BLOCK) {
+        const int points = KERNEL_BLOCK == 1 ? 1 : block_length(first, grid->points);
         sum_kernels(values, count, inverse_bandwidth, grid->start + grid->step * (float)first,
-                    grid->step, block_length(first, grid->points), log_density + first);
+                    grid->step, points, log_density + first);
     }
     normalise(log_density, grid->points);
 }
