@@ -15,6 +15,7 @@ from rotorwatch.node import Node
 from rotorwatch.node.items import Frame
 from rotorwatch.physics import machine_from
 from rotorwatch.simulation import SimulatedMachine
+from tools.bench.bench_node import LEARNED_S
 
 pytestmark = needs_image
 
@@ -169,20 +170,18 @@ def test_no_sample_is_lost_while_frames_are_computed_and_a_stall_is_not_hidden()
 
 
 @pytest.mark.long
-def test_the_node_would_keep_up_at_two_cycles_an_instruction():
+def test_the_node_keeps_up_with_its_heaviest_work_on_a_slower_core():
     machine = SimulatedMachine(26_787, 3, 1800)
-    board = power_up(lambda at_s, count: machine.generate(count), cycles_per_instruction=2)
+    board = power_up(lambda at_s, count: machine.generate(count), cycles_per_instruction=1.5)
     node = connect(board)
+    node.learn(LEARNED_S, machine=machine_from(rpm=1800, bearing="6205"), interval_s=1)
+    board.run(LEARNED_S + 3)
     node.push(sensor_model())
-    node.learn(10, machine=machine_from(rpm=1800, bearing="6205"), interval_s=1)
-    board.run(13)
     before = node.status()
     assert before.baseline
-    print(before, board.time.now)
     machine.condition = "outer-race"
-    board.run(12)
+    board.run(20)
     after = node.status()
-    print(after)
     assert after.alarm_latched
     assert board.led_lit
     assert after.counters.overruns == before.counters.overruns

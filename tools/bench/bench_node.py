@@ -1,14 +1,13 @@
 """What the whole firmware costs: the shipped image on the emulator, with its drivers.
 
-The node labels every frame of three axes, and its health snapshots follow each other with no pause
-(by default there is one a minute), with the speed and the bearing known so that all of it runs.
+The node labels every frame of three axes. It knows the speed and the bearing, and the machine has a
+fault, so that every part of the health monitor runs.
 """
 
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from rotorwatch.bindings.protocol import MIN_LEARNING
 from rotorwatch.diagnosis.recipe import TrainOptions
 from rotorwatch.diagnosis.training import train
 from rotorwatch.models import Model
@@ -23,7 +22,10 @@ from tools.bench.timing import Figure
 RATE_HZ, AXES, RPM = 26_667, 3, 1800
 CONDITIONS = ("healthy", "outer-race", "inner-race", "ball")
 TARGET_INSTRUCTIONS = 300
-MEASURED_S = 6.0  # twice round the envelope's three axes
+LEARNED_S = 32  # as many snapshots as a baseline keeps to compare with
+WINDOW_S = 12.0  # fills the drift index's window with faulty snapshots, its dearest state
+MEASURED_S = 13.0  # a whole number of snapshots, and of frames too: 85.02
+POLL_S = 0.5
 
 
 def simulated_model(folder: Path, method: str = "klid", seconds: float = 2.0) -> Model:
@@ -36,13 +38,17 @@ def simulated_model(folder: Path, method: str = "klid", seconds: float = 2.0) ->
     return train(folder, options=TrainOptions(method=method, frame=4096)).model
 
 
-def instructions_per_sample(node: Node) -> float:
+def instructions_per_sample(node: Node, duration_s: float) -> float:
     """For each axis, while a host follows the results."""
     device, before = node.port.device, node.status()  # type: ignore[attr-defined]
+    follower = node.follow()
+    follower.drain()
+    device.run(POLL_S)  # until the line is quiet, and the clock stands still
     start_s, start_count = device.panel().time_s, device.instructions()
-    for _ in node.follow():
-        if (seconds := device.panel().time_s - start_s) >= MEASURED_S:
-            break
+    for poll in range(1, round(duration_s / POLL_S) + 1):
+        follower.drain()
+        device.run(start_s + poll * POLL_S - device.panel().time_s)
+    seconds = device.panel().time_s - start_s
     count = device.instructions() - start_count
     after = node.status()
     if after.counters.overruns != before.counters.overruns:
@@ -53,8 +59,8 @@ def instructions_per_sample(node: Node) -> float:
     return count / (seconds * after.sensor.rate_hz * AXES)
 
 
-def load_figure(name: str, node: Node) -> Figure:
-    count, status = instructions_per_sample(node), node.status()
+def load_figure(name: str, node: Node, duration_s: float = MEASURED_S) -> Figure:
+    count, status = instructions_per_sample(node, duration_s), node.status()
     detail = f"arena {status.arena_used_bytes:,} bytes, stack {status.stack_used_bytes:,} bytes"
     unit = "instructions per sample and axis"
     return Figure(f"Emulated node: {name}", count, unit, TARGET_INSTRUCTIONS, True, detail)
@@ -64,15 +70,23 @@ def run() -> Iterator[Figure]:
     for usage in size_report.measure().usages:
         yield Figure(f"STM32F4 {usage.name}", usage.used_bytes, "bytes", usage.limit_bytes, True)
     with TemporaryDirectory() as scratch:
-        port = f"emu://{scratch}/node.flash?rpm={RPM}&condition=outer-race"
+        port = f"emu://{scratch}/node.flash?rpm={RPM}"
         flash(port)
         with Node(port) as node:
+            default_interval_s = node.status().settings.interval_s
             machine = machine_from(rpm=RPM, bearing="6205")
-            node.learn(MIN_LEARNING, machine=machine, interval_s=1)
+            node.learn(LEARNED_S, machine=machine, interval_s=1)
             while not node.status().baseline:
                 node.port.device.run(1.0)  # type: ignore[attr-defined]
-            yield load_figure("health alone", node)
+            node.port.device.steer(condition="outer-race")  # type: ignore[attr-defined]
+            node.port.device.run(WINDOW_S)  # type: ignore[attr-defined]
+            yield load_figure("health snapshots back to back", node)
             for method in ("klid", "chmm"):
                 model = node.push(simulated_model(Path(scratch, method), method))
                 features = len(model.about["features"])
-                yield load_figure(f"health and {method} on {features} features", node)
+                yield load_figure(f"the same with {method} on {features} features", node)
+            node.set(interval_s=2)
+            yield load_figure("that model with a snapshot every 2 s", node, 2 * MEASURED_S)
+            node.set(interval_s=default_interval_s)
+            name = f"that model with a snapshot every {default_interval_s} s, the default"
+            yield load_figure(name, node, default_interval_s)
