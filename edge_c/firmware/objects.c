@@ -102,12 +102,8 @@ int rw_objects_write(rw_app *app, rw_reader *request) {
 
 /* Whether it would fit beside the monitor, on this sensor or on one that suits it. */
 static bool fits_arena(const rw_app *app, const rw_table *model) {
-    /* Any speed will do for measuring, and the real one may be set later. */
-    const rw_pipeline_config config = {.model = model,
-                                       .signal = model->signal,
-                                       .machine = {.shaft_hz = 1, .orders = {1, 1, 1, 1}},
-                                       .format = RW_FORMAT_INT16,
-                                       .units_per_count = 1};
+    const rw_pipeline_config config = {
+        .model = model, .signal = model->signal, .format = RW_FORMAT_INT16, .units_per_count = 1};
     const uint32_t sensor = app->sensor.format.channels;
     const uint32_t channels = sensor > model->signal.channels ? sensor : model->signal.channels;
     return rw_pipeline_arena_bytes(&config) + rw_monitoring_arena_bytes(channels) <=

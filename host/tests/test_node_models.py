@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from node_support import CONDITIONS, classifier, frames, simulated, snapshots, virtual
+from node_support import CONDITIONS, Line, classifier, frames, simulated, snapshots, virtual
 
 from rotorwatch import read
 from rotorwatch.bindings.pipeline import diagnose_frames
@@ -96,14 +96,12 @@ def cut_everywhere(node, flash, old, new):
         assert status.settings.range_g == 8
 
 
-class Fuse:
+class Fuse(Line):
     """A port that gives up when the power has failed, so that the host cannot mend anything."""
 
     def __init__(self, port, power_cuts):
-        self._port, self._power_cuts = port, power_cuts
-
-    def __getattr__(self, name):
-        return getattr(self._port, name)
+        super().__init__(port, bytes)
+        self._power_cuts = power_cuts
 
     def read(self, size):
         while size and not self._port.in_waiting:

@@ -9,7 +9,7 @@ from rotorwatch.bindings.monitor import Monitor
 from rotorwatch.bindings.protocol import REPLAY
 from rotorwatch.errors import InputError, NodeError
 from rotorwatch.health.plan import check_baseline, has_learned_enough
-from rotorwatch.health.run import HealthRun, LearnedMode, Snapshot, Trends
+from rotorwatch.health.run import HealthRun, Snapshot, Trends, learned_modes
 from rotorwatch.health.sources import Source, open_snapshots
 from rotorwatch.models import Model, signal_fields
 from rotorwatch.node.client import Node
@@ -63,13 +63,12 @@ def replay_snapshots(
             f"only {learned} of these {len(judged)} snapshots are of a running machine, too few "
             "for that baseline: check --channel, --unit and --scale"
         )
-    modes = Monitor(baseline=table).modes() if table else []
     return HealthRun(
         source.signal,
         machine,
         tuple(judged),
         _trends([snapshot.health for snapshot in judged], source.signal),
-        tuple(LearnedMode(m.slot, m.snapshots, m.speed, m.lines_hz) for m in modes),
+        learned_modes(Monitor(baseline=table)) if table else (),
         (),
         stored,
     )

@@ -118,8 +118,6 @@ class StoredTable:
                 f"its rate, unit or channels differ from the sensor's ({sensor}); "
                 "fit it on what `node capture` records"
             )
-        elif raw.status == ERROR.NEEDS_SPEED:
-            reason = "it needs the shaft speed; give it with `node set --rpm`"
         return cls(raw.identity, raw.size, reason) if raw.size else None
 
 
