@@ -9,7 +9,6 @@ from functools import partial
 
 import numpy as np
 
-from rotorwatch.bindings.envelope import Band, default_band
 from rotorwatch.bindings.health import Health
 from rotorwatch.bindings.native import Floats
 from rotorwatch.bindings.table import MAX_CHANNELS, Section
@@ -73,7 +72,8 @@ def assess_health(
         for first in range(0, channels, MAX_CHANNELS)
     ]
     if baseline:
-        band = None if saved else _envelope_band(source.opening, machine)
+        choosing = saved is None and machine.rpm and machine.orders
+        band = choose_envelope_band(source.opening, machine) if choosing else None
         for watch in watches:
             watch.learn(baseline, band)
     files = []
@@ -134,18 +134,6 @@ def _completed(machine: Machine, saved: Model | None) -> Machine:
         orders=machine.orders or stored.orders,
         zones=machine.zones or stored.zones,
     )
-
-
-def _envelope_band(healthy: Sequence[Recording], machine: Machine) -> Band | None:
-    """EEMD's band, if it finds a resonance that the fixed band would miss.
-
-    A choice that overlaps the fixed band gains nothing, and varies with the snapshots: on the IMS
-    run it alarms as early from most, but nine snapshots later from the first five.
-    """
-    if not (machine.rpm and machine.orders):
-        return None
-    chosen, fixed = choose_envelope_band(healthy, machine), default_band(healthy[0].require_rate())
-    return chosen if chosen.low_hz > (fixed.low_hz + fixed.high_hz) / 2 else None
 
 
 def _use_eemd_index(
