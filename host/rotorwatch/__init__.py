@@ -16,6 +16,12 @@ _HOMES = {
     "analyze": "physics.analysis",
     "eemd": "features.eemd",
     "emd": "features.eemd",
+    "write_analysis_report": "views.analysis",
+    "write_diagnosis_report": "views.diagnoses",
+    "write_evaluation_report": "views.classifier",
+    "write_health_report": "views.health",
+    "write_recording_report": "views.recording",
+    "write_training_report": "views.classifier",
 }
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Typer
 
-from rotorwatch.commands.options import Json, with_machine, with_reading
+from rotorwatch.commands.options import Csv, Json, Report, with_machine, with_reading
 from rotorwatch.commands.output import print_json, print_table
 
 if TYPE_CHECKING:
@@ -100,6 +100,8 @@ def analyze(
     file: Annotated[Path, Argument(metavar="FILE", help="A recording.")],
     reading: "ReadOptions",
     machine: "Machine",
+    report: Report = None,
+    csv: Csv = None,
     json: Json = False,
 ) -> None:
     """Find the ISO zone and the faulty part in one recording, with no training."""
@@ -110,3 +112,10 @@ def analyze(
         print_json(found.json())
     else:
         print_analysis(found)
+    if csv or report:
+        from rotorwatch.views.analysis import channel_table, write_analysis_report
+
+        if csv:
+            channel_table(found).write_csv(csv)
+        if report:
+            write_analysis_report(report, found)

@@ -10,6 +10,7 @@ from rotorwatch.commands.options import (
     Hop,
     Json,
     ModelFile,
+    Report,
     Scheduler,
     with_machine,
     with_reading,
@@ -53,6 +54,7 @@ def evaluate(
     machine: "Machine",
     hop: Hop = None,
     scheduler: Scheduler = None,
+    report: Report = None,
     csv: Csv = None,
     json: Json = False,
 ) -> None:
@@ -69,3 +71,7 @@ def evaluate(
         print_json(scores.json())
     else:
         print_scores(scores)
+    if report:
+        from rotorwatch.views.classifier import write_evaluation_report
+
+        write_evaluation_report(report, scores, model, data)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from rotorwatch.commands.options import Csv, Json, Scheduler, with_machine, with_reading
+from rotorwatch.commands.options import Csv, Json, Report, Scheduler, with_machine, with_reading
 from rotorwatch.commands.output import print_json, print_table, progress_bar
 
 if TYPE_CHECKING:
@@ -63,6 +63,7 @@ def health(
         str, Option(metavar="standard|eemd", help="What the index is computed on.")
     ] = "standard",
     scheduler: Scheduler = None,
+    report: Report = None,
     csv: Csv = None,
     json: Json = False,
 ) -> None:
@@ -91,3 +92,7 @@ def health(
         write_csv(csv, *run.table())
     if output:
         run.model.save(output)
+    if report:
+        from rotorwatch.views.health import write_health_report
+
+        write_health_report(report, run, folder)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rotorwatch.commands.options import Json, with_reading
+from rotorwatch.commands.options import Csv, Json, Report, with_reading
 from rotorwatch.commands.output import console, print_json, progress_bar
 from rotorwatch.recordings import ReadOptions, Summary, summarize
 
@@ -20,6 +20,8 @@ def info(
         Path, typer.Argument(help="Text, xlsx, MAT, WAV, FLAC, TDMS, UFF, NPY or NPZ.")
     ],
     reading: ReadOptions,
+    report: Report = None,
+    csv: Csv = None,
     json: Json = False,
 ) -> None:
     """Show a recording's rate, length and channels, and how the file was understood."""
@@ -29,6 +31,13 @@ def info(
         print_json(_as_json(summary))
     else:
         _show(summary)
+    if csv or report:
+        from rotorwatch.views.recording import level_table, write_recording_report
+
+        if csv:
+            level_table(summary).write_csv(csv)
+        if report:
+            write_recording_report(report, summary, reading)
 
 
 def _as_json(summary: Summary) -> dict[str, object]:

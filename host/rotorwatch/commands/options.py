@@ -8,11 +8,24 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from rotorwatch.errors import InputError
+
 Command = Callable[..., None]
+
+
+def _page(path: Path | None) -> Path | None:
+    """Checked before the work starts, and so that a slip cannot replace a recording or a model."""
+    if path and path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--report writes a web page: give a name that ends in .html, not {path}")
+    if path and not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: make the folder {path.parent} first")
+    return path
+
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Report = Annotated[
-    Path | None, Option(metavar="FILE.html", help="Draw the result on one self-contained page.")
+    Path | None,
+    Option(metavar="FILE.html", callback=_page, help="Draw the result on one self-contained page."),
 ]
 Csv = Annotated[Path | None, Option(metavar="FILE.csv", help="Also write the table as CSV.")]
 Data = Annotated[

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option, Typer
 
 from rotorwatch.commands.evaluate import print_scores
-from rotorwatch.commands.options import Csv, Data, Hop, Json, Scheduler, with_machine, with_reading
+from rotorwatch.commands.options import (
+    Csv,
+    Data,
+    Hop,
+    Json,
+    Report,
+    Scheduler,
+    with_machine,
+    with_reading,
+)
 from rotorwatch.commands.output import print_json, progress_bar
 from rotorwatch.diagnosis.methods import METHODS
 
@@ -41,6 +50,7 @@ def train(
         float | None, Option(metavar="HZ", help="Train at this rate; `node status` shows a node's.")
     ] = None,
     scheduler: Scheduler = None,
+    report: Report = None,
     csv: Csv = None,
     json: Json = False,
 ) -> None:
@@ -57,6 +67,10 @@ def train(
     model.save(output)
     if csv:
         write_csv(csv, *result.scores.table())
+    if report:
+        from rotorwatch.views.classifier import write_training_report
+
+        write_training_report(report, result, data)
     if json:
         print_json(result.json())
         return

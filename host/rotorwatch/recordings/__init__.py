@@ -9,7 +9,7 @@ from rotorwatch.recordings.reading import read, read_blocks, read_with
 from rotorwatch.recordings.recording import Channel, Recording
 from rotorwatch.recordings.summary import Summary, summarize
 from rotorwatch.recordings.units import STANDARD_GRAVITY_M_S2, g_per_unit
-from rotorwatch.recordings.writing import write_recording
+from rotorwatch.recordings.writing import is_simulated, write_recording
 
 __all__ = [
     "STANDARD_GRAVITY_M_S2",
@@ -24,6 +24,7 @@ __all__ = [
     "conform_blocks",
     "executor_for",
     "g_per_unit",
+    "is_simulated",
     "list_examples",
     "list_snapshots",
     "map_ordered",

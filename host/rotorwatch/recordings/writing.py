@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,8 @@ from rotorwatch.recordings.formats.statements import FORMAT_VERSION
 from rotorwatch.recordings.recording import Channel, Recording
 
 _OTHER_FORMATS = (".wav", ".flac", ".mat", ".npy", ".npz", ".tdms", ".uff", ".unv", ".xlsx")
+_SIMULATED_SOURCE = "simulated "
+_SIMULATED_LINE = "# origin: simulated"
 
 
 def write_recording(path: StrPath, recording: Recording) -> None:
@@ -33,9 +36,21 @@ def write_recording(path: StrPath, recording: Recording) -> None:
         arrow_csv.write_csv(table, file, arrow_csv.WriteOptions(include_header=False))
 
 
+def is_simulated(source: StrPath) -> bool:
+    """Whether a recording's `source` is the simulator, or a file written from its signal."""
+    try:
+        with Path(source).open("rb") as file:
+            # The mark is on the second line.
+            return _SIMULATED_LINE.encode() in file.read(100).splitlines()
+    except OSError:
+        return os.fspath(source).startswith(_SIMULATED_SOURCE)
+
+
 def _preamble(recording: Recording) -> str:
     text = io.StringIO()
     text.write(f"# rotorwatch recording: version {FORMAT_VERSION}\n")
+    if is_simulated(recording.source):
+        text.write(f"{_SIMULATED_LINE}\n")
     # Four decimals or more can never be taken for a thousands separator and three digits.
     for name, value, unit in (
         ("sample rate", recording.rate_hz, "Hz"),

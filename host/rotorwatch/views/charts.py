@@ -1,0 +1,124 @@
+"""The parts of a plotly figure, as plain JSON: plotly's Python objects are slow to load."""
+
+import base64
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rotorwatch.views.content import Stroke
+from rotorwatch.views.palette import GRID, INK, MUTED, SIGNAL
+from rotorwatch.views.plotting import keep_peaks, plot_text
+
+Json = dict[str, Any]
+
+#: A line keeps the extremes of this many buckets: four to a pixel, so that zooming shows more.
+BUCKETS = 3200
+#: A heat map has at most a column to a pixel.
+COLUMNS = 800
+
+_FONT = 'system-ui, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif'
+_PAPER = "rgba(255,255,255,0.85)"
+
+
+@dataclass(frozen=True)
+class Mark:
+    """An upright line. A `label` runs along it, and a `flag` of a few letters stands above it."""
+
+    x: float
+    colour: str
+    stroke: Stroke = "dash"
+    label: str = ""
+    flag: str = ""
+
+
+def packed(values: ArrayLike, dtype: str = "f4") -> Json:
+    """An array in plotly's binary form, which is small and can hold NaN."""
+    array = np.ascontiguousarray(values, f"<{dtype}")
+    shape = ",".join(map(str, array.shape))
+    return {"dtype": dtype, "shape": shape, "bdata": base64.b64encode(array.data).decode()}
+
+
+def line(
+    x: NDArray[Any],
+    y: NDArray[Any],
+    colour: str = SIGNAL,
+    stroke: Stroke = "solid",
+    width: float = 1.1,
+) -> Json:
+    """A trace with every peak of `y`, however long that is."""
+    kept = keep_peaks(y, BUCKETS)
+    return {
+        "mode": "lines",
+        "x": packed(x[kept], "f8"),
+        "y": packed(y[kept]),
+        "line": {"color": colour, "width": width, "dash": _dash(stroke)},
+        "hovertemplate": "%{y:.3~g}<extra></extra>",
+    }
+
+
+def axis(title: str, **settings: Any) -> Json:
+    return {
+        "title": {"text": plot_text(title), "standoff": 8},
+        "gridcolor": GRID,
+        "zeroline": False,
+        "automargin": True,
+        "exponentformat": "power",
+        "minexponent": 6,
+        "separatethousands": True,
+    } | settings
+
+
+def layout(x: Json, y: Json, marks: Iterable[Mark] = (), shapes: Sequence[Json] = ()) -> Json:
+    """The frame around the traces. `x` has a range, and marks outside it are left out."""
+    low, high = x["range"]
+    inside = [mark for mark in marks if low <= mark.x <= high]
+    flags = [_flag(mark) for mark in inside if mark.flag]
+    return {
+        "xaxis": {"showgrid": False, "linecolor": MUTED, "ticks": "outside", "ticklen": 4} | x,
+        "yaxis": {"fixedrange": True} | y,
+        "shapes": [*shapes, *map(_upright, inside)],
+        "annotations": flags + [_label(mark) for mark in inside if mark.label],
+        "margin": {"l": 62, "r": 10, "t": 22 if flags else 8, "b": 42},
+        "font": {"family": _FONT, "size": 11, "color": MUTED},
+        "hovermode": "x",
+        "hoverlabel": {"bgcolor": "white", "font": {"color": INK}},
+        "showlegend": False,
+    }
+
+
+def shade(low: float, high: float, colour: str) -> Json:
+    """A stretch of the x axis, behind the traces."""
+    box = {"type": "rect", "x0": low, "x1": high, "yref": "paper", "y0": 0, "y1": 1}
+    return box | {"fillcolor": colour, "line": {"width": 0}, "layer": "below"}
+
+
+def column_edges(count: int) -> NDArray[np.intp]:
+    """Where each column of a heat map starts among `count` items, and then `count`."""
+    return np.linspace(0, count, min(count, COLUMNS) + 1).round().astype(np.intp)
+
+
+def _dash(stroke: Stroke) -> str:
+    return {"dash": "5px,4px", "dot": "2px,3px"}.get(stroke, "solid")
+
+
+def _upright(mark: Mark) -> Json:
+    place = {"type": "line", "x0": mark.x, "x1": mark.x, "yref": "paper", "y0": 0, "y1": 1}
+    pen = {"color": mark.colour, "width": 1, "dash": _dash(mark.stroke)}
+    return place | {"line": pen, "layer": "between"}
+
+
+def _words(mark: Mark, text: str) -> Json:
+    place = {"x": mark.x, "yref": "paper", "y": 1, "showarrow": False}
+    return place | {"text": plot_text(text), "font": {"color": mark.colour}}
+
+
+def _flag(mark: Mark) -> Json:
+    return _words(mark, mark.flag) | {"yanchor": "bottom"}
+
+
+def _label(mark: Mark) -> Json:
+    along = {"textangle": -90, "xanchor": "left", "yanchor": "top", "borderpad": 0, "xshift": 1}
+    return _words(mark, mark.label) | along | {"bgcolor": _PAPER}

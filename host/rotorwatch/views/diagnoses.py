@@ -1,0 +1,213 @@
+"""The report of `diagnose`."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rotorwatch.diagnosis.frames import SENSOR_FAULT, UNKNOWN, FrameDiagnosis
+from rotorwatch.errors import InputError
+from rotorwatch.files import StrPath
+from rotorwatch.models import Model, load_model
+from rotorwatch.recordings import is_simulated
+from rotorwatch.views.charts import axis, column_edges, layout, line, packed
+from rotorwatch.views.content import (
+    Block,
+    Chart,
+    Column,
+    Download,
+    Key,
+    Reading,
+    Report,
+    Section,
+    Table,
+    Verdict,
+)
+from rotorwatch.views.page import write_page
+from rotorwatch.views.palette import INK, SIGNAL
+from rotorwatch.views.plotting import plot_text
+from rotorwatch.views.wording import (
+    CHECK_SENSOR,
+    MOST_DRAWN,
+    counted,
+    figure,
+    listed,
+    model_facts,
+    percent,
+    short_name,
+)
+
+Frames = Sequence[FrameDiagnosis]
+
+#: A page carries this many frames as CSV, which is about a megabyte.
+MOST_FRAMES = 15_000
+#: A label on fewer of the frames than this does not speak for the recording.
+_AGREED = 0.8
+_FILES_SHOWN = 40
+#: A longer label would leave no room for the chart on a phone. The tables have it in full.
+_TICK_LETTERS = 18
+
+
+def write_diagnosis_report(
+    path: StrPath, frames: Iterable[FrameDiagnosis], model: Model | StrPath, hop: int | None = None
+) -> None:
+    """Write the page for what `diagnose` said of one or more files, with that model and hop."""
+    classifier = load_model(model)
+    step_s = (hop or classifier.frame_length) / classifier.signal.rate_hz
+    everything = list(frames)
+    if not everything:
+        raise InputError("there are no frames to report: diagnose a recording first")
+    starts = [0, *(n for n, frame in enumerate(everything) if n and frame.frame == 0)]
+    files = [everything[a:b] for a, b in zip(starts, [*starts[1:], None], strict=True)]
+    names = _file_names(files)
+    labels = Counter(frame.label for frame in everything)
+    tables: list[Block] = [_label_table(labels)]
+    if len(files) > 1:
+        tables.insert(0, _file_table(names, files))
+    cautions = ["A classifier knows only the classes, speeds and loads that it was trained on."]
+    if len(everything) <= MOST_FRAMES:
+        header, rows = frame_rows(everything)
+        short = dict(zip((file[0].file for file in files), names, strict=True))
+        tables.append(Download("Every frame", header, [(short[r[0]], *r[1:]) for r in rows]))
+    if len(files) > MOST_DRAWN:
+        cautions.append(f"Only the first {MOST_DRAWN} recordings are drawn.")
+    lead = (
+        "A bar marks the label of each frame. Misfit is how far a frame lies from its closest "
+        "class: over the limit, the frame is called unknown."
+    )
+    drawn = [
+        Section(f"{name} over time", lead, _charts(file, step_s, str(n)), folded=n > 0)
+        for n, (name, file) in enumerate(zip(names, files[:MOST_DRAWN], strict=False))
+    ]
+    counts = Section("The labels", "", tables)
+    report = Report(
+        kind="Diagnosis",
+        subject=listed(names, 3),
+        simulated=any(is_simulated(file[0].file) for file in files),
+        verdict=_verdict(labels, files),
+        readings=[
+            Reading("Frames", f"{len(everything):,}", f"one every {figure(step_s)} s"),
+            Reading("Called unknown", percent(labels[UNKNOWN] / len(everything))),
+            Reading("No usable signal", percent(labels[SENSOR_FAULT] / len(everything))),
+        ],
+        cautions=cautions,
+        sections=[*drawn, counts] if len(files) == 1 else [counts, *drawn],
+        facts={
+            "Model": None if isinstance(model, Model) else short_name(model),
+            "Classes": ", ".join(classifier.labels),
+            **model_facts(classifier),
+        },
+    )
+    write_page(path, report)
+
+
+def frame_rows(frames: Frames) -> tuple[list[str], list[tuple[Any, ...]]]:
+    """A header and a row for each frame, with the keys of `--json`."""
+    return list(FrameDiagnosis.__slots__), [tuple(frame.json().values()) for frame in frames]
+
+
+def _file_names(files: Sequence[Frames]) -> list[str]:
+    """Each with its folder, if the names alone do not tell them apart."""
+    paths = [Path(file[0].file) for file in files]
+    parts = 1 if len({path.name for path in paths}) == len(set(paths)) else 2
+    return ["/".join(path.parts[-parts:]) or "The recording" for path in paths]
+
+
+def _commonest(frames: Frames) -> tuple[str, float]:
+    ((label, count),) = Counter(frame.label for frame in frames).most_common(1)
+    return label, count / len(frames)
+
+
+def _verdict(labels: Counter[str], files: Sequence[Frames]) -> Verdict:
+    """Labels are the user's own words, so none is taken for good or bad news."""
+    total = labels.total()
+    shares = [f"{label} ({percent(count / total)})" for label, count in labels.most_common()]
+    reasons = [f"Of {counted(total, 'frame')}, the model labelled {listed(shares)}."]
+    confirm = "Before any repair, confirm a fault with rotorwatch analyze."
+    findings = [_commonest(file) for file in files]
+    tally = Counter(label for label, _ in findings)
+    if len(tally) > 1:
+        headline = listed([f"{n:,} {label}" for label, n in tally.most_common()], 3)
+        steps = ["Find each recording in the table below.", confirm]
+        status = counted(len(files), "recording")
+        return Verdict("neutral", status, f"The recordings differ: {headline}", reasons, steps)
+    (label,) = tally
+    if label == SENSOR_FAULT:
+        return Verdict(
+            "caution", "No signal", "Most frames have no signal", reasons, [CHECK_SENSOR]
+        )
+    if label == UNKNOWN:
+        steps = [
+            "Check that the sensor, speed and load are those that the model was trained on.",
+            "If they are, this may be a new kind of fault: run rotorwatch analyze.",
+        ]
+        headline = "This is unlike anything that the model knows"
+        return Verdict("caution", "Unknown", headline, reasons, steps)
+    if min(share for _, share in findings) < _AGREED:
+        steps = [
+            "See in the chart whether the label changes once, or flickers throughout.",
+            confirm,
+        ]
+        headline = f"The frames disagree; the commonest label is {label}"
+        return Verdict("caution", "Mixed", headline, reasons, steps)
+    return Verdict("neutral", "Consistent", f"The diagnosis is {label}", reasons, [confirm])
+
+
+def _label_table(labels: Counter[str]) -> Table:
+    columns = [Column("Label"), Column("Frames", ",d"), Column("Share of frames", "share")]
+    rows = [(label, count, count / labels.total()) for label, count in labels.most_common()]
+    return Table("Each label", columns, rows)
+
+
+def _file_table(names: Sequence[str], files: Sequence[Frames]) -> Table:
+    columns = [
+        *(Column("Recording"), Column("Commonest label")),
+        *(Column("Frames that agree", "percent"), Column("Frames", ",d")),
+    ]
+    rows = [(name, *_commonest(file), len(file)) for name, file in zip(names, files, strict=True)]
+    return Table("Each recording", columns, rows, range(min(len(rows), _FILES_SHOWN)))
+
+
+def _charts(frames: Frames, step_s: float, shared_axis: str) -> list[Block]:
+    labels = [label for label, _ in Counter(frame.label for frame in frames).most_common()]
+    numbers = {label: number for number, label in enumerate(labels)}
+    given = np.array([numbers[frame.label] for frame in frames])
+    edges = column_edges(len(frames))
+    # A column of many frames is as dark as the label's share, and a single frame still shows.
+    shares = [np.add.reduceat(given == n, edges[:-1]) / np.diff(edges) for n in numbers.values()]
+    bars = {
+        "type": "heatmap",
+        "x": packed(edges * step_s, "f8"),
+        "z": packed(np.where(shares, shares, np.nan)),
+        "zmin": 0,
+        "zmax": 1,
+        "colorscale": [[0, "#b3cae6"], [1, SIGNAL]],
+        "showscale": False,
+        "ygap": 8,
+        "hoverinfo": "skip",
+    }
+    ticks = [s if len(s) <= _TICK_LETTERS else f"{s[: _TICK_LETTERS - 1]}…" for s in labels]
+    x = axis("Time (s)", range=[0, len(frames) * step_s])
+    y = axis(
+        "",
+        tickvals=list(numbers.values()),
+        ticktext=[plot_text(tick) for tick in ticks],
+        ticklabelstandoff=6,
+        range=[len(labels) - 0.5, -0.5],
+    )
+    misfits = np.array([frame.strangeness for frame in frames], float)
+    times = (np.arange(len(frames)) + 0.5) * step_s
+    data = [
+        line(np.array(x["range"]), np.ones(2), INK, "dash", 1),
+        line(times, misfits, width=1.4)
+        | {"mode": "lines+markers" if len(frames) < 60 else "lines"},
+    ]
+    layouts = layout(x, y), layout(x, axis("Misfit (times the limit)", rangemode="tozero"))
+    for each in layouts:  # one margin, so that the two time axes line up
+        each["margin"]["l"] = max(62, 12 + 7 * max(map(len, ticks)))
+    return [
+        Chart("Label", [bars], layouts[0], 56 + 28 * len(labels), axis=shared_axis),
+        Chart("Misfit", data, layouts[1], 220, [Key("limit", INK, "dash")], shared_axis),
+    ]

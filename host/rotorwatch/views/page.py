@@ -1,0 +1,91 @@
+"""A report as one HTML file that needs no other, and no network."""
+
+import base64
+import hashlib
+from datetime import date
+
+from rotorwatch.files import StrPath, write_bytes
+from rotorwatch.views.blocks import block_html
+from rotorwatch.views.content import Chart, Report, Section
+from rotorwatch.views.markup import Html, tag
+from rotorwatch.views.plotting import STATIC, plotly_script
+
+_SIMULATED = "The input is simulated: this page says nothing about a real machine."
+
+
+def write_page(path: StrPath, report: Report) -> None:
+    """The scripts come last, so the verdict shows at once, and also where scripts do not run."""
+    sources = (plotly_script(), STATIC / "report.js") if _has_charts(report) else ()
+    # Browsers hash a script after turning its line ends into LF.
+    scripts = [source.read_bytes().replace(b"\r\n", b"\n") for source in sources]
+    hashes = (base64.b64encode(hashlib.sha256(script).digest()).decode() for script in scripts)
+    policy = "default-src 'none'; style-src 'unsafe-inline'; img-src data: blob:; script-src " + (
+        " ".join(f"'sha256-{digest}'" for digest in hashes) or "'none'"
+    )
+    style = "".join((STATIC / name).read_text("utf-8") for name in ("look.css", "report.css"))
+    text = (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
+        f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f"{tag('title', f'{report.subject}: {report.verdict.headline}')}\n"
+        f"{tag('style', Html(style))}</head>\n<body>{_main(report)}\n"
+    )
+    # A file name that is not valid Unicode must not cost the report.
+    parts = [text.encode(errors="replace"), *(b"<script>%b</script>\n" % s for s in scripts)]
+    write_bytes(path, b"".join([*parts, b"</body></html>\n"]))
+
+
+def _main(report: Report) -> Html:
+    today = tag("time", f"Written {date.today():%Y-%m-%d}")
+    masthead = tag("span", "rotorwatch", class_="brand"), tag("span", report.kind), today
+    facts = [(tag("dt", name), tag("dd", value)) for name, value in report.facts.items() if value]
+    about = tag("h2", "What this rests on"), tag("dl", facts, class_="facts")
+    hint = "Drag across a chart to zoom in, and double-click to zoom out."
+    charts = _has_charts(report)
+    return tag(
+        "main",
+        tag("header", masthead, class_="masthead"),
+        _verdict(report),
+        tag("noscript", "The charts need JavaScript: open this in a browser.") if charts else None,
+        (_section(section) for section in report.sections if section.blocks),
+        tag("section", about, class_="card about"),
+        tag("footer", hint, class_="on-screen") if charts else None,
+    )
+
+
+def _has_charts(report: Report) -> bool:
+    return any(isinstance(b, Chart) for section in report.sections for b in section.blocks)
+
+
+def _verdict(report: Report) -> Html:
+    verdict = report.verdict
+    subject = (
+        tag("span", verdict.status, class_="state"),
+        tag("span", "Simulated", class_="state neutral") if report.simulated else None,
+        tag("span", report.subject),
+    )
+    reasons = tag("div", (tag("p", reason) for reason in verdict.reasons))
+    steps = tag("h2", "What to do next"), tag("ol", (tag("li", step) for step in verdict.steps))
+    readings = [
+        tag("div", tag("dt", r.name), tag("dd", tag("b", r.value), tag("small", r.remark)))
+        for r in report.readings
+    ]
+    cautions = [tag("li", text) for text in (*[_SIMULATED] * report.simulated, *report.cautions)]
+    keep_in_mind = tag("h2", "Keep in mind"), tag("ul", cautions)
+    return tag(
+        "section",
+        tag("p", subject, class_="subject"),
+        tag("h1", verdict.headline),
+        tag("div", reasons, tag("div", steps, class_="next"), class_="summary"),
+        tag("dl", readings, class_="readings") if readings else None,
+        tag("div", keep_in_mind, class_="cautions") if cautions else None,
+        class_=f"card verdict {verdict.tone}",
+    )
+
+
+def _section(section: Section) -> Html:
+    title = tag("h2", section.title)
+    body = section.lead and tag("p", section.lead, class_="lead"), map(block_html, section.blocks)
+    if section.folded:
+        return tag("details", tag("summary", title), body, class_="card")
+    return tag("section", title, body, class_="card")
