@@ -23,6 +23,8 @@ from rotorwatch.errors import InputError
 Family = c_enum("RW_FAMILY_")
 TimeStat = c_enum("RW_TIME_")
 SpectralStat = c_enum("RW_SPECTRAL_")
+Fault = c_enum("RW_FAULT_")
+PROFILE_BANDS: int = lib.RW_PROFILE_BANDS
 FAMILY_STEP: int = lib.RW_FEATURE_FAMILY_STEP
 LOG: int = lib.RW_FEATURE_LOG
 MAX_FEATURES: int = lib.RW_MAX_FEATURES
@@ -133,6 +135,13 @@ def real_fft(signals: ArrayLike, threads: int | None = None) -> NDArray[np.compl
 
     over_rows(work, rows, threads, _grain(length))
     return spectra.view(np.complex64)
+
+
+def profile_band(band: int, length: int) -> tuple[float, float]:
+    """The edges of a band of the profile, counted from 0, in cycles a sample."""
+    lines = lib.rw_spectrum_lines(max(length, MIN_LENGTH))
+    first, stop = (lib.rw_profile_edge(lines, edge) for edge in (band, band + 1))
+    return (first - 0.5) / (2 * lines), (max(stop, first + 1) - 0.5) / (2 * lines)
 
 
 def check_level(level: int) -> None:

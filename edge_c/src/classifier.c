@@ -5,12 +5,10 @@
 
 int rw_classifier_load(rw_classifier *out, rw_sections *sections, uint32_t inputs,
                        uint32_t classes) {
-    rw_reader *kernel_pca = &sections->payloads[RW_SECTION_KERNEL_PCA];
-    rw_reader *chmm = &sections->payloads[RW_SECTION_CHMM];
-    *out = (rw_classifier){.inputs = inputs,
-                           .classes = classes,
-                           .has_kernel_pca = kernel_pca->next != NULL,
-                           .has_chmm = chmm->next != NULL};
+    rw_reader *payloads = sections->payloads;
+    rw_reader *kernel_pca = &payloads[RW_SECTION_KERNEL_PCA];
+    *out = (rw_classifier){
+        .inputs = inputs, .classes = classes, .has_kernel_pca = kernel_pca->next != NULL};
     if (out->has_kernel_pca) {
         const int status = rw_kernel_pca_load(&out->kernel_pca, kernel_pca, inputs);
         if (status != RW_OK) {
@@ -18,10 +16,16 @@ int rw_classifier_load(rw_classifier *out, rw_sections *sections, uint32_t input
         }
         inputs = out->kernel_pca.outputs;
     }
-    if (!out->has_chmm) {
-        return rw_klid_load(&out->klid, &sections->payloads[RW_SECTION_KLID], inputs, classes);
+    if (payloads[RW_SECTION_DISCRIMINANT].next != NULL) {
+        out->method = RW_SECTION_DISCRIMINANT;
+        return rw_discriminant_load(&out->discriminant, &payloads[out->method], inputs, classes);
     }
-    const int status = rw_chmm_load(&out->chmm, chmm, inputs, classes);
+    if (payloads[RW_SECTION_KLID].next != NULL) {
+        out->method = RW_SECTION_KLID;
+        return rw_klid_load(&out->klid, &payloads[out->method], inputs, classes);
+    }
+    out->method = RW_SECTION_CHMM;
+    const int status = rw_chmm_load(&out->chmm, &payloads[out->method], inputs, classes);
     out->memory = out->chmm.sequence_length - 1;
     return status;
 }
@@ -32,13 +36,13 @@ void rw_classifier_init(rw_classifier_state *state, const rw_classifier *classif
     if (classifier->has_kernel_pca) {
         state->projected = rw_arena_take(arena, classifier->kernel_pca.outputs * sizeof(float));
     }
-    if (classifier->has_chmm) {
+    if (classifier->method == RW_SECTION_CHMM) {
         rw_chmm_init(&state->chmm, &classifier->chmm, arena);
     }
 }
 
 void rw_classifier_reset(rw_classifier_state *state) {
-    if (state->classifier->has_chmm) {
+    if (state->classifier->method == RW_SECTION_CHMM) {
         rw_chmm_reset(&state->chmm);
     }
 }
@@ -63,10 +67,12 @@ void rw_classifier_step(rw_classifier_state *state, const float *features, rw_di
         features = state->projected;
     }
     rw_verdict verdict;
-    if (classifier->has_chmm) {
+    if (classifier->method == RW_SECTION_CHMM) {
         rw_chmm_step(&classifier->chmm, &state->chmm, features, &verdict);
-    } else {
+    } else if (classifier->method == RW_SECTION_KLID) {
         rw_klid_classify(&classifier->klid, features, &verdict);
+    } else {
+        rw_discriminant_classify(&classifier->discriminant, features, &verdict);
     }
     const int16_t closest = (int16_t)verdict.closest;
     *out = (rw_diagnosis){.label = (int16_t)(verdict.familiar ? closest : RW_LABEL_UNKNOWN),

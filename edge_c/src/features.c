@@ -1,6 +1,7 @@
 #include "rotorwatch/features.h"
 
 #include "numeric.h"
+#include "rotorwatch/modulation.h"
 #include "rotorwatch/spectrum.h"
 #include "rotorwatch/stats.h"
 #include "rotorwatch/status.h"
@@ -10,16 +11,19 @@
 #define LOG_FLOOR 1e-12F
 
 #define BIT(n) (1U << (n))
+#define FROM_SPECTRUM (BIT(RW_FAMILY_SPECTRAL) | BIT(RW_FAMILY_PROFILE))
 
 /* One channel's values, family after family. */
 enum {
     TIME_VALUES = 0,
     SPECTRAL_VALUES = TIME_VALUES + RW_STATS_COUNT,
     PACKET_VALUES = SPECTRAL_VALUES + RW_SPECTRUM_STAT_COUNT,
-    ALL_VALUES = PACKET_VALUES + 1 + RW_WAVELET_MAX_BANDS
+    PROFILE_VALUES = PACKET_VALUES + 1 + RW_WAVELET_MAX_BANDS,
+    LINE_VALUES = PROFILE_VALUES + RW_PROFILE_BANDS,
+    ALL_VALUES = LINE_VALUES + RW_FAULTS
 };
 
-/* The masks have a bit for each index in the family. */
+/* The masks have a bit for each index in the family. The last bit stands for all later ones. */
 typedef struct {
     uint8_t first_value;
     uint8_t count;
@@ -40,6 +44,10 @@ static const family FAMILIES[] = {
                             .in_units = BIT(RW_SPECTRAL_MEAN),
                             .in_units_squared = BIT(RW_SPECTRAL_VARIANCE)},
     [RW_FAMILY_PACKETS] = {.first_value = PACKET_VALUES, .count = 1 + RW_WAVELET_MAX_BANDS},
+    [RW_FAMILY_PROFILE] = {.first_value = PROFILE_VALUES,
+                           .count = RW_PROFILE_BANDS,
+                           .in_units = UINT16_MAX},
+    [RW_FAMILY_LINES] = {.first_value = LINE_VALUES, .count = RW_FAULTS},
 };
 
 static uint32_t family_of(uint32_t id) {
@@ -51,7 +59,7 @@ static uint32_t index_of(uint32_t id) {
 }
 
 static bool has(uint16_t mask, uint32_t index) {
-    return index < 16 && (mask & BIT(index)) != 0;
+    return (mask & BIT(index < 15 ? index : 15)) != 0;
 }
 
 static bool is_known(uint32_t id) {
@@ -101,7 +109,8 @@ size_t rw_features_work_floats(const rw_features *features) {
         needed |= features->families[channel];
     }
     const size_t length = features->frame_length;
-    const size_t spectrum = has(needed, RW_FAMILY_SPECTRAL) ? rw_spectrum_work_floats(length) : 0;
+    const size_t spectrum =
+        needed & (FROM_SPECTRUM | BIT(RW_FAMILY_LINES)) ? rw_spectrum_work_floats(length) : 0;
     const size_t packets = has(needed, RW_FAMILY_PACKETS) ? length : 0;
     return spectrum > packets ? spectrum : packets;
 }
@@ -124,7 +133,6 @@ static float feature_value(uint32_t id, const float *values, float scale, float 
 
 int rw_features_channel(const rw_features *features, const rw_machine *machine, uint32_t channel,
                         float *x, float *work, float *vector) {
-    (void)machine;
     if (channel >= RW_MAX_CHANNELS) {
         return RW_ERR_ARGUMENT;
     }
@@ -140,10 +148,16 @@ int rw_features_channel(const rw_features *features, const rw_machine *machine, 
     if (has(needed, RW_FAMILY_TIME)) {
         rw_stats_time(x, length, &level, values + TIME_VALUES);
     }
+    if (needed & FROM_SPECTRUM) {
+        float *profile = has(needed, RW_FAMILY_PROFILE) ? values + PROFILE_VALUES : NULL;
+        rw_spectrum_amplitudes(x, length, work, profile);
+    }
     if (has(needed, RW_FAMILY_SPECTRAL)) {
-        rw_spectrum_amplitudes(x, length, work);
         rw_spectrum_stats(work, rw_spectrum_lines(length), features->rate_hz,
                           values + SPECTRAL_VALUES);
+    }
+    if (has(needed, RW_FAMILY_LINES) && machine != NULL) {
+        rw_modulation_lines(x, length, features->rate_hz, machine, work, values + LINE_VALUES);
     }
     if (has(needed, RW_FAMILY_PACKETS)) { /* last, since it destroys x */
         const size_t bands = BIT(features->wavelet.level);

@@ -261,12 +261,16 @@ void rw_fft_real(const float *x, size_t length, float *spectrum) {
     }
 }
 
-void rw_fft_power(const float *x, size_t length, float *power) {
-    rw_fft_real(x, length, power);
+void rw_fft_square(float *spectrum, size_t length) {
     RW_UNROLL(4)
     for (size_t k = 0; k < length / 2; k += RW_LANES) {
-        const complex_vec line = load_interleaved(power + 2 * k);
-        rw_store(power + k, rw_vec_fma(line.re, line.re, line.im * line.im));
+        const complex_vec line = load_interleaved(spectrum + 2 * k);
+        rw_store(spectrum + k, rw_vec_fma(line.re, line.re, line.im * line.im));
     }
-    power[length / 2] = power[length] * power[length];
+    spectrum[length / 2] = spectrum[length] * spectrum[length];
+}
+
+void rw_fft_power(const float *x, size_t length, float *power) {
+    rw_fft_real(x, length, power);
+    rw_fft_square(power, length);
 }

@@ -176,14 +176,7 @@ void rw_klid_scores(const rw_klid *klid, const float *x, float *restrict scores)
 void rw_klid_classify(const rw_klid *klid, const float *x, rw_verdict *out) {
     float scores[RW_MAX_CLASSES] = {0};
     rw_klid_scores(klid, x, scores);
-    uint32_t closest = 0;
-    float runner_up = FLT_MAX;
-    for (uint32_t c = 1; c < klid->classes; c++) {
-        runner_up = rw_min(runner_up, rw_max(scores[c], scores[closest]));
-        closest = scores[c] < scores[closest] ? c : closest;
-    }
-    out->closest = closest;
-    out->strangeness = rw_clamp(scores[closest] / klid->limits[closest], 0, LARGEST);
+    rw_choose_cheapest(scores, klid->classes, out);
+    out->strangeness = rw_clamp(scores[out->closest] / klid->limits[out->closest], 0, LARGEST);
     out->familiar = out->strangeness <= 1;
-    out->margin = klid->classes > 1 ? runner_up - scores[closest] : 0;
 }

@@ -1,5 +1,6 @@
 #include "rotorwatch/spectrum.h"
 
+#include "hann.h"
 #include "numeric.h"
 #include "rotorwatch/fft.h"
 #include "vector.h"
@@ -7,6 +8,8 @@
 /* A spectrum whose variance is below this share of its squared mean is flat to within the FFT's
  * rounding, as a lone impulse's is. Its skewness and kurtosis would describe only that rounding. */
 #define FLAT_VARIANCE 1e-9F
+
+#define PROFILE_TOP 0.8F
 
 size_t rw_spectrum_lines(size_t length) {
     size_t transform = RW_FFT_MAX_LENGTH;
@@ -22,15 +25,51 @@ size_t rw_spectrum_work_floats(size_t length) {
     return 2 * lines + 2 + (length > 2 * lines ? lines + 1 : 0);
 }
 
-void rw_spectrum_amplitudes(const float *x, size_t length, float *work) {
+size_t rw_profile_edge(size_t lines, size_t band) {
+    const float share = (float)band / RW_PROFILE_BANDS;
+    const size_t spread = (size_t)(share * rw_sqrt(share) * PROFILE_TOP * (float)lines);
+    const size_t edge = 1 + (spread > band ? spread : band);
+    return edge < lines ? edge : lines - 1;
+}
+
+/* Adds each band's mean of sqrt |X| to `profile`. A band without a line borrows the next one. */
+static void add_roots(const float *spectrum, size_t lines, float *profile) {
+    size_t first = rw_profile_edge(lines, 0);
+    RW_ROLLED
+    for (size_t band = 0; band < RW_PROFILE_BANDS; band++) {
+        const size_t stop = rw_profile_edge(lines, band + 1);
+        float sum = 0;
+        size_t k = first;
+        RW_ROLLED
+        do {
+            sum += rw_sqrt(rw_sqrt(rw_hann_power(spectrum, k)));
+        } while (++k < stop);
+        profile[band] += sum / (float)(k - first);
+        first = stop;
+    }
+}
+
+static void segment_power(const float *x, size_t lines, float *power, float *profile) {
+    rw_fft_real(x, 2 * lines, power);
+    if (profile != NULL) {
+        add_roots(power, lines, profile);
+    }
+    rw_fft_square(power, 2 * lines);
+}
+
+void rw_spectrum_amplitudes(const float *x, size_t length, float *work, float *profile) {
     const size_t lines = rw_spectrum_lines(length);
     const size_t transform = 2 * lines;
     const size_t segments = (length + transform - 1) / transform;
-    rw_fft_power(x, transform, work);
+    if (profile != NULL) {
+        rw_zero(profile, RW_PROFILE_BANDS * sizeof *profile);
+    }
+    segment_power(x, lines, work, profile);
     float *more = work + lines + 1;
     for (size_t segment = 1; segment < segments; segment++) {
         const size_t overlap = segments * transform - length;
-        rw_fft_power(x + segment * transform - segment * overlap / (segments - 1), transform, more);
+        const size_t start = segment * transform - segment * overlap / (segments - 1);
+        segment_power(x + start, lines, more, profile);
         RW_ROLLED
         for (size_t i = 1; i <= lines; i += RW_LANES) {
             rw_store(work + i, rw_load(work + i) + rw_load(more + i));
@@ -40,6 +79,11 @@ void rw_spectrum_amplitudes(const float *x, size_t length, float *work) {
     RW_UNROLL(4)
     for (size_t i = 0; i < lines; i += RW_LANES) {
         rw_store(work + i, rw_vec_sqrt(rw_load(work + i + 1)) * gain);
+    }
+    RW_ROLLED
+    for (size_t band = 0; profile != NULL && band < RW_PROFILE_BANDS; band++) {
+        const float root = profile[band] / (float)segments;
+        profile[band] = root * root / (float)lines;
     }
 }
 

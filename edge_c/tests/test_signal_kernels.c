@@ -126,7 +126,7 @@ static void a_square_wave_on_an_offset_has_its_known_statistics(size_t length) {
     float spectral[RW_SPECTRUM_STAT_COUNT];
     CHECK(rw_stats_normalise(x, length, &level) == RW_OK);
     rw_stats_time(x, length, &level, time);
-    rw_spectrum_amplitudes(x, length, work);
+    rw_spectrum_amplitudes(x, length, work, NULL);
     rw_spectrum_stats(work, rw_spectrum_lines(length), 1000, spectral);
     CHECK_NEAR(time[RW_TIME_MEAN] * level.scale, 1e6, 0.2);
     CHECK_NEAR(time[RW_TIME_RMS] * level.scale, 3, 1e-5);

@@ -70,7 +70,11 @@ def test_evaluate_counts_a_class_that_the_model_lacks_as_wrong(
         (["healthy", "x" * 65], [], "64 printable bytes"),
         (["healthy", "worn"], ["--frame", 100], "256 to 4096"),
         (["healthy", "worn"], ["--method", "svm"], "no method 'svm'"),
-        (["healthy", "worn"], ["--wavelet", "bior2.2"], "not an orthogonal wavelet"),
+        (
+            ["healthy", "worn"],
+            ["--method", "klid", "--wavelet", "bior2.2"],
+            "not an orthogonal wavelet",
+        ),
     ],
 )
 def test_a_mistake_is_named_and_leaves_the_old_model(

@@ -1,4 +1,5 @@
-/* From a feature vector to a verdict: an optional projection, then KDE-KLID or a coupled HMM. */
+/* From a feature vector to a verdict: an optional projection, then a discriminant, KDE-KLID or a
+ * coupled HMM. */
 #ifndef RW_CLASSIFIER_H
 #define RW_CLASSIFIER_H
 
@@ -7,6 +8,7 @@
 
 #include "rotorwatch/arena.h"
 #include "rotorwatch/chmm.h"
+#include "rotorwatch/discriminant.h"
 #include "rotorwatch/kernel_pca.h"
 #include "rotorwatch/klid.h"
 #include "rotorwatch/sections.h"
@@ -33,10 +35,13 @@ typedef struct {
     uint32_t classes;
     uint32_t memory; /* the frames before the present one that a verdict depends on */
     bool has_kernel_pca;
-    bool has_chmm;
+    uint8_t method; /* the rw_section_type that decides, and so which member of the union is set */
     rw_kernel_pca kernel_pca;
-    rw_chmm chmm;
-    rw_klid klid;
+    union {
+        rw_discriminant discriminant;
+        rw_klid klid;
+        rw_chmm chmm;
+    };
 } rw_classifier;
 
 /* What a classifier keeps while it runs. */

@@ -18,7 +18,9 @@
 typedef enum {
     RW_FAMILY_TIME = 1,     /* indexed by rw_time_stat */
     RW_FAMILY_SPECTRAL = 2, /* indexed by rw_spectrum_stat */
-    RW_FAMILY_PACKETS = 3   /* 0 is the entropy, and 1 .. 2^level each band's share of the energy */
+    RW_FAMILY_PACKETS = 3,  /* 0 is the entropy, and 1 .. 2^level each band's share of the energy */
+    RW_FAMILY_PROFILE = 4,  /* the bands of spectrum.h's profile */
+    RW_FAMILY_LINES = 5     /* modulation.h's lines, indexed by rw_fault */
 } rw_feature_family;
 
 enum { RW_FEATURE_FAMILY_STEP = 0x100, RW_FEATURE_LOG = 0x8000, RW_MAX_FEATURES = 512 };
@@ -58,7 +60,7 @@ size_t rw_features_work_floats(const rw_features *features);
 /* Writes one channel's entries of `vector`, all finite, and leaves the others alone. Only the
  * families that the channel needs are computed.
  *
- * machine  may be NULL.
+ * machine  valid, or NULL if nothing is known of it.
  * x        in: frame_length samples of that channel; destroyed.
  * work     rw_features_work_floats of scratch.
  * vector   `count` floats.

@@ -19,6 +19,9 @@ bool rw_fft_accepts(size_t length);
  * spectrum  out: length + 2 floats, real and imaginary parts in turn. Must not overlap x. */
 void rw_fft_real(const float *x, size_t length, float *spectrum);
 
+/* Turns what rw_fft_real gave into |X[k]|^2, in spectrum[0 .. length / 2]. */
+void rw_fft_square(float *spectrum, size_t length);
+
 /* As rw_fft_real, but leaves |X[k]|^2 in power[0 .. length / 2]. `power` still needs room for
  * length + 2 floats. */
 void rw_fft_power(const float *x, size_t length, float *power);

@@ -21,17 +21,16 @@ typedef enum {
     RW_SECTION_LABELS = 3,
     RW_SECTION_FEATURES = 4,
     RW_SECTION_HOST_FEATURES = 5,
-    RW_SECTION_LINEAR = 6,
+    RW_SECTION_DISCRIMINANT = 6,
     RW_SECTION_KERNEL_PCA = 7,
     RW_SECTION_KLID = 8,
     RW_SECTION_CHMM = 9,
-    RW_SECTION_NOVELTY = 10,
+    RW_SECTION_HOST_KLID = 10, /* the training values of a host-only classifier */
     RW_SECTION_BASELINE = 11,
-    RW_SECTION_READING = 12,  /* JSON for the host: how recordings are read for this table */
-    RW_SECTION_HOST_KLID = 13 /* the training values of a host-only classifier */
+    RW_SECTION_READING = 12 /* JSON for the host: how recordings are read for this table */
 } rw_section_type;
 
-enum { RW_LAST_SECTION = RW_SECTION_HOST_KLID };
+enum { RW_LAST_SECTION = RW_SECTION_READING };
 
 typedef struct {
     uint32_t magic;

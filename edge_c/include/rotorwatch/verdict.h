@@ -14,4 +14,7 @@ typedef struct {
     float margin;      /* how far the runner-up is behind, in the classifier's own score; >= 0 */
 } rw_verdict;
 
+/* Sets `closest` and `margin` from each class's finite cost. Of equals, the first wins. */
+void rw_choose_cheapest(const float *costs, uint32_t classes, rw_verdict *out);
+
 #endif

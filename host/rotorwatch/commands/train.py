@@ -49,6 +49,10 @@ def train(
     resample: Annotated[
         float | None, Option(metavar="HZ", help="Train at this rate; `node status` shows a node's.")
     ] = None,
+    healthy: Annotated[
+        list[str] | None,
+        Option(metavar="LABEL", help="A class that is no fault. [default: told by its name]"),
+    ] = None,
     scheduler: Scheduler = None,
     report: Report = None,
     csv: Csv = None,
@@ -60,7 +64,9 @@ def train(
     from rotorwatch.files import write_csv
     from rotorwatch.recordings import executor_for
 
-    options = TrainOptions(method, frame, hop, paper, wavelet, level, resample)
+    options = TrainOptions(
+        method, frame, hop, paper, wavelet, level, resample, tuple(healthy or ())
+    )
     with executor_for(scheduler) as executor, progress_bar("Training") as progress:
         result = training.train(data, reading, machine, options, executor, progress)
     model = result.model

@@ -1,6 +1,7 @@
 """From labelled recordings to rows of features, one recording in memory at a time."""
 
 import logging
+import re
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -22,6 +23,9 @@ log = logging.getLogger(__name__)
 
 KEPT_BYTES = 256 << 20  # recordings up to this much are read once; the others twice
 MIN_CLASS_FRAMES = 4  # with fewer, a fold is left with no spread to learn
+HEALTHY_NAME = re.compile(
+    r"[\W\d_]*(healthy?|normal|good|ok|baseline|no[ _-]?fault)(?![a-z])", re.I
+)
 WANTED_CLASS_FRAMES = 10  # the default frame shortens until every class has this many
 
 
@@ -60,6 +64,14 @@ def class_names(examples: Sequence[Example]) -> tuple[str, ...]:
         if not label.isprintable() or len(label.encode()) > MAX_LABEL_BYTES:
             raise InputError(f"the label {label!r} must be 1 to {MAX_LABEL_BYTES} printable bytes")
     return labels
+
+
+def healthy_classes(labels: Sequence[str], named: Sequence[str]) -> tuple[bool, ...]:
+    """For each class, whether it is no fault: one of those `named`, or by default called so."""
+    for name in named:
+        if name not in labels:
+            raise InputError(f"--healthy {name!r} is not one of the classes: {', '.join(labels)}")
+    return tuple(label in named if named else bool(HEALTHY_NAME.match(label)) for label in labels)
 
 
 def survey(

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rotorwatch.bindings.native import Floats
+from rotorwatch.physics import Machine
+from rotorwatch.recordings import SignalSpec
 
 Integers = NDArray[np.intp]
 
@@ -25,6 +27,24 @@ class TrainOptions:
     level: int | None = None
     rate_hz: float | None = None
     """Resample to this rate, which is that of the node that will run the model."""
+    healthy: tuple[str, ...] = ()
+    """The classes that are no fault. By default their names tell."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a method may know before it sees a frame."""
+
+    options: TrainOptions
+    signal: SignalSpec
+    machine: Machine
+    frame: int
+    healthy: tuple[bool, ...]
+    """For each class."""
+
+    @property
+    def channels(self) -> int:
+        return len(self.signal.channel_names)
 
 
 @dataclass(frozen=True)

@@ -13,17 +13,18 @@ from rotorwatch.diagnosis.labelled import (
     Framing,
     Labelled,
     class_names,
+    healthy_classes,
     labelled_frames,
     longest_frame,
     survey,
 )
-from rotorwatch.diagnosis.recipe import Examples, Fitted, Integers, Recipe, TrainOptions
+from rotorwatch.diagnosis.recipe import Examples, Fitted, Integers, Recipe, Setting, TrainOptions
 from rotorwatch.diagnosis.scores import Scores
 from rotorwatch.diagnosis.splits import Split, honest_split
 from rotorwatch.errors import InputError
 from rotorwatch.features import FeatureSet
 from rotorwatch.files import StrPath
-from rotorwatch.models import Model, build_model, signal_fields
+from rotorwatch.models import Model, build_model
 from rotorwatch.physics import Machine
 from rotorwatch.progress import Progress
 from rotorwatch.recordings import ReadOptions, common_spec, list_examples
@@ -68,14 +69,15 @@ def train(
     _check(options)
     examples = list_examples(data, reading)
     labels = class_names(examples)
+    healthy = healthy_classes(labels, options.healthy)
     surveyed = survey(examples, executor, progress)
     # The model remembers a manifest's choice of channels only if every row makes the same one.
     alike = len({example.options.channels for example in examples}) == 1
     remembered = examples[0].options if alike else reading
     signal = common_spec([one.header for one in surveyed], remembered, options.rate_hz)
-    recipes = methods.recipes(options, signal_fields(signal)["channels"], machine)
     paper_frame = CHMM_PAPER_FRAME if options.paper and options.method == "chmm" else None
     frame = options.frame or paper_frame or longest_frame(surveyed, signal.rate_hz)
+    recipes = methods.recipes(Setting(options, signal, machine, frame, healthy))
     feature_sets = tuple(dict.fromkeys(recipe.features for recipe in recipes))
     framing = Framing(signal, machine, frame, options.hop or frame, feature_sets)
     labelled = labelled_frames(surveyed, labels, framing, executor, progress)
@@ -111,6 +113,8 @@ def fit_labelled(
 
 
 def _check(options: TrainOptions) -> None:
+    if options.method not in methods.METHODS:
+        raise InputError(f"there is no method {options.method!r}: use {', '.join(methods.METHODS)}")
     if options.frame is not None and not MIN_FRAME <= options.frame <= MAX_FRAME:
         raise InputError(f"--frame must be {MIN_FRAME} to {MAX_FRAME}, not {options.frame}")
     if options.hop is not None and options.hop < 1:

@@ -5,6 +5,7 @@ from rotorwatch.features.feature_set import (
     FeatureSet,
     chmm_paper_features,
     named_features,
+    profile_features,
     standard_features,
     statistics_features,
 )
@@ -19,6 +20,7 @@ __all__ = [
     "frames_of",
     "named_features",
     "packet_energies",
+    "profile_features",
     "standard_features",
     "statistics_features",
     "wavelet_taps",

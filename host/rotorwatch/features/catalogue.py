@@ -2,11 +2,22 @@
 
 from difflib import get_close_matches
 
-from rotorwatch.bindings.features import FAMILY_STEP, LOG, MAX_LEVEL, Family, SpectralStat, TimeStat
+from rotorwatch.bindings.features import (
+    FAMILY_STEP,
+    LOG,
+    MAX_LEVEL,
+    PROFILE_BANDS,
+    Family,
+    Fault,
+    SpectralStat,
+    TimeStat,
+)
 from rotorwatch.errors import InputError
 
 TIME_NAMES = tuple(stat.name.lower() for stat in TimeStat)
 SPECTRAL_NAMES = tuple(f"spectral_{stat.name.lower()}" for stat in SpectralStat)
+PROFILE_NAMES = tuple(f"profile_{band + 1}" for band in range(PROFILE_BANDS))
+LINE_NAMES = tuple(f"{fault.name.lower()}_line" for fault in Fault)
 SIGNED_NAMES = frozenset({"mean", "skewness", "spectral_skewness"})
 
 
@@ -23,6 +34,8 @@ _FAMILY_NAMES = {
     Family.TIME: TIME_NAMES,
     Family.SPECTRAL: SPECTRAL_NAMES,
     Family.PACKETS: packet_names(MAX_LEVEL),
+    Family.PROFILE: PROFILE_NAMES,
+    Family.LINES: LINE_NAMES,
 }
 _RAW_IDS = {
     name: family * FAMILY_STEP + index

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from rotorwatch.bindings import features as native
 from rotorwatch.bindings.native import Floats
+from rotorwatch.bindings.table import MAX_FRAME
 from rotorwatch.errors import InputError
 from rotorwatch.features import catalogue
 from rotorwatch.features.packets import DEFAULT_LEVEL, DEFAULT_WAVELET, wavelet_name, wavelet_taps
@@ -54,11 +55,23 @@ class FeatureSet:
         """Such as "ch1.log_kurtosis". In names, channels and bands count from 1."""
         return tuple(f"ch{c + 1}.{catalogue.feature_name(f)}" for c, f in self.features)
 
-    def band_hz(self, column: int, rate_hz: float) -> tuple[float, float] | None:
+    def band_hz(
+        self, column: int, rate_hz: float, frame_length: int = MAX_FRAME
+    ) -> tuple[float, float] | None:
         """The nominal edges of the band that a column measures; None if it is not a band."""
-        band = catalogue.band_of(self.features[column][1])
+        feature = self.features[column][1]
+        if catalogue.family_of(feature) == native.Family.PROFILE:
+            low, high = native.profile_band(feature % native.FAMILY_STEP, frame_length)
+            return low * rate_hz, high * rate_hz
+        band = catalogue.band_of(feature)
         width_hz = rate_hz / 2 / 2**self.level
         return None if band is None else ((band - 1) * width_hz, band * width_hz)
+
+    @property
+    def line_columns(self) -> tuple[int, ...]:
+        """The columns that are 0 unless the shaft speed and the bearing are known."""
+        families = (catalogue.family_of(feature) for _, feature in self.features)
+        return tuple(i for i, family in enumerate(families) if family == native.Family.LINES)
 
     def take(self, columns: Iterable[int]) -> "FeatureSet":
         """The set of just these columns, in this order."""
@@ -110,6 +123,16 @@ def standard_features(
     native.check_level(level)
     names = map(catalogue.logarithmic, (*STATISTICS, *catalogue.packet_names(level)))
     return named_features(names, channels, wavelet, level)
+
+
+def profile_features(channels: int = 1, lines: bool = False) -> FeatureSet:
+    """The 19 statistics and the spectrum's profile, as logarithms where positive.
+
+    With `lines`, the bearing lines of every channel follow.
+    """
+    names = map(catalogue.logarithmic, (*STATISTICS, *catalogue.PROFILE_NAMES))
+    last = named_features(catalogue.LINE_NAMES, channels).features if lines else ()
+    return FeatureSet(named_features(names, channels).features + last)
 
 
 def statistics_features(channels: int = 1) -> FeatureSet:

@@ -1,9 +1,73 @@
-"""`--method auto`: the candidates that run on a node, for cross-validation to choose among."""
+"""`--method auto`: a linear discriminant on the spectrum's profile, and on the bearing's lines."""
 
-from rotorwatch.diagnosis.methods import klid
-from rotorwatch.diagnosis.recipe import Recipe, TrainOptions
-from rotorwatch.physics import Machine
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rotorwatch.bindings.discriminant import Doubles, input_bytes
+from rotorwatch.bindings.table import MAX_FRAME, Section
+from rotorwatch.diagnosis.discriminant import MAX_MODES, Problem, fit_discriminant, importance
+from rotorwatch.diagnosis.modes import group_means
+from rotorwatch.diagnosis.recipe import Examples, Fitted, Integers, Recipe, Setting
+from rotorwatch.features import FeatureSet, profile_features
+
+LEVEL_DRIFT = 0.05  # in nepers: sensors and mountings differ by half a decibel or more
+SECTION_BYTES = 42 * 1024  # leaves a table room for the longest lists of labels and features
 
 
-def recipes(options: TrainOptions, channels: int, machine: Machine) -> list[Recipe]:
-    return klid.recipes(options, channels, machine)
+@dataclass(frozen=True)
+class DiscriminantRecipe:
+    features: FeatureSet
+    healthy: tuple[bool, ...]
+    name: str = "discriminant"
+
+    def fit(self, examples: Examples) -> Fitted:
+        rows, labels, classes = examples.features.astype(float), examples.labels, len(self.healthy)
+        lines = list(self.features.line_columns)
+        signal = np.arange(len(self.features) - len(lines))
+        if len(np.unique(labels[rows[:, lines].any(axis=1)])) < classes:
+            lines = []
+        room = SECTION_BYTES - len(lines) * input_bytes(classes)
+        signal = _most_telling(rows[:, signal], labels, room // (input_bytes(classes) + classes))
+        problem = Problem(
+            rows[:, signal],
+            labels,
+            examples.runs,
+            np.array(self.healthy),
+            rows[:, lines],
+            LEVEL_DRIFT * self._level_slopes[signal],
+        )
+        modes = min(MAX_MODES, room // len(signal) - input_bytes(classes))
+        model = fit_discriminant(problem, max_modes=modes)
+        sections = {Section.DISCRIMINANT: model.section()}
+        return Fitted([*signal.tolist(), *lines], sections, importance(model).tolist())
+
+    @cached_property
+    def _level_slopes(self) -> Doubles:
+        """How each feature follows the logarithm of a gain that all channels share."""
+        channels = 1 + max(channel for channel, _ in self.features.features)
+        noise = np.random.default_rng(0).standard_normal((channels, MAX_FRAME))
+        quiet, loud = self.features.compute([noise, np.e * noise], rate_hz=MAX_FRAME)
+        return np.rint(loud - quiet).astype(float)
+
+
+def recipes(setting: Setting) -> list[Recipe]:
+    features = profile_features(setting.channels, lines=setting.machine.orders is not None)
+    # Above a band limit there is only what the filters left, which tells how a file was converted.
+    top_hz = setting.signal.band_limit_hz or np.inf
+    bands = [
+        features.band_hz(c, setting.signal.rate_hz, setting.frame) for c in range(len(features))
+    ]
+    kept = [column for column, band in enumerate(bands) if band is None or sum(band) / 2 < top_hz]
+    return [DiscriminantRecipe(features.take(kept), setting.healthy)]
+
+
+def _most_telling(rows: Doubles, labels: Integers, count: int) -> Integers:
+    """The `count` columns whose class means lie furthest apart for their spread, in order."""
+    if count >= rows.shape[1]:
+        return np.arange(rows.shape[1])
+    between = group_means(rows, labels).var(axis=0)
+    return np.sort(
+        np.argsort(-between / np.maximum(rows.var(axis=0), np.finfo(float).tiny))[:count]
+    )

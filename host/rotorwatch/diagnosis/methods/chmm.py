@@ -10,11 +10,10 @@ from rotorwatch.bindings.native import Floats
 from rotorwatch.bindings.table import MAX_TABLE_BYTES, Section
 from rotorwatch.diagnosis.chmm_classifier import CoupledHMMClassifier
 from rotorwatch.diagnosis.kernel_pca import WaveletKernelPCA
-from rotorwatch.diagnosis.recipe import Examples, Fitted, Recipe, TrainOptions
+from rotorwatch.diagnosis.recipe import Examples, Fitted, Recipe, Setting
 from rotorwatch.errors import InputError
 from rotorwatch.features import FeatureSet, chmm_paper_features, standard_features
 from rotorwatch.features.packets import DEFAULT_LEVEL
-from rotorwatch.physics import Machine
 
 # A class's limit is this many times the misfit that 95% of single training frames stay under. On
 # CWRU, 3 to 6 times all call over 90% of a left-out class unknown, and no frame of a load between
@@ -122,10 +121,13 @@ def _limits(stages: Stages, examples: Examples, best_fits: Doubles) -> Doubles:
     return LIMIT_FACTOR * np.maximum(own, np.quantile(misfits, LIMIT_QUANTILE)).clip(1)
 
 
-def recipes(options: TrainOptions, channels: int, machine: Machine) -> list[Recipe]:
+def recipes(setting: Setting) -> list[Recipe]:
+    options = setting.options
     if options.paper:
         if options.level is not None:
             raise InputError("--paper fixes the wavelet-packet level at 3: leave out --level")
-        return [ChmmRecipe(chmm_paper_features(channels, options.wavelet), PAPER, "chmm-paper")]
+        return [
+            ChmmRecipe(chmm_paper_features(setting.channels, options.wavelet), PAPER, "chmm-paper")
+        ]
     level = DEFAULT_LEVEL if options.level is None else options.level
-    return [ChmmRecipe(standard_features(channels, options.wavelet, level), ROBUST)]
+    return [ChmmRecipe(standard_features(setting.channels, options.wavelet, level), ROBUST)]

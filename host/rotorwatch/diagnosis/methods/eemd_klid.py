@@ -8,10 +8,9 @@ from numpy.typing import ArrayLike
 from rotorwatch.bindings.native import Floats
 from rotorwatch.bindings.table import Section
 from rotorwatch.diagnosis.exact_klid import ExactKlid
-from rotorwatch.diagnosis.recipe import Examples, Fitted, Integers, Recipe, TrainOptions
+from rotorwatch.diagnosis.recipe import Examples, Fitted, Integers, Recipe, Setting
 from rotorwatch.diagnosis.selection import DistanceSelector, shares
 from rotorwatch.features.eemd_features import EemdFeatureSet
-from rotorwatch.physics import Machine
 
 KEPT_FEATURES = 10  # the paper's m
 MAX_CLASS_ROWS = 256  # the densities' grid resolves the bandwidth of this many
@@ -28,8 +27,8 @@ class EemdKlidRecipe:
         return Fitted(columns.tolist(), {Section.HOST_KLID: klid.section()}, klid.weights.tolist())
 
 
-def recipes(options: TrainOptions, channels: int, machine: Machine) -> list[Recipe]:
-    return [EemdKlidRecipe(EemdFeatureSet.of_channels(channels))]
+def recipes(setting: Setting) -> list[Recipe]:
+    return [EemdKlidRecipe(EemdFeatureSet.of_channels(setting.channels))]
 
 
 def fit_paper_method(features: Floats, labels: ArrayLike) -> tuple[Integers, ExactKlid]:

@@ -6,11 +6,10 @@ import numpy as np
 
 from rotorwatch.bindings.table import Section
 from rotorwatch.diagnosis.klid import KDEKLIDClassifier
-from rotorwatch.diagnosis.recipe import Examples, Fitted, Recipe, TrainOptions
+from rotorwatch.diagnosis.recipe import Examples, Fitted, Recipe, Setting
 from rotorwatch.diagnosis.selection import DistanceSelector
 from rotorwatch.features import FeatureSet, standard_features
 from rotorwatch.features.packets import DEFAULT_LEVEL
-from rotorwatch.physics import Machine
 
 MAX_FEATURES = 52  # all that one channel has; more channels compete for as many places
 
@@ -27,6 +26,7 @@ class KlidRecipe:
         return Fitted(columns.tolist(), {Section.KLID: klid.section_}, klid.weights_.tolist())
 
 
-def recipes(options: TrainOptions, channels: int, machine: Machine) -> list[Recipe]:
+def recipes(setting: Setting) -> list[Recipe]:
+    options = setting.options
     level = DEFAULT_LEVEL if options.level is None else options.level
-    return [KlidRecipe(standard_features(channels, options.wavelet, level))]
+    return [KlidRecipe(standard_features(setting.channels, options.wavelet, level))]

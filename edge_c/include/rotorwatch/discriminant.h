@@ -1,0 +1,56 @@
+/* The default classifier. A linear discriminant finds the closest class, and the distance to that
+ * class's nearest mode says whether the frame is familiar. docs/training.md gives the reasoning.
+ *
+ * The last `line_inputs` inputs are bearing lines (modulation.h), and the others describe the
+ * signal. Each kind has its own discriminant, whose scores are log-likelihoods and are added. If
+ * every line is 0, as it is when the shaft speed is unknown, the first one decides alone. */
+#ifndef RW_DISCRIMINANT_H
+#define RW_DISCRIMINANT_H
+
+#include <stdint.h>
+
+#include "rotorwatch/reader.h"
+#include "rotorwatch/verdict.h"
+
+enum { RW_DISCRIMINANT_PARTS = 2 }; /* the signal's, then the lines' */
+
+typedef struct {
+    uint16_t line_inputs; /* fewer than the inputs */
+    uint16_t modes;       /* at least one for each class */
+    /* Beside the lines, no class counts as further than this behind the best of the first part. */
+    float most_doubt;
+    float gains[RW_DISCRIMINANT_PARTS]; /* a stored weight times this is the weight */
+} rw_discriminant_header;
+
+/* An input x counts as z = (x - centre) * scale. */
+typedef struct {
+    float centre;
+    float scale;
+} rw_discriminant_axis;
+
+/* One way in which a class was seen to run. */
+typedef struct {
+    uint32_t label;
+    float limit; /* a frame is familiar up to this RMS distance in z from the mode's position */
+} rw_discriminant_mode;
+
+/* A loaded DISCRIMINANT section. It points into the table. */
+typedef struct {
+    uint32_t inputs;
+    uint32_t classes;
+    const rw_discriminant_header *header;
+    const float *biases;               /* [RW_DISCRIMINANT_PARTS][classes] */
+    const rw_discriminant_axis *axes;  /* [inputs] */
+    const int16_t *weights;            /* [inputs][classes], of z */
+    const rw_discriminant_mode *modes; /* [modes] */
+    const int8_t *positions;           /* [modes][inputs - line_inputs], in z */
+} rw_discriminant;
+
+/* Payload: the header, then the five arrays above. Returns RW_OK or RW_ERR_TABLE_CONTENT. */
+int rw_discriminant_load(rw_discriminant *out, rw_reader *payload, uint32_t inputs,
+                         uint32_t classes);
+
+/* Judges the finite `x`[inputs]. */
+void rw_discriminant_classify(const rw_discriminant *model, const float *x, rw_verdict *out);
+
+#endif

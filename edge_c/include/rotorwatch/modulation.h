@@ -1,0 +1,24 @@
+/* How deeply the impacts of each bearing fault modulate one frame.
+ *
+ * This is envelope.h cut down to a few turns of the shaft and a few instructions a sample. It names
+ * no fault by itself: a classifier learns what its values mean on one machine. */
+#ifndef RW_MODULATION_H
+#define RW_MODULATION_H
+
+#include <stddef.h>
+
+#include "rotorwatch/machine.h"
+
+/* Fills lines[RW_FAULTS], indexed by rw_fault. The envelope is |x[n] - x[n - 1]|. Its depths of
+ * modulation at a fault's first three harmonics are added as powers, and the line is the square
+ * root of that depth. It is 0 if the speed or the order is unknown, if the fault's rate lies
+ * outside what the frame resolves, or if the frame is under 128 samples.
+ *
+ * x        a normalised signal (see stats.h). Only the samples of its first transform are used.
+ * length   at least RW_FFT_MIN_LENGTH.
+ * machine  valid.
+ * work     rw_spectrum_work_floats(length) of scratch. */
+void rw_modulation_lines(const float *x, size_t length, float rate_hz, const rw_machine *machine,
+                         float *work, float *lines);
+
+#endif

@@ -1,0 +1,98 @@
+#include "rotorwatch/discriminant.h"
+
+#include "numeric.h"
+#include "rotorwatch/status.h"
+
+/* Bounds on a table's numbers and on z, so that sums and ratios of them stay finite. */
+#define LARGEST 1e12F
+#define MIN_LIMIT 1e-6F
+#define FURTHEST 1e6F
+
+static bool modes_are_valid(const rw_discriminant *model) {
+    uint32_t seen = 0;
+    for (uint32_t m = 0; m < model->header->modes; m++) {
+        const rw_discriminant_mode mode = model->modes[m];
+        if (mode.label >= model->classes || !rw_within(mode.limit, MIN_LIMIT, LARGEST)) {
+            return false;
+        }
+        seen |= 1U << mode.label;
+    }
+    return seen == UINT32_MAX >> (RW_MAX_CLASSES - model->classes);
+}
+
+int rw_discriminant_load(rw_discriminant *out, rw_reader *payload, uint32_t inputs,
+                         uint32_t classes) {
+    const rw_discriminant_header *header = rw_read(payload, 1, sizeof *header);
+    if (header == NULL || header->line_inputs >= inputs || classes < 1 ||
+        classes > RW_MAX_CLASSES || !rw_within(header->most_doubt, 0, LARGEST) ||
+        !rw_within(header->gains[0], 0, LARGEST) || !rw_within(header->gains[1], 0, LARGEST)) {
+        return RW_ERR_TABLE_CONTENT;
+    }
+    *out = (rw_discriminant){.inputs = inputs, .classes = classes, .header = header};
+    out->biases =
+        rw_read_floats(payload, RW_DISCRIMINANT_PARTS * (size_t)classes, -LARGEST, LARGEST);
+    out->axes = (const void *)rw_read_floats(payload, 2 * (size_t)inputs, -FLT_MAX, FLT_MAX);
+    out->weights = rw_read(payload, inputs, classes * sizeof *out->weights);
+    out->modes = rw_read(payload, header->modes, sizeof *out->modes);
+    out->positions = rw_read(payload, header->modes, inputs - header->line_inputs);
+    return rw_reader_finished(payload) && modes_are_valid(out) ? RW_OK : RW_ERR_TABLE_CONTENT;
+}
+
+RW_INLINE float standardised(const rw_discriminant *model, const float *x, size_t input) {
+    const rw_discriminant_axis axis = model->axes[input];
+    return rw_clamp((x[input] - axis.centre) * axis.scale, -FURTHEST, FURTHEST);
+}
+
+/* Takes one part's log-likelihoods, of the inputs from `first` to `stop`, off the costs. */
+static void weigh(const rw_discriminant *model, const float *x, size_t part, size_t first,
+                  size_t stop, float *restrict costs) {
+    const size_t classes = model->classes;
+    for (size_t c = 0; c < classes; c++) {
+        costs[c] -= model->biases[part * classes + c];
+    }
+    for (size_t j = first; j < stop; j++) {
+        const float z = standardised(model, x, j) * model->header->gains[part];
+        for (size_t c = 0; c < classes; c++) {
+            costs[c] -= z * (float)model->weights[j * classes + c];
+        }
+    }
+}
+
+static float strangeness(const rw_discriminant *model, const float *x, size_t count,
+                         uint32_t label) {
+    float least = FLT_MAX;
+    for (size_t m = 0; m < model->header->modes; m++) {
+        if (model->modes[m].label != label) {
+            continue;
+        }
+        float squares = 0;
+        for (size_t j = 0; j < count; j++) {
+            const float off = standardised(model, x, j) - (float)model->positions[m * count + j];
+            squares += off * off;
+        }
+        least = rw_min(least, rw_sqrt(squares / (float)count) / model->modes[m].limit);
+    }
+    return least;
+}
+
+void rw_discriminant_classify(const rw_discriminant *model, const float *x, rw_verdict *out) {
+    const size_t first_line = model->inputs - model->header->line_inputs;
+    float costs[RW_MAX_CLASSES] = {0};
+    weigh(model, x, 0, 0, first_line, costs);
+    rw_choose_cheapest(costs, model->classes, out);
+
+    bool has_lines = false;
+    for (size_t j = first_line; j < model->inputs; j++) {
+        has_lines = has_lines || x[j] != 0;
+    }
+    if (has_lines) {
+        const float best = costs[out->closest];
+        for (size_t c = 0; c < model->classes; c++) {
+            costs[c] = rw_min(costs[c] - best, model->header->most_doubt);
+        }
+        weigh(model, x, 1, first_line, model->inputs, costs);
+        rw_choose_cheapest(costs, model->classes, out);
+    }
+    out->strangeness = strangeness(model, x, first_line, out->closest);
+    out->familiar = out->strangeness <= 1;
+}

@@ -1,0 +1,87 @@
+"""Fitting the default classifier: shrunk linear discriminants, and the modes of each class.
+
+The scatter within a class includes how its recordings differ, so the discriminant learns to look
+past whatever speed and load do to the features.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rotorwatch.bindings.discriminant import MAX_POSITION, Discriminant, Doubles, Linear
+from rotorwatch.diagnosis.modes import find_modes, group_means, mode_limits
+from rotorwatch.diagnosis.recipe import Integers
+
+SHRINKAGE = 0.15  # the public rigs score alike from 0.05 to 0.3
+MAX_MODES = 96  # with nine classes of one channel, a table of 16 KB
+STEPS_PER_DEVIATION = 2  # rounding a position then adds 2% to a feature's variance
+# On another bearing the signal's discriminant is sure and wrong. This much, as a log-likelihood,
+# lets a clear bearing line overrule it; the public rigs score alike from 10 to 20.
+MOST_DOUBT = 15.0
+LEAST_VARIANCE = 1e-6  # in steps squared: keeps a constant feature from dividing by 0
+LEAST_LIMIT = 1.0  # in steps: more than rounding can move a position
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Labelled rows, and what is known of them."""
+
+    signal: Doubles
+    labels: Integers
+    """Every number from 0 to the largest occurs."""
+    runs: Integers
+    """Rows of one run were recorded together."""
+    healthy: NDArray[np.bool_]
+    """For each class."""
+    lines: Doubles
+    """The bearing lines of each row, which are all 0 where they were not measured."""
+    drift: Doubles | float = 0.0
+    """A change of the signal's features that says nothing of the class, at its likely size."""
+
+
+def fit_discriminant(
+    problem: Problem, shrinkage: float = SHRINKAGE, max_modes: int = MAX_MODES
+) -> Discriminant:
+    signal, labels, lines = problem.signal, problem.labels, problem.lines
+    modes = find_modes(signal, labels, problem.runs, max_modes)
+    centres = (modes.means.min(axis=0) + modes.means.max(axis=0)) / 2
+    widest = np.abs(modes.means - centres).max(axis=0)
+    deviations = np.maximum(modes.deviations, widest * STEPS_PER_DEVIATION / MAX_POSITION)
+    deviations = np.where(np.ptp(signal, axis=0) > 0, deviations, 1.0)
+    scales = STEPS_PER_DEVIATION / deviations
+    limits = STEPS_PER_DEVIATION * mode_limits(modes, deviations, problem.healthy)
+
+    by_lines = Linear(np.zeros((0, len(problem.healthy))), np.zeros(len(problem.healthy)))
+    if lines.size:
+        measured = lines.any(axis=1)
+        by_lines = _linear(lines[measured], labels[measured], shrinkage, 0.0)
+    return Discriminant(
+        centres=np.concatenate([centres, np.zeros(lines.shape[1])]),
+        scales=np.concatenate([scales, np.ones(lines.shape[1])]),
+        signal=_linear((signal - centres) * scales, labels, shrinkage, problem.drift * scales),
+        lines=by_lines,
+        most_doubt=MOST_DOUBT,
+        mode_labels=modes.labels,
+        mode_limits=np.maximum(limits, LEAST_LIMIT),
+        positions=(modes.means - centres) * scales,
+    )
+
+
+def importance(model: Discriminant) -> Doubles:
+    """The share of each of the signal's features in what sets the classes apart."""
+    means = group_means(model.positions, model.mode_labels)
+    parts = np.abs(model.signal.weights * (means - means.mean(axis=0)).T).sum(axis=1)
+    return parts / (parts.sum() or 1)
+
+
+def _linear(rows: Doubles, labels: Integers, shrinkage: float, drift: Doubles | float) -> Linear:
+    """Gaussian classes with one covariance. Every class counts alike, however large."""
+    means, sizes = group_means(rows, labels), np.bincount(labels)
+    scatter = (rows - means[labels]) / np.sqrt(np.maximum(sizes - 1, 1) * len(sizes))[labels, None]
+    within = scatter.T @ scatter
+    covariance = (1 - shrinkage) * within + np.outer(drift, drift)
+    covariance += np.diag(shrinkage * np.diag(within) + LEAST_VARIANCE)
+    middle = means.mean(axis=0)
+    weights = np.linalg.solve(covariance, (means - middle).T)
+    return Linear(weights, -0.5 * ((means + middle).T * weights).sum(axis=0))
