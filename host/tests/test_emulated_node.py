@@ -1,5 +1,6 @@
 """`emu://` as a user meets it: the shipped image, in the emulator's own process."""
 
+import time
 from itertools import islice
 
 import pytest
@@ -41,6 +42,16 @@ def test_time_stands_still_while_nobody_asks(chip):
     with Node(f"emu://{chip}") as node:
         times_s = [node.port.device.panel().time_s for _ in range(200)]
     assert times_s[-1] - times_s[0] < 0.02
+
+
+@pytest.mark.long
+def test_at_a_set_speed_time_passes_unasked_but_no_faster(chip):
+    with Node(f"emu://{chip}?speed=0.5") as node:
+        started, before_s = time.monotonic(), node.port.device.panel().time_s
+        while (passed_s := node.port.device.panel().time_s - before_s) < 1.0:
+            time.sleep(0.02)
+        # It may first make up as much as a second that a busy host has cost it.
+        assert passed_s <= 0.5 * (time.monotonic() - started + 1)
 
 
 def test_a_file_of_another_kind_is_left_alone(tmp_path):

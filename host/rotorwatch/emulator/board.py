@@ -31,7 +31,6 @@ class Parts:
 
     crystal_hz: float = 25e6
     hsi_hz: float = HSI_HZ
-    chip_id: int = 0x431
     unique_id: bytes = b"emulated-f4\0"
     freq_fine: int = 3
     """The sensor's rate error, in steps of 0.15%. Not 0, so that ignoring it shows."""
@@ -183,9 +182,7 @@ class Board:
             self._nvic.complete()
         elif stop is Stop.BOOTLOADER:
             self._halted = stop
-            self._bootloader = RomBootloader(
-                self.core, self.cells, self._parts.chip_id, self._usart.sent, self._go
-            )
+            self._bootloader = RomBootloader(self.core, self.cells, self._usart.sent, self._go)
         elif stop is Stop.FAULT and self._nvic.in_fault_handler:
             self._halted = stop  # locked up, until the watchdog bites
         elif stop is Stop.FAULT:

@@ -10,6 +10,7 @@ from rotorwatch.node import stm32
 
 _ACK, _NACK, _GREETING = b"\x79", b"\x1f", b"\x7f"
 _VERSION = 0x31
+_CHIP_ID = 0x431  # an STM32F411
 _MASS_ERASE = 0xFFFF
 _READABLE = (
     range(stm32.FLASH_BASE, stm32.FLASH_BASE + stm32.FLASH_BYTES),
@@ -34,9 +35,9 @@ class RomBootloader:
     """`sent` collects its replies. `go` is called with the address of a vector table."""
 
     def __init__(
-        self, core: Core, cells: Cells, chip_id: int, sent: bytearray, go: Callable[[int], None]
+        self, core: Core, cells: Cells, sent: bytearray, go: Callable[[int], None]
     ) -> None:
-        self._core, self._cells, self._chip_id = core, cells, chip_id
+        self._core, self._cells = core, cells
         self._sent, self._go = sent, go
         self._commands: dict[int, Callable[[], Dialogue | None]] = {
             0x00: self._get,
@@ -78,7 +79,7 @@ class RomBootloader:
         self._sent += bytes([_VERSION, 0, 0]) + _ACK
 
     def _get_id(self) -> None:
-        self._sent += b"\x01" + self._chip_id.to_bytes(2) + _ACK
+        self._sent += b"\x01" + _CHIP_ID.to_bytes(2) + _ACK
 
     def _address(self, regions: tuple[range, ...]) -> Generator[int, bytes, range]:
         """From the address that the host gives to the end of its region."""

@@ -13,9 +13,8 @@ from typing import IO, Any
 
 from rotorwatch import posix
 from rotorwatch.errors import InputError, NodeError, RotorwatchError
-from rotorwatch.files import write_bytes
 from rotorwatch.node.bench import Panel
-from rotorwatch.node.ports import PortBusyError
+from rotorwatch.node.flash_file import open_locked
 from rotorwatch.node.stm32 import FLASH_BYTES, IMAGE_ROOM_BYTES
 from rotorwatch.node.urls.scenario import Scenario
 
@@ -26,15 +25,7 @@ _BLANK_WORD = b"\xff" * 4
 
 def _open_chip(path: Path) -> IO[bytes]:
     """The file is a plain copy of the chip's flash, and starts out erased."""
-    if not path.exists() or (path.is_file() and path.stat().st_size == 0):
-        write_bytes(path, b"\xff" * FLASH_BYTES)
-    try:
-        file = path.open("r+b")
-    except OSError as error:
-        raise NodeError(f"cannot open the flash file {path}: {error.strerror}") from error
-    if not posix.try_lock(file):
-        file.close()
-        raise PortBusyError(f"{path} is busy: another program is running that emulated node")
+    file = open_locked(path, b"\xff" * FLASH_BYTES)
     code = file.read(IMAGE_ROOM_BYTES) if path.stat().st_size == FLASH_BYTES else b""
     if not code.endswith(_BLANK_WORD):  # no image fills its sectors to the end
         file.close()
