@@ -1,8 +1,11 @@
 """Every call that only a POSIX system has. A port to another system starts here."""
 
 import os
+import socket
+import stat
 import subprocess
 from collections.abc import Sequence
+from pathlib import Path
 from typing import IO
 
 
@@ -43,3 +46,38 @@ class PseudoTerminal:
     def close(self) -> None:
         os.close(self.line)
         os.close(self._device)
+
+
+def private_folder() -> Path:
+    """Where this user's sockets are: one place for a service and for a login shell."""
+    return Path(os.environ.get("ROTORWATCH_SOCKETS") or f"/tmp/rotorwatch-{os.geteuid()}")
+
+
+def _require_private(folder: Path) -> None:
+    found = folder.lstat()
+    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.geteuid() or found.st_mode & 0o077:
+        raise PermissionError(
+            f"{folder} is not a folder for you alone: name one in ROTORWATCH_SOCKETS"
+        )
+
+
+def listen_privately(path: Path) -> socket.socket:
+    """A listening socket that only this user can reach. It replaces any that was left at `path`."""
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    _require_private(path.parent)
+    path.unlink(missing_ok=True)
+    listener = socket.create_server(str(path), family=socket.AF_UNIX)
+    path.chmod(0o600)
+    return listener
+
+
+def connect_privately(path: Path) -> socket.socket | None:
+    """A connection to what `listen_privately` made. None if no program of this user is there."""
+    line = socket.socket(socket.AF_UNIX)
+    try:
+        _require_private(path.parent)
+        line.connect(str(path))
+    except OSError:
+        line.close()
+        return None
+    return line

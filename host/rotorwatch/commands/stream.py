@@ -1,36 +1,82 @@
 """`rotorwatch stream`."""
 
-import sys
-from contextlib import ExitStack, suppress
-from itertools import islice
+import socket
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from rotorwatch.commands.options import Json
-from rotorwatch.commands.output import print_json
 from rotorwatch.commands.ports import PORT_HELP, Baud
+from rotorwatch.errors import InputError
+from rotorwatch.gateway.options import DEFAULT_WEB_ADDRESS, GatewayOptions
 
 app = Typer()
 
 
 @app.command()
 def stream(
-    ports: Annotated[list[str], Argument(metavar="PORT...", help=PORT_HELP)],
+    ports: Annotated[list[str], Argument(metavar="[NAME=]PORT...", help=PORT_HELP)],
     count: Annotated[int | None, Option(metavar="N", min=0, help="Stop after N results.")] = None,
+    database: Annotated[
+        Path | None, Option("--db", metavar="FILE", help="Keep the history in this SQLite file.")
+    ] = None,
+    keep: Annotated[
+        str, Option(metavar="TIME", help="How long to keep history. Alarms stay for ever.")
+    ] = "400d",
+    keep_frames: Annotated[
+        str, Option(metavar="TIME", help="How long to keep a classifier's labels.")
+    ] = "7d",
+    web: Annotated[bool, Option("--web", help="Serve the live page and /metrics.")] = False,
+    listen: Annotated[
+        str | None,
+        Option(metavar="HOST:PORT", help=f"Serve them here. [default: {DEFAULT_WEB_ADDRESS}]"),
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Another name for the page. Repeatable.")
+    ] = None,
+    mqtt: Annotated[
+        str | None, Option(metavar="URL", help="Publish to mqtt[s]://HOST[:PORT][/PREFIX].")
+    ] = None,
+    name: Annotated[
+        str | None, Option("--name", metavar="NAME", help="Of this gateway. [default: the host's]")
+    ] = None,
+    on_alarm: Annotated[
+        str | None, Option(metavar="COMMAND", help="Run this, with the alarm as JSON on its input.")
+    ] = None,
+    second_opinion: Annotated[
+        Path | None, Option(metavar="MODEL", help="Run this classifier on each alarm's waveform.")
+    ] = None,
+    wait: Annotated[bool, Option("--wait", help="Start even if no node can be reached.")] = False,
     baud: Baud = None,
-    json: Json = False,
+    lines: Annotated[bool, Option("--lines", help="Print lines, even on a terminal.")] = False,
+    json: Annotated[bool, Option("--json", help="Print a line of JSON for each result.")] = False,
+    quiet: Annotated[bool, Option("--quiet", help="Print no results.")] = False,
 ) -> None:
-    """Follow live nodes: a line for each result. Logged events go to standard error."""
-    from rotorwatch.node import Node
-    from rotorwatch.node.item_wording import item_json, item_line
-    from rotorwatch.node.streaming import stream_results
+    """Follow live nodes: a table on a terminal, or else a line for each result.
 
-    with ExitStack() as stack, suppress(KeyboardInterrupt):
-        nodes = [stack.enter_context(Node(port, baud)) for port in ports]
-        for node, result in islice(stream_results(nodes), count):
-            if json:
-                print_json({"port": node.name} | item_json(result))
-            else:
-                print(f"{node.name}  " * (len(nodes) > 1) + item_line(result))
-            sys.stdout.flush()
+    Events go to standard error. It carries on through unplugging, resets and outages.
+    """
+    from rotorwatch.gateway import watch
+    from rotorwatch.node.wording import parse_duration
+
+    if lines + json + quiet > 1:
+        raise InputError("choose one of --lines, --json and --quiet")
+    options = GatewayOptions(
+        database=database,
+        keep_s=parse_duration(keep),
+        keep_frames_s=parse_duration(keep_frames),
+        web=listen or (DEFAULT_WEB_ADDRESS if web else None),
+        allowed_hosts=tuple(allow_host or ()),
+        mqtt=mqtt,
+        name=socket.gethostname() if name is None else name,
+        on_alarm=on_alarm,
+        second_opinion=second_opinion,
+        baud=baud,
+        wait=wait,
+    )
+    watch(
+        ports,
+        options,
+        count=count,
+        style="json" if json else "lines" if lines else "quiet" if quiet else None,
+    )

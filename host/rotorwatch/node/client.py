@@ -18,6 +18,7 @@ from rotorwatch.node.exchange import Exchange, RefusedError
 from rotorwatch.node.following import Cursor, Follower
 from rotorwatch.node.items import Event
 from rotorwatch.node.ports import open_port
+from rotorwatch.node.relay import open_relay
 from rotorwatch.node.status import Identity, Settings, Status
 from rotorwatch.node.transfers import read_object, word, write_object
 from rotorwatch.physics import Machine
@@ -64,6 +65,7 @@ class Node:
     Args:
         port: A device, any URL that pyserial opens, `sim://FILE` or `emu://FILE`; or an open
             port with a short read timeout, as `open_port` gives, which then stays the caller's.
+            A port that a gateway holds is reached through that gateway.
         baud: None for the firmware's own rate.
         patience_s: How long to wait for the first answer.
     """
@@ -72,7 +74,7 @@ class Node:
         self, port: str | SerialBase, baud: int | None = None, patience_s: float = HELLO_PATIENCE_S
     ) -> None:
         self._owns_port = isinstance(port, str)
-        self.port = open_port(port, baud) if isinstance(port, str) else port
+        self.port = (open_relay(port) or open_port(port, baud)) if isinstance(port, str) else port
         self.name = str(self.port.port)
         self.exchange = Exchange(self.port, self.name)
         try:

@@ -9,7 +9,7 @@ from rotorwatch.errors import NodeError
 
 READ_SLICE_S = 0.05
 """How long one read waits. It is set once, since each change reconfigures a real port."""
-_WRITE_PATIENCE_S = 10.0
+WRITE_PATIENCE_S = 10.0
 
 serial.protocol_handler_packages.append("rotorwatch.node.urls")
 
@@ -27,7 +27,7 @@ def open_port(url: str, baud: int | None = None) -> serial.SerialBase:
             url,
             baudrate=baud or DEFAULT_BAUD,
             timeout=READ_SLICE_S,
-            write_timeout=_WRITE_PATIENCE_S,
+            write_timeout=WRITE_PATIENCE_S,
             exclusive=True,
         )
     except OSError as error:

@@ -1,0 +1,125 @@
+"""`rotorwatch history`."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer
+
+from rotorwatch.commands.output import print_json, print_table
+from rotorwatch.errors import InputError
+from rotorwatch.files import write_csv
+
+app = Typer()
+
+TABLE_ROWS = 50
+_SHOWN = {
+    "events": ("time", "machine", "summary", "evidence"),
+    "alarms": ("time", "machine", "id", "evidence", "second_opinion"),
+    "snapshots": ("time", "machine", "state", "ikl", "rms", "velocity_mm_s", "evidence"),
+    "frames": ("time", "machine", "label", "closest", "strangeness"),
+}
+
+
+class Kind(StrEnum):
+    EVENTS = "events"
+    ALARMS = "alarms"
+    SNAPSHOTS = "snapshots"
+    FRAMES = "frames"
+
+
+@app.command()
+def history(
+    database: Annotated[Path, Argument(metavar="FILE", help="What `stream --db` wrote.")],
+    show: Annotated[Kind, Option(help="What to list.")] = Kind.EVENTS,
+    machine: Annotated[
+        str | None, Option(metavar="NAME", help="Only this machine, or this node ID.")
+    ] = None,
+    since: Annotated[
+        str | None, Option(metavar="WHEN", help="Such as 2027-03-01, 2027-03-01T14:00 or 7d (ago).")
+    ] = None,
+    until: Annotated[str | None, Option(metavar="WHEN", help="Likewise; not included.")] = None,
+    last: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            min=1,
+            max=2**62,
+            help=f"Only the newest N. [default: {TABLE_ROWS} in a table, else all]",
+        ),
+    ] = None,
+    json: Annotated[bool, Option("--json", help="Print a line of JSON for each row.")] = False,
+    csv: Annotated[Path | None, Option(metavar="FILE.csv", help="Write the rows as CSV.")] = None,
+    waveform: Annotated[
+        str | None, Option(metavar="ID", help="Write this alarm's waveform to the --csv file.")
+    ] = None,
+) -> None:
+    """Query and export what a gateway has stored. The gateway may be running."""
+    from rotorwatch.gateway.history import COLUMNS, History
+
+    if csv and csv.resolve() == database.resolve():
+        raise InputError(f"{csv} is the history itself: name another file for the CSV")
+    with History(database) as stored:
+        if waveform is not None:
+            if csv is None:
+                raise InputError("--waveform needs a file to go to: add --csv FILE.csv")
+            from rotorwatch.recordings import write_recording
+
+            write_recording(csv, stored.waveform(waveform))
+            return
+        if machine is not None:
+            stored.require_machine(machine)
+
+        def rows(most: int | None) -> Iterator[dict[str, Any]]:
+            return stored.rows(show, machine, _moment(since), _moment(until), most)
+
+        if csv:
+            columns = COLUMNS[show]
+            write_csv(csv, columns, ([_cell(row, key) for key in columns] for row in rows(last)))
+        if json:
+            for row in rows(last):
+                print_json(row)
+        elif not csv:
+            _print_newest(show, list(rows(last or TABLE_ROWS + 1)), cut=last is None)
+
+
+def _moment(text: str | None) -> datetime | None:
+    from rotorwatch.node.wording import parse_duration
+
+    if text is None:
+        return None
+    try:
+        if "-" in text:
+            return datetime.fromisoformat(text).astimezone()
+        if text.strip()[-1:].isalpha():  # a bare number could be meant as a year or a date
+            return datetime.now(UTC) - timedelta(seconds=parse_duration(text))
+    except (ValueError, OverflowError):
+        pass
+    raise InputError(f"{text!r} is not a time: write 2027-03-01, 2027-03-01T14:00, or 7d for ago")
+
+
+def _cell(row: dict[str, Any], key: str) -> object:
+    if key == "second_opinion" and row[key]:
+        from rotorwatch.gateway.opinion import opinion_text
+
+        return opinion_text(row[key])
+    return row[key]
+
+
+def _print_newest(kind: str, rows: list[dict[str, Any]], cut: bool) -> None:
+    def text(row: dict[str, Any], key: str) -> str:
+        value = _cell(row, key)
+        if key == "time":
+            local = datetime.fromisoformat(row[key]).astimezone()
+            return f"{local:%Y-%m-%d %H:%M:%S}" + " or earlier" * row.get("estimated", False)
+        return "" if value is None else f"{value:.3g}" if isinstance(value, float) else str(value)
+
+    if not rows:
+        print(f"No {kind} match.")
+        return
+    shown = rows[-TABLE_ROWS:] if cut else rows
+    print_table(_SHOWN[kind], ([text(row, key) for key in _SHOWN[kind]] for row in shown))
+    if len(shown) < len(rows):
+        print(f"These are the newest {TABLE_ROWS}. --last N, --json and --csv give more.")

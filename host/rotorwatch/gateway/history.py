@@ -1,0 +1,196 @@
+"""Reading what a gateway has stored."""
+
+import json
+import math
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, Self
+
+from rotorwatch.errors import InputError
+from rotorwatch.files import StrPath
+from rotorwatch.gateway.machines import Document, time_text
+from rotorwatch.gateway.schema import (
+    FLAGGED_STATES,
+    SEVERITY,
+    SUMMARY_MS,
+    TREND_COLUMNS,
+    open_database,
+)
+
+if TYPE_CHECKING:
+    from rotorwatch.recordings import Recording
+
+TREND_STEPS = 1000  # about one to a pixel
+_RESULT = ("time", "machine", "node_id", "boot", "sequence")
+_EVENT = ("time", "machine", "node_id", "id", "kind", "summary", "evidence", "second_opinion")
+_SNAPSHOT = ("state", "alarm_latched", *TREND_COLUMNS, "zone", "fault", "channel", "evidence")
+COLUMNS = {
+    "events": _EVENT,
+    "alarms": _EVENT,
+    "snapshots": (*_RESULT, *_SNAPSHOT, "missed"),
+    "frames": (*_RESULT, "label", "closest", "strangeness", "missed"),
+}
+"""The keys that every row of each kind has. An event has more, by its own kind."""
+_OF_MACHINE = "source IN (SELECT source FROM sources WHERE :machine IN (machine, node_id))"
+_FETCHED_AT_ONCE = 1000
+
+
+def milliseconds(time: datetime) -> int:
+    return round(time.timestamp() * 1000)
+
+
+class History:
+    """A gateway's database, which may be read while the gateway runs. Any thread may use it."""
+
+    def __init__(self, path: StrPath | None, *, create: bool = False) -> None:
+        self._name = str(path or "the temporary history")
+        self._connection = open_database(path, create=create)
+        self._lock = threading.RLock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, self._connection:
+            yield self._connection
+
+    def query(self, sql: str, **values: object) -> Iterator[tuple[Any, ...]]:
+        """The rows of a statement, in bounded memory."""
+        try:
+            with self._lock:
+                cursor = self._connection.execute(sql, values)
+                rows = cursor.fetchmany(_FETCHED_AT_ONCE)
+            while rows:
+                yield from rows
+                with self._lock:
+                    rows = cursor.fetchmany(_FETCHED_AT_ONCE)
+        except sqlite3.Error as error:
+            raise InputError(f"cannot read {self._name}: {error}") from error
+
+    def machines(self) -> list[str]:
+        return [name for (name,) in self.query("SELECT DISTINCT machine FROM sources ORDER BY 1")]
+
+    def require_machine(self, machine: str) -> None:
+        if not list(self.query(f"SELECT 1 FROM sources WHERE {_OF_MACHINE}", machine=machine)):
+            known = ", ".join(self.machines()) or "none"
+            raise InputError(f"{self._name} has no machine {machine!r}; it has: {known}")
+
+    def rows(
+        self,
+        kind: str = "events",
+        machine: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        last: int | None = None,
+    ) -> Iterator[Document]:
+        """The "events", "alarms", "snapshots" or "frames", oldest first.
+
+        `machine` is a name or a node's ID. `since` is included and `until` is not. With `last`,
+        only so many of the newest are given.
+        """
+        if kind not in COLUMNS:
+            raise InputError(f"a history holds {', '.join(COLUMNS)}, not {kind!r}")
+        is_event = kind in ("events", "alarms")
+        if is_event:
+            fields = "events.rowid AS tie, events.document, opinions.document"
+            table = "events LEFT JOIN opinions USING (id)"
+        else:
+            fields = f"boot << 32 | sequence AS tie, {', '.join(COLUMNS[kind][1:])}"
+            table = f"sources CROSS JOIN {kind} USING (source)"
+        conditions = ["time_ms >= :since AND time_ms < :until"]
+        conditions += [_OF_MACHINE] * (machine is not None)
+        conditions += ["kind = 'alarm'"] * (kind == "alarms")
+        sql = f"SELECT time_ms, {fields} FROM {table} WHERE {' AND '.join(conditions)}"
+        if last is not None:
+            sql = f"SELECT * FROM ({sql} ORDER BY time_ms DESC, tie DESC LIMIT :last)"
+        found = self.query(
+            f"{sql} ORDER BY time_ms, tie",
+            machine=machine,
+            since=milliseconds(since) if since else -math.inf,
+            until=milliseconds(until) if until else math.inf,
+            last=last,
+        )
+        return (_event(*row[2:]) if is_event else _result(kind, row) for row in found)
+
+    def last_alarm(self, machine: str) -> Document | None:
+        return next(iter(list(self.rows("alarms", machine, last=1))), None)
+
+    def trend(self, machine: str, since: datetime, until: datetime) -> Document:
+        """The peak of each figure in about `TREND_STEPS` steps, as columns, without empty steps.
+
+        `state` is the worst in a step that calls for attention, or None.
+        """
+        since_ms, until_ms = milliseconds(since), milliseconds(until)
+        step_ms = max(1, (until_ms - since_ms) // TREND_STEPS)
+        table, severity = "snapshots", SEVERITY.format("state")
+        if step_ms >= SUMMARY_MS // 2:
+            table, severity = "summaries", "severity"
+            step_ms = math.ceil(step_ms / SUMMARY_MS) * SUMMARY_MS
+        peaks = ", ".join(f"max({column})" for column in (severity, *TREND_COLUMNS))
+        steps = self.query(
+            f"SELECT min(time_ms), {peaks} FROM {table} "
+            f"WHERE {_OF_MACHINE} AND time_ms BETWEEN :since AND :until "
+            "GROUP BY time_ms / :step ORDER BY 1",
+            machine=machine,
+            since=since_ms,
+            until=until_ms,
+            step=step_ms,
+        )
+        names = ("time_ms", "state", *TREND_COLUMNS)
+        rows = list(steps)
+        columns = {name: [row[index] for row in rows] for index, name in enumerate(names)}
+        states = [FLAGGED_STATES[-weight] if weight else None for weight in columns["state"]]
+        return columns | {"state": states, "step_ms": step_ms}
+
+    def waveform(self, alarm_id: str) -> "Recording":
+        """The burst that was pulled for an alarm."""
+        import numpy as np
+
+        from rotorwatch.recordings import Channel, Recording
+
+        described, samples = self._opinion(alarm_id, "signal, samples")
+        signal = json.loads(described)
+        channels = tuple(Channel(*channel) for channel in signal["channels"])
+        return Recording(
+            np.frombuffer(samples, "<f4").reshape(len(channels), -1).astype(np.float32),
+            signal["rate_hz"],
+            channels,
+            source=f"alarm {alarm_id}",
+            rpm=signal["rpm"],
+            started=datetime.fromisoformat(signal["started"]),
+        )
+
+    def envelope(self, alarm_id: str) -> Document | None:
+        """The envelope spectrum behind an alarm's second opinion."""
+        return json.loads(self._opinion(alarm_id, "envelope")[0])
+
+    def _opinion(self, alarm_id: str, columns: str) -> tuple[Any, ...]:
+        sql = f"SELECT {columns} FROM opinions WHERE id = :id AND samples IS NOT NULL"
+        if found := list(self.query(sql, id=alarm_id)):
+            return found[0]
+        raise InputError(
+            f"{self._name} has no waveform for {alarm_id!r}: `--show alarms` lists the IDs"
+        )
+
+
+def _event(document: str, opinion: str | None) -> Document:
+    return json.loads(document) | {"second_opinion": opinion and json.loads(opinion)}
+
+
+def _result(kind: str, row: tuple[Any, ...]) -> Document:
+    time = time_text(datetime.fromtimestamp(row[0] / 1000, UTC))
+    result = dict(zip(COLUMNS[kind], (time, *row[2:]), strict=True))
+    if kind == "snapshots":
+        result["alarm_latched"] = bool(result["alarm_latched"])
+    return result

@@ -1,0 +1,196 @@
+"""One port, kept open by a thread of its own, so that no node can hold up another."""
+
+import logging
+import selectors
+import socket
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from rotorwatch.errors import RotorwatchError
+from rotorwatch.gateway.opinion import Waveform, take_waveform
+from rotorwatch.gateway.relay import Relay
+from rotorwatch.node.client import Node
+from rotorwatch.node.exchange import UnreachableError
+from rotorwatch.node.following import Cursor, Follower
+from rotorwatch.node.items import Event, Item
+from rotorwatch.node.ports import READ_SLICE_S, open_port
+from rotorwatch.node.status import Status
+
+if TYPE_CHECKING:
+    from rotorwatch.models import Model
+
+log = logging.getLogger(__name__)
+
+RECONNECT_AFTER_S = 1.0
+LAST_CALL_S = 1.0  # for a node that has been silent for longer than any erase takes
+_NO_NEWS_OF_STATUS = ("dated", "alarm", "acknowledged")
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a node has said since the last report.
+
+    Attributes:
+        items: All that is to be stored.
+        news: The events among them that nobody has been told of.
+        status: Only if it may have changed; always in a connection's `first` report.
+        cursor: Just past `items`.
+    """
+
+    machine: str
+    items: Sequence[Item]
+    news: Sequence[Event]
+    cursor: Cursor
+    alarm_latched: bool
+    status: Status | None
+    first: bool
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A node cannot be reached."""
+
+    machine: str
+    error: Exception
+
+
+@dataclass(frozen=True)
+class Capture:
+    """The waveform that was pulled for an alarm, or why there is none."""
+
+    machine: str
+    alarm: Event
+    outcome: Waveform | str
+
+
+Message = Report | Loss | Capture
+
+
+class Halt:
+    """A signal to all links, which they can wait for or select on."""
+
+    def __init__(self) -> None:
+        self.bell, self._pull = socket.socketpair()
+        self._event = threading.Event()
+        self.is_set, self.wait = self._event.is_set, self._event.wait
+
+    def set(self) -> None:
+        self._event.set()
+        self._pull.close()
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What all links of a gateway have in common.
+
+    Attributes:
+        send: Passes a message to the gateway. It blocks while the gateway is behind.
+        cursor_of: Where an earlier run left off, given the machine and its node's ID.
+        started: Set once every port has been tried, so that all nodes start together.
+    """
+
+    send: Callable[[Message], None]
+    cursor_of: Callable[[str, str], Cursor | None]
+    started: threading.Event
+    halt: Halt
+    baud: int | None
+    model: "Model | None"
+
+
+class Link(threading.Thread):
+    """Follows the node on a port, and comes back to it after any failure."""
+
+    def __init__(self, machine: str, port: str, shared: Shared) -> None:
+        super().__init__(name=f"link to {port}", daemon=True)
+        self.machine, self.port, self._shared = machine, port, shared
+        self._cursors: dict[str | None, Cursor] = {}
+
+    def run(self) -> None:
+        shared, told = self._shared, None
+        while not shared.halt.is_set():
+            try:
+                with closing(open_port(self.port, shared.baud)) as port:
+                    self._follow(Node(port))
+            except Exception as error:  # one node's trouble must not end the watch on the others
+                if not isinstance(error, RotorwatchError | OSError) and repr(error) != told:
+                    told = repr(error)
+                    log.exception("%s: this is a bug in rotorwatch", self.machine)
+                shared.send(Loss(self.machine, error))
+                shared.halt.wait(RECONNECT_AFTER_S)
+
+    def _follow(self, node: Node) -> None:
+        shared = self._shared
+        with selectors.PollSelector() as selector, closing(Relay(self.port, selector)) as relay:
+            follower = self._catch_up(node)
+            shared.started.wait()
+            selector.register(shared.halt.bell, selectors.EVENT_READ)
+            longest_wait_s = READ_SLICE_S
+            with suppress(OSError):  # some of pyserial's URLs have no descriptor to wait on
+                selector.register(follower.fileno(), selectors.EVENT_READ)
+                longest_wait_s = float("inf")
+            while not shared.halt.is_set():
+                if items := follower.pump():
+                    self._report(follower, items)
+                    if node.exchange.pending is None:  # a request has displaced the poll
+                        continue
+                if not follower.online:
+                    node.hello(LAST_CALL_S)
+                    self._report(follower, follower.drain())
+                    continue
+                ready = selector.select(min(follower.due - time.monotonic(), longest_wait_s))
+                if relay.serve([key.fileobj for key, _ in ready], node.exchange):
+                    self._report(follower, follower.drain(), node.status())
+
+    def _catch_up(self, node: Node) -> Follower:
+        node_id, status = node.identity.node_id, node.status()
+        cursor = self._cursors.get(node_id) or self._shared.cursor_of(self.machine, node_id)
+        if cursor and not _is_within(cursor, status):
+            cursor = None
+        follower = node.follow(cursor)
+        items = follower.drain()
+        news = [item for item in items if isinstance(item, Event)]
+        if cursor is None:  # of a log that is new to us, only an alarm that still stands is news
+            past = [event for event in news if event.number < status.next_event]
+            standing = [e for e in past if e.kind == "alarm"][-1:] if status.alarm_latched else []
+            news = standing + news[len(past) :]
+        self._send(follower, items, news, node.status(), first=True)
+        return follower
+
+    def _report(self, follower: Follower, items: list[Item], status: Status | None = None) -> None:
+        events = [item for item in items if isinstance(item, Event)]
+        if status is None and any(event.kind not in _NO_NEWS_OF_STATUS for event in events):
+            status = follower.node.status()
+        self._send(follower, items, events, status, first=False)
+
+    def _send(
+        self,
+        follower: Follower,
+        items: list[Item],
+        news: list[Event],
+        status: Status | None,
+        first: bool,
+    ) -> None:
+        cursor, latched = follower.cursor, bool(follower.alarm_latched)
+        self._cursors[cursor.node_id] = cursor
+        self._shared.send(Report(self.machine, items, news, cursor, latched, status, first))
+        alarms = [event for event in news if event.kind == "alarm"]
+        for alarm in alarms:
+            outcome: Waveform | str = "the alarm was over before the gateway heard of it"
+            try:
+                if latched and alarm is alarms[-1]:
+                    outcome = take_waveform(follower.node, alarm, self._shared.model)
+            except RotorwatchError as error:
+                outcome = f"no waveform could be taken: {error}"
+                if isinstance(error, UnreachableError):
+                    raise
+            finally:
+                self._shared.send(Capture(self.machine, alarm, outcome))
+
+
+def _is_within(cursor: Cursor, status: Status) -> bool:
+    """False if the node's flash has been erased since, which starts its counts again."""
+    return cursor.boot <= status.boot and (cursor.next_event or 0) <= status.next_event

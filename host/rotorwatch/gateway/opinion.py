@@ -1,0 +1,129 @@
+"""The host's second opinion on an alarm, from a waveform that it pulls from the node."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING
+
+from rotorwatch.errors import RotorwatchError
+from rotorwatch.gateway.machines import Document, time_text
+from rotorwatch.health.snapshots import channel_name
+from rotorwatch.node.client import Node
+from rotorwatch.node.items import Event
+from rotorwatch.physics import Machine
+
+if TYPE_CHECKING:
+    from rotorwatch.models import Model
+    from rotorwatch.recordings import Recording
+
+_COUNT_BYTES = 2
+_RESAMPLING_MARGIN = 1.05  # a resampler's filter costs a few samples at each end
+
+
+@dataclass(frozen=True)
+class Waveform:
+    """A burst, the machine as its node knows it, and the channel that raised the alarm."""
+
+    recording: "Recording"
+    machine: Machine
+    channel: str
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """`document` goes with the alarm. `envelope` is the spectrum behind it, for the page."""
+
+    document: Document
+    recording: "Recording | None" = None
+    envelope: Document | None = None
+
+
+def take_waveform(node: Node, alarm: Event, model: "Model | None") -> Waveform:
+    """As few channels as will do, since the node's memory then holds the longest burst."""
+    status = node.status()
+    sensor = status.sensor
+    raised = channel_name(alarm.health, alarm.signal.channel_names) if alarm.health else ""
+    if raised not in sensor.channels:
+        raised = sensor.channels[0]
+    channels, seconds = {raised}, None
+    if model:
+        channels.update(_model_channels(model, sensor.channels, raised))
+        frame_s = _RESAMPLING_MARGIN * model.frame_length / model.signal.rate_hz
+        values = frame_s * sensor.rate_hz * len(channels)
+        if status.capture_values < values < node.identity.arena_bytes // _COUNT_BYTES:
+            seconds = frame_s
+    machine = node.pull("baseline").machine if status.baseline else Machine()
+    settings = {name: value for name, value in vars(status.settings.machine).items() if value}
+    machine = replace(machine, **settings)
+    recording = node.capture(seconds, sorted(channels))
+    return Waveform(replace(recording, rpm=machine.rpm), machine, raised)
+
+
+def _model_channels(model: "Model", offered: tuple[str, ...], raised: str) -> tuple[str, ...]:
+    wanted = tuple(name.upper() for name in model.signal.channel_names)
+    if set(wanted) <= set(offered):
+        return wanted
+    return (raised,) if len(wanted) == 1 else offered
+
+
+def no_opinion(reason: str) -> Opinion:
+    return Opinion({"verdict": f"No second opinion: {reason}.", "fault": None, "waveform": False})
+
+
+def form_opinion(waveform: Waveform, model: "Model | None") -> Opinion:
+    from rotorwatch.physics.analysis import analyze
+
+    recording = waveform.recording
+    try:
+        analysis = analyze(recording, waveform.machine)
+    except RotorwatchError as error:
+        failed = no_opinion(str(error)).document | {"waveform": True}
+        return Opinion(failed, recording)
+    worst = analysis.worst
+    document = {
+        "verdict": analysis.verdict,
+        "fault": analysis.fault,
+        "waveform": True,
+        "captured": time_text(recording.started),
+        "channel": worst.name,
+        "rpm": analysis.machine.rpm,
+        "velocity_mm_s": analysis.velocity_rms_mm_s,
+        "zone": analysis.zone,
+        "evidence": [asdict(found) for found in worst.evidence],
+        "notes": list(analysis.notes),
+        "model": model and _ask_model(model, waveform),
+    }
+    envelope = {
+        "bin_hz": worst.envelope.bin_hz,
+        "depths": worst.envelope.depths.astype(float).round(5).tolist(),
+        "band_hz": list(worst.envelope.band),
+        "fault_lines_hz": analysis.fault_lines_hz,
+    }
+    return Opinion(document, recording, envelope)
+
+
+def _ask_model(model: "Model", waveform: Waveform) -> Document:
+    from rotorwatch.diagnosis.running import diagnose
+
+    whole = waveform.recording
+    rows = [whole.names.index(n) for n in _model_channels(model, whole.names, waveform.channel)]
+    chosen = replace(
+        whole, samples=whole.samples[rows], channels=tuple(whole.channels[row] for row in rows)
+    )
+    try:
+        frames = list(diagnose(model, chosen, machine=waveform.machine))
+    except RotorwatchError as error:
+        return {"label": None, "error": str(error)}
+    label, agreeing = Counter(frame.label for frame in frames).most_common(1)[0]
+    closest = Counter(frame.closest for frame in frames).most_common(1)[0][0]
+    return {"label": label, "closest": closest, "agreeing": agreeing, "frames": len(frames)}
+
+
+def opinion_text(document: Document) -> str:
+    """A second opinion in a line."""
+    model, text = document.get("model"), str(document["verdict"])
+    if not model:
+        return text
+    if model["label"] is None:
+        return f"{text} The model could not run: {model['error']}."
+    votes = f"{model['agreeing']} of {model['frames']} frames"
+    return f"{text} The model says {model['label']} in {votes}."

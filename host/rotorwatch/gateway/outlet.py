@@ -1,0 +1,23 @@
+"""What the gateway asks of anything that passes its news on."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from rotorwatch.gateway.machines import Document, MachineState
+
+CLOSING_GRACE_S = 10.0  # to finish deliveries, well within the 90 s that systemd allows a stop
+
+
+class Outlet(Protocol):
+    """Only the gateway's loop calls these, and none but `close` may block."""
+
+    def event(self, event: Document) -> None:
+        """An event that is news."""
+
+    def opinion(self, alarm: Document) -> None:
+        """An alarm that was given to `event`, now with its `second_opinion`."""
+
+    def tick(self, machines: Sequence[MachineState]) -> None:
+        """About once a second, and at once after an event."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,116 @@
+"""The history's tables, and opening a database without harming one that is not ours."""
+
+import sqlite3
+from pathlib import Path
+
+from rotorwatch.errors import InputError
+from rotorwatch.files import StrPath
+from rotorwatch.gateway.machines import STATES
+
+APPLICATION_ID = int.from_bytes(b"RotW")
+VERSION = 1
+SUMMARY_MS = 600_000  # a year is then 52,560 rows, and a week still fills a chart
+BUSY_PATIENCE_S = 1.0  # for another program's write; the gateway tries again, so it need be no more
+TREND_COLUMNS = ("ikl", "ikl_limit", "rms", "rms_limit", "velocity_mm_s", "velocity_limit_mm_s")
+FLAGGED_STATES = STATES[: STATES.index("changed") + 1]
+
+SEVERITY = (
+    "CASE {} "
+    + " ".join(
+        f"WHEN '{state}' THEN {len(FLAGGED_STATES) - rank}"
+        for rank, state in enumerate(FLAGGED_STATES)
+    )
+    + " ELSE 0 END"
+)
+"""SQL for a state's weight, with the column left open. A trend shows the heaviest in each step."""
+
+_FIGURES = ", ".join(f"{column} REAL" for column in TREND_COLUMNS)
+_KEEP_PEAKS = ", ".join(
+    f"{column} = coalesce(max({column}, excluded.{column}), {column}, excluded.{column})"
+    for column in ("severity", *TREND_COLUMNS)
+)
+_TABLES = f"""
+BEGIN;
+-- A node on a machine. `cursor` is how far it has been read, and is written along with the rows.
+CREATE TABLE sources (
+    source INTEGER PRIMARY KEY, machine TEXT NOT NULL, node_id TEXT NOT NULL, cursor TEXT,
+    UNIQUE (machine, node_id)
+);
+CREATE TABLE snapshots (
+    source INTEGER, time_ms INTEGER, boot INTEGER, sequence INTEGER,
+    state TEXT NOT NULL, alarm_latched INTEGER NOT NULL, {_FIGURES},
+    zone TEXT, fault TEXT, channel TEXT, evidence TEXT, missed INTEGER NOT NULL,
+    PRIMARY KEY (source, time_ms, boot, sequence)
+) WITHOUT ROWID;
+CREATE TABLE frames (
+    source INTEGER, time_ms INTEGER, boot INTEGER, sequence INTEGER,
+    label TEXT NOT NULL, closest TEXT, strangeness REAL, missed INTEGER NOT NULL,
+    PRIMARY KEY (source, time_ms, boot, sequence)
+) WITHOUT ROWID;
+-- The peaks of every ten minutes of snapshots.
+CREATE TABLE summaries (
+    source INTEGER, time_ms INTEGER, severity INTEGER NOT NULL, {_FIGURES},
+    PRIMARY KEY (source, time_ms)
+) WITHOUT ROWID;
+CREATE TRIGGER summarise AFTER INSERT ON snapshots BEGIN
+    INSERT INTO summaries VALUES (
+        new.source, new.time_ms / {SUMMARY_MS} * {SUMMARY_MS}, {SEVERITY.format("new.state")},
+        {", ".join(f"new.{column}" for column in TREND_COLUMNS)}
+    ) ON CONFLICT (source, time_ms) DO UPDATE SET {_KEEP_PEAKS};
+END;
+CREATE TABLE events (
+    source INTEGER NOT NULL, time_ms INTEGER NOT NULL, id TEXT NOT NULL, kind TEXT NOT NULL,
+    document TEXT NOT NULL, UNIQUE (id, source)
+);
+CREATE INDEX events_in_order ON events (source, time_ms);
+-- `samples` are little-endian float32, channel after channel, as `signal` describes them.
+CREATE TABLE opinions (
+    id TEXT PRIMARY KEY, document TEXT NOT NULL, envelope TEXT, signal TEXT, samples BLOB
+);
+-- Alarms that an outlet has yet to deliver.
+CREATE TABLE outbox (
+    outlet TEXT NOT NULL, key TEXT NOT NULL, document TEXT NOT NULL, UNIQUE (outlet, key)
+);
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+
+
+def open_database(path: StrPath | None, *, create: bool) -> sqlite3.Connection:
+    """A connection for any one thread at a time. With no path, the history goes when it closes."""
+    if path is not None and not create and not Path(path).exists():
+        raise InputError(f"there is no history {path}: `rotorwatch stream --db` writes one")
+    address = "" if path is None else Path(path).absolute().as_uri() + "?mode=rw" + "c" * create
+    connection = None
+    try:
+        connection = sqlite3.connect(address, BUSY_PATIENCE_S, check_same_thread=False, uri=True)
+        _prepare(connection, path, create)
+    except (sqlite3.Error, InputError) as error:
+        if connection:
+            connection.close()
+        if isinstance(error, InputError):
+            raise
+        raise InputError(f"cannot use {path} as a history: {error}") from error
+    return connection
+
+
+def _prepare(connection: sqlite3.Connection, path: StrPath | None, create: bool) -> None:
+    owner, version, tables = connection.execute(
+        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
+        "FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    blank = create and not (owner or version or tables)
+    if not blank and owner != APPLICATION_ID:
+        raise InputError(
+            f"{path} is not a rotorwatch history, and is left alone: name another file"
+        )
+    if version > VERSION:
+        raise InputError(f"{path} was written by a newer rotorwatch: upgrade to use it")
+    if not create:
+        connection.execute("PRAGMA query_only = ON")
+        return
+    # A power cut may then undo the last commits, but their cursors too, so they are read again.
+    connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+    if blank:
+        connection.executescript(_TABLES)

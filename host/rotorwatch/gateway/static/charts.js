@@ -1,0 +1,125 @@
+// The charts. Plotly reads text as HTML, so it is given none of the user's.
+
+import { byId, element } from "./elements.js";
+
+const CONFIG = { displayModeBar: false, responsive: true };
+const GAP_STEPS = 5; // a pause of this many usual steps breaks the line
+const HARMONICS = 4;
+
+const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
+
+let loading;
+// Plotly is several megabytes, which the overview does without.
+export function loadPlotly() {
+  loading ??= new Promise((resolve, reject) => {
+    const script = element("script", { src: "plotly.js" });
+    script.onload = resolve;
+    script.onerror = () => {
+      loading = undefined;
+      reject(new Error("The charts could not be loaded."));
+    };
+    document.head.append(script);
+  });
+  return loading;
+}
+
+function axis(title, more = {}) {
+  const text = { text: title, standoff: 6, font: { size: 12 } };
+  return { title: text, gridcolor: colour("rule"), zeroline: false, automargin: true, ...more };
+}
+
+async function draw(id, traces, layout) {
+  await loadPlotly();
+  const touch = matchMedia("(pointer: coarse)").matches; // a finger must still scroll the page
+  const common = {
+    margin: { l: 8, r: 8, t: 18, b: 8 },
+    paper_bgcolor: "rgba(0,0,0,0)",
+    plot_bgcolor: "rgba(0,0,0,0)",
+    font: { family: getComputedStyle(document.body).fontFamily, color: colour("quiet"), size: 11 },
+    showlegend: false,
+    dragmode: touch ? false : "zoom",
+  };
+  await Plotly.react(byId(id), traces, { ...common, ...layout }, CONFIG);
+}
+
+// Plotly shows times as they are written, so they are moved to the viewer's zone.
+const local = (ms) => ms - new Date(ms).getTimezoneOffset() * 60_000;
+
+// The rows to draw, with null wherever nothing was heard for a while.
+function withGaps(times) {
+  const pauses = times.slice(1).map((time, index) => time - times[index]);
+  const usual = [...pauses].sort((a, b) => a - b)[pauses.length >> 1];
+  return times.flatMap((_, row) => (pauses[row - 1] > GAP_STEPS * usual ? [null, row] : [row]));
+}
+
+export function drawTrend(trend, unit, revision) {
+  const rows = withGaps(trend.time_ms);
+  const column = (values) => rows.map((row) => (row === null ? null : values[row]));
+  const x = column(trend.time_ms.map(local));
+  const states = column(trend.state);
+  const panels = [
+    ["ikl", "ikl_limit", "Index (nats)", { type: "log", dtick: 1, exponentformat: "none" }],
+    ["rms", "rms_limit", unit ? `RMS (${unit})` : "RMS", { rangemode: "tozero" }],
+    ["velocity_mm_s", "velocity_limit_mm_s", "Velocity (mm/s)", { rangemode: "tozero" }],
+  ].filter(([key]) => trend[key].some((value) => value !== null));
+
+  const layout = { height: 60 + 150 * panels.length, hovermode: "x unified", uirevision: revision };
+  layout.hoverlabel = { bgcolor: colour("card"), font: { color: colour("ink") } };
+  layout.xaxis = axis("", { type: "date", anchor: `y${panels.length}` });
+  const traces = panels.flatMap(([key, limit, title, scale], index) => {
+    const top = 1 - index / panels.length;
+    const domain = [top - (index === panels.length - 1 ? 1 : 0.88) / panels.length, top];
+    layout[`yaxis${index ? index + 1 : ""}`] = axis(title, { domain, ...scale });
+    const y = column(trend[key]);
+    const common = { x, yaxis: `y${index + 1}`, mode: "lines", yhoverformat: ".3~r" };
+    const dashed = { color: colour("quiet"), width: 1, dash: "dash" };
+    const alone = (row) => y[row] !== null && y[row - 1] == null && y[row + 1] == null;
+    const marked = rows.map((_, row) => row).filter((row) => states[row] || alone(row));
+    return [
+      { ...common, name: title, y, line: { color: colour("accent"), width: 1.5 } },
+      { ...common, name: "Limit", y: column(trend[limit]), line: dashed },
+      {
+        ...common,
+        x: marked.map((row) => x[row]),
+        y: marked.map((row) => y[row]),
+        mode: "markers",
+        hoverinfo: "skip",
+        marker: { size: 5, color: marked.map((row) => colour(states[row] ?? "accent")) },
+      },
+    ];
+  });
+  return draw("trend", traces, layout);
+}
+
+export async function drawAlarm({ envelope, channels, rate_hz: rateHz, unit }, opinion) {
+  const line = { color: colour("accent"), width: 1 };
+  const y = channels[opinion.channel] ?? Object.values(channels)[0];
+  await draw("waveform", [{ y, x0: 0, dx: 1 / rateHz, mode: "lines", line }], {
+    height: 230,
+    xaxis: axis("Time (s)"),
+    yaxis: axis(unit ? `Acceleration (${unit})` : "Signal"),
+  });
+
+  const depths = envelope?.depths ?? [];
+  const topHz = depths.length * envelope?.bin_hz;
+  const marks = Object.entries(envelope?.fault_lines_hz ?? {}).flatMap(([fault, hz]) => {
+    const named = fault === opinion.fault;
+    const orders = Array.from({ length: named ? HARMONICS : 1 }, (_, index) => index + 1);
+    const color = colour(named ? "alarm" : "quiet");
+    return orders.map((order) => ({ x: order * hz, color, text: order > 1 ? `${order}×` : fault }));
+  });
+  const visible = marks.filter(({ x }) => x < topHz);
+  await draw("envelope", [{ y: depths, x0: 0, dx: envelope?.bin_hz, mode: "lines", line }], {
+    height: 230,
+    xaxis: axis("Frequency (Hz)", { showgrid: false }),
+    yaxis: axis("Modulation depth", { rangemode: "tozero" }),
+    shapes: visible.map(({ x, color }) => ({
+      ...{ type: "line", layer: "below", x0: x, x1: x, yref: "paper", y0: 0, y1: 1 },
+      line: { color, width: 1, dash: "dot" },
+    })),
+    annotations: visible.map(({ x, color, text }) => ({
+      ...{ x, text, yref: "paper", y: 1, xanchor: "left", yanchor: "top", xshift: -1 },
+      ...{ textangle: text.endsWith("×") ? 0 : 90, showarrow: false, font: { color, size: 10 } },
+    })),
+  });
+}

@@ -1,0 +1,132 @@
+// One machine: its alarm, its trend, the evidence of its latest snapshot, and its events.
+
+import { drawAlarm, drawTrend } from "./charts.js";
+import { ask, badge, byId, element, figures, fill, reasons, when } from "./elements.js";
+
+const DAY_S = 86400;
+const SPANS = { Hour: 3600, Day: DAY_S, Week: 7 * DAY_S, Month: 31 * DAY_S, Year: 366 * DAY_S };
+const FULL_BAR_DB = 30;
+
+let span = "Day";
+let shown = {}; // which machine the panels hold, and what has been drawn in them
+
+export function offerSpans(refresh) {
+  for (const name of Object.keys(SPANS)) {
+    const button = element("button", { "aria-pressed": name === span }, name);
+    button.addEventListener("click", () => {
+      span = name;
+      for (const other of byId("spans").children) other.ariaPressed = other === button;
+      refresh();
+    });
+    byId("spans").append(button);
+  }
+}
+
+export async function showMachine(card, nowMs) {
+  if (shown.name !== card.machine) shown = { name: card.machine };
+  const mine = shown;
+  const detail = await ask("machine", { name: card.machine });
+  if (mine !== shown) return;
+  byId("summary").dataset.state = card.alarm_latched ? "alarm" : card.state;
+  fill(
+    byId("summary"),
+    element("div", { class: "heading" }, element("h1", {}, card.machine), badge(card.state)),
+    figures(card),
+    ...reasons(card, nowMs),
+  );
+  showAlarm(detail);
+  fill(byId("evidence"), ...evidencePanels(detail));
+  fill(byId("events"), ...detail.events.reverse().map(eventLine));
+  const facts = [detail.node_id && `Node ${detail.node_id}`, detail.port, detail.sensor];
+  byId("node").textContent = [...facts, detail.settings].filter(Boolean).join(" · ");
+  byId("machine").hidden = false;
+  await Promise.all([updateTrend(card, mine), updateAlarmCharts(detail.last_alarm, mine)]);
+}
+
+// A long span changes slowly, and is not worth drawing again for every snapshot.
+async function updateTrend(card, mine) {
+  const asked = span;
+  const due = Date.now() >= mine.trendDueMs && card.time_ms !== mine.trendTimeMs;
+  if (mine.span === asked && !due) return;
+  const trend = await ask("trend", { name: card.machine, span_s: SPANS[asked] });
+  if (mine !== shown || asked !== span) return;
+  const trendDueMs = Date.now() + Math.min(trend.step_ms, 60_000);
+  Object.assign(mine, { span: asked, trendTimeMs: card.time_ms, trendDueMs });
+  byId("no-trend").hidden = trend.time_ms.length > 0;
+  byId("trend").hidden = trend.time_ms.length === 0;
+  if (trend.time_ms.length) await drawTrend(trend, card.unit, `${asked} ${card.machine}`);
+}
+
+async function updateAlarmCharts(alarm, mine) {
+  const id = alarm?.second_opinion?.waveform && alarm.id;
+  if (id && id === mine.alarm) return;
+  byId("alarm-charts").hidden = true;
+  const burst = id && (await ask("waveform", { id }).catch(() => null)); // not stored yet
+  if (!burst || mine !== shown) return;
+  mine.alarm = id;
+  byId("alarm-charts").hidden = false;
+  await drawAlarm(burst, alarm.second_opinion);
+}
+
+function showAlarm({ last_alarm: alarm, alarm_latched: latched, opinion_text: opinion }) {
+  byId("alarm").hidden = !alarm;
+  if (!alarm) return;
+  const row = (name, text) => [element("dt", {}, name), element("dd", {}, text)];
+  fill(
+    byId("alarm-words"),
+    element(
+      "div",
+      { class: "heading" },
+      element("h2", {}, latched ? "Alarm, not acknowledged" : "Last alarm"),
+      element("span", { class: "quiet" }, when(alarm)),
+    ),
+    element(
+      "dl",
+      { class: "opinions" },
+      ...row("The node", alarm.evidence),
+      ...row("Second opinion", opinion ?? "None yet."),
+    ),
+  );
+}
+
+function evidencePanels({ snapshot, online, rate_hz: rateHz }) {
+  if (!online || snapshot?.ikl == null) return [];
+  const edge = (band) => ((band * rateHz) / 2000 / snapshot.band_change_db.length).toFixed(1);
+  const bands = snapshot.band_change_db.map((db, band) =>
+    bar(`${edge(band)}–${edge(band + 1)} kHz`, db, snapshot.moved_bands.includes(band)),
+  );
+  const faults = Object.entries(snapshot.fault_db).map(([fault, db]) =>
+    bar(fault, db, fault === snapshot.fault),
+  );
+  const panel = (title, note, bars) =>
+    element(
+      "div",
+      { class: "panel" },
+      element("h2", {}, title),
+      element("p", { class: "quiet" }, note),
+      element("div", { class: "bars" }, ...bars.flat()),
+    );
+  return [
+    panel("Frequency bands", `Change from the baseline, on channel ${snapshot.channel}.`, bands),
+    panel("Bearing lines", "Height in the envelope spectrum. It needs rpm and bearing.", faults),
+  ];
+}
+
+function bar(name, db, marked) {
+  const length = element("span", { class: marked ? "marked" : "" });
+  length.style.width = `${Math.min(100, (100 * Math.abs(db)) / FULL_BAR_DB)}%`;
+  return [
+    element("span", {}, name),
+    element("span", { class: "track" }, length),
+    element("span", { class: "value" }, `${db > 0 ? "+" : ""}${db} dB`),
+  ];
+}
+
+function eventLine(event) {
+  return element(
+    "li",
+    { "data-kind": event.kind },
+    element("time", { class: "quiet" }, when(event)),
+    element("span", {}, element("b", {}, event.summary), event.evidence && ` ${event.evidence}`),
+  );
+}

@@ -1,0 +1,64 @@
+// All machines, worst first.
+
+import { badge, byId, element, figures, fill, reasons, words } from "./elements.js";
+
+const tiles = new Map();
+
+export function showOverview({ machines, now_ms: nowMs }) {
+  byId("headline").textContent = headline(machines);
+  const counts = new Map();
+  for (const { state } of machines) counts.set(state, (counts.get(state) ?? 0) + 1);
+  const chip = ([state, count]) =>
+    element("span", { class: `state ${state}` }, `${count} ${words(state)}`);
+  fill(byId("tally"), ...[...counts].map(chip));
+
+  const grid = byId("machines");
+  machines.forEach((card, index) => {
+    const tile = tileOf(card.machine);
+    tile.dataset.state = card.alarm_latched ? "alarm" : card.state;
+    fill(
+      tile,
+      element("div", { class: "heading" }, element("h2", {}, card.machine), badge(card.state)),
+      figures(card),
+      sparkline(card),
+      ...reasons(card, nowMs),
+    );
+    if (grid.children[index] !== tile) grid.insertBefore(tile, grid.children[index] ?? null);
+  });
+  while (grid.children.length > machines.length) grid.lastElementChild.remove();
+}
+
+// A tile outlives its contents, so that a tap or the keyboard's focus survives an update.
+function tileOf(name) {
+  if (!tiles.has(name)) {
+    tiles.set(name, element("a", { class: "panel tile", href: `#${encodeURIComponent(name)}` }));
+  }
+  return tiles.get(name);
+}
+
+export function headline(machines) {
+  const count = (test) => machines.filter(test).length;
+  const some = (n) => (n === 1 ? "1 machine is" : `${n} machines are`);
+  const alarms = count((card) => card.alarm_latched);
+  const blind = count((card) => ["offline", "sensor-fault", "no-baseline"].includes(card.state));
+  const changed = count((card) => card.state === "changed");
+  if (alarms) return `${some(alarms)} in alarm`;
+  if (blind) return `${some(blind)} not being watched`;
+  if (changed) return changed === 1 ? "1 machine has changed" : `${changed} machines have changed`;
+  return "No alarms";
+}
+
+// The latest snapshots' RMS, on a scale from zero so that noise does not look like a trend.
+function sparkline({ recent_rms: values, rms_limit: limit }) {
+  const top = 1.15 * Math.max(...values, limit ?? 0) || 1;
+  const height = (value) => (30 * (1 - value / top)).toFixed(1);
+  const across = (index) => ((100 * index) / Math.max(1, values.length - 1)).toFixed(1);
+  const points = values.map((value, index) => `${across(index)},${height(value)}`).join(" ");
+  return element(
+    "svg",
+    { class: "spark", viewBox: "0 0 100 30", preserveAspectRatio: "none", "aria-hidden": true },
+    values.length > 1 && element("polyline", { class: "area", points: `0,30 ${points} 100,30` }),
+    limit && element("line", { x1: 0, x2: 100, y1: height(limit), y2: height(limit) }),
+    element("polyline", { points }),
+  );
+}

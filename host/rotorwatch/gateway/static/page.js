@@ -1,0 +1,68 @@
+// Asks the gateway once a second, and shows the view that the address names.
+
+import { loadPlotly } from "./charts.js";
+import { ask, byId, element, fill } from "./elements.js";
+import { offerSpans, showMachine } from "./machine.js";
+import { headline, showOverview } from "./overview.js";
+
+const PAUSE_MS = 1000;
+const STALLED_MS = 30_000; // the gateway's loop runs every second
+
+let latest = { machines: [], problems: {} };
+
+function chosen(machines) {
+  return machines.find((card) => `#${encodeURIComponent(card.machine)}` === canonicalHash());
+}
+
+function canonicalHash() {
+  try {
+    return `#${encodeURIComponent(decodeURIComponent(location.hash.slice(1)))}`;
+  } catch {
+    return "";
+  }
+}
+
+// With no word from the gateway nothing is known, so no machine may go on looking healthy.
+function unheard(known, reason) {
+  const blank = ({ machine, alarm_latched, time_ms }) => ({
+    ...{ machine, alarm_latched, time_ms, state: "offline", recent_rms: [] },
+    evidence: alarm_latched ? "ALARM latched when last heard" : "",
+  });
+  const machines = known.machines.map(blank);
+  return { ...known, now_ms: Date.now(), live: false, machines, problems: { gateway: reason } };
+}
+
+async function refresh() {
+  try {
+    latest = { ...(await ask("machines")), live: true };
+    if (latest.now_ms - latest.ticked_ms > STALLED_MS) latest = unheard(latest, "it has stalled");
+  } catch {
+    latest = unheard(latest, "it does not answer; this page keeps trying");
+  }
+  const { gateway, live, machines } = latest;
+  const problems = { ...latest.problems };
+  const card = live && chosen(machines);
+  byId("overview").hidden = Boolean(card);
+  if (card) {
+    await showMachine(card, latest.now_ms).catch((error) => (problems.page = error.message));
+  } else {
+    showOverview(latest);
+  }
+  byId("machine").hidden = !byId("overview").hidden;
+  document.title = `${live ? headline(machines) : "No connection"} · rotorwatch`;
+  byId("gateway").textContent = gateway ?? "";
+  byId("pulse").textContent = byId("pulse").className = live ? "live" : "lost";
+  const trouble = ([part, text]) => element("p", {}, element("b", {}, `${part}: `), text);
+  fill(byId("troubles"), ...Object.entries(problems).map(trouble));
+}
+
+addEventListener("hashchange", () => {
+  scrollTo(0, 0);
+  refresh();
+});
+offerSpans(refresh);
+if (location.hash.length > 1) loadPlotly().catch(() => {}); // a head start; drawing reports failure
+for (;;) {
+  await refresh();
+  await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+}

@@ -1,0 +1,167 @@
+"""A gateway in the foreground: a live table, or a line for each result."""
+
+import json
+import logging
+import signal
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Literal
+
+from rotorwatch.gateway.machines import STATES, MachineState
+from rotorwatch.gateway.options import GatewayOptions, Ports
+from rotorwatch.gateway.service import Gateway
+from rotorwatch.node.item_wording import item_json, item_line
+from rotorwatch.node.items import Frame, Snapshot
+from rotorwatch.node.wording import duration_text
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+Style = Literal["table", "lines", "json", "quiet"]
+
+REDRAW_S = 0.5
+_COLOURS = {
+    "alarm": "bold white on red",
+    "sensor-fault": "bold magenta",
+    "offline": "bold reverse",
+    "changed": "bold yellow",
+    "learning": "cyan",
+    "ok": "green",
+}
+_LINES_BESIDE_ROWS = 5
+
+
+def watch(
+    ports: Ports,
+    options: GatewayOptions | None = None,
+    *,
+    count: int | None = None,
+    style: Style | None = None,
+) -> None:
+    """Run a gateway until Ctrl-C, SIGTERM or `count` results, and show it on standard output.
+
+    By default the style is a table on a terminal, and lines elsewhere or with a `count`.
+    """
+    style = style or ("table" if sys.stdout.isatty() and count is None else "lines")
+    left = float("inf") if count is None else count
+    with Gateway(ports, options) as gateway, _stop_signals() as stop, ExitStack() as shown:
+        redraw = shown.enter_context(_live_table(gateway)) if style == "table" else None
+        several = len(gateway.machines()) > 1
+        while left and not stop.is_set():
+            for name, result in gateway.step():
+                machine = gateway.machine(name)
+                if left and not _says_nothing(result, machine):
+                    left -= 1
+                    if style == "json":
+                        print(
+                            json.dumps({"machine": name, "port": machine.port} | item_json(result))
+                        )
+                    elif style == "lines":
+                        print(f"{name}  " * several + item_line(result))
+            redraw() if redraw else sys.stdout.flush()
+
+
+def _says_nothing(result: Frame | Snapshot, machine: MachineState) -> bool:
+    """A snapshot with no baseline to judge it by is only clutter among a classifier's labels."""
+    classifier = machine.status and machine.status.classifier
+    if isinstance(result, Frame) or not classifier or classifier.idle_because:
+        return False
+    health = result.health
+    return health.no_baseline and health.state == "learning" and not health.alarm_latched
+
+
+@contextmanager
+def _stop_signals() -> Iterator[threading.Event]:
+    """The first signal asks for a stop between steps. A second one acts as it usually does."""
+    stop = threading.Event()
+    in_main = threading.current_thread() is threading.main_thread()
+    usual = {n: signal.getsignal(n) for n in (signal.SIGINT, signal.SIGTERM) if in_main}
+
+    def restore(*_: object) -> None:
+        stop.set()
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    for number in usual:
+        signal.signal(number, restore)
+    try:
+        yield stop
+    finally:
+        restore()
+
+
+@contextmanager
+def _live_table(gateway: Gateway) -> Iterator[Callable[[], None]]:
+    from rich.console import Console
+    from rich.live import Live
+
+    console = Console(markup=False, emoji=False, highlight=False)
+    drawn = 0.0
+
+    def redraw() -> None:
+        nonlocal drawn
+        if time.monotonic() - drawn >= REDRAW_S:
+            drawn = time.monotonic()
+            live.update(machine_table(gateway, console.height), refresh=True)
+
+    # Messages have to pass through rich, which prints them above the table.
+    handlers = [
+        handler
+        for handler in logging.getLogger("rotorwatch").handlers
+        if isinstance(handler, logging.StreamHandler) and handler.stream is sys.stderr
+    ]
+    with ExitStack() as stack:
+        live = stack.enter_context(
+            Live(console=console, auto_refresh=False, redirect_stderr=sys.stderr.isatty())
+        )
+        for handler in handlers:
+            stack.callback(handler.setStream, handler.stream)
+            handler.setStream(sys.stderr)
+        yield redraw
+
+
+def machine_table(gateway: Gateway, height: int) -> "RenderableType":
+    """As many of the worst machines as fit in so many lines, and a count of them all."""
+    from rich.console import Group
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    machines, problems = gateway.machines(), gateway.problems.standing()
+    shown = machines[: max(1, height - _LINES_BESIDE_ROWS - 2 * len(problems))]
+    labelled = any(machine.frame for machine in shown)
+    table = Table(
+        Column("machine", no_wrap=True, max_width=24),
+        Column("state", no_wrap=True),
+        *(Column(name, justify="right", no_wrap=True) for name in ("index", "RMS", "mm/s", "age")),
+        *[Column("label", no_wrap=True, max_width=16)] * labelled,
+        Column("evidence", no_wrap=True, ratio=1),
+        box=None,
+        expand=True,
+        pad_edge=False,
+    )
+    for machine in shown:
+        label = machine.frame.label if machine.frame and machine.online else ""
+        table.add_row(
+            Text(machine.name),
+            Text(machine.state, _COLOURS.get(machine.state, "")),
+            *_figures(machine),
+            *[Text(label)] * labelled,
+            Text(machine.evidence),
+        )
+    counts = Counter(machine.state for machine in machines)
+    tally = ", ".join(f"{counts[state]} {state}" for state in STATES if counts[state])
+    hidden = f" (the worst {len(shown)} are shown)" if len(shown) < len(machines) else ""
+    troubles = (Text(f"{part}: {text}", "bold red") for part, text in problems.items())
+    return Group(table, Text(f"{tally}{hidden}  {gateway.web_url or ''}", "dim"), *troubles)
+
+
+def _figures(machine: MachineState) -> list[str]:
+    health = machine.snapshot.health if machine.snapshot and machine.online else None
+    values = (health.ikl, health.rms, health.velocity_mm_s) if health else (None,) * 3
+    heard = machine.heard
+    age = duration_text(max(0, round(time.time() - heard.timestamp()))) if heard else "-"
+    return [*("-" if value is None else f"{value:.3g}" for value in values), age]

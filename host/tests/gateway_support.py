@@ -1,0 +1,135 @@
+"""What the tests of the gateway share: taught nodes on serial devices, and a gateway to drive."""
+
+import threading
+import time
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+
+from rotorwatch.bindings.monitor import Monitor
+from rotorwatch.bindings.protocol import BENCH, NODE_ID_BYTES
+from rotorwatch.gateway import Gateway, GatewayOptions, link, service
+from rotorwatch.models import Model, signal_fields
+from rotorwatch.node import Node
+from rotorwatch.node.urls.scenario import Scenario
+from rotorwatch.node.virtual import simulate
+from rotorwatch.physics import machine_from
+from rotorwatch.recordings import SignalSpec
+from rotorwatch.simulation import SimulatedMachine
+
+PATIENCE_S = 30
+SPEED = 600  # ten snapshots in a real second
+
+
+@cache
+def _taught():
+    """The flash of a node that has learned its pump, on one axis at 12 kHz to be quick."""
+    monitor = Monitor(signal_fields(SignalSpec(12_000, "g", (), ("x",))))
+    monitor.learn(10)
+    for seed in range(10):
+        monitor.snapshot([SimulatedMachine(12_000, 1, seed=seed).generate(1200)])
+    with TemporaryDirectory() as folder:
+        with Node(f"sim://{folder}/node.flash") as node:
+            node.push(Model(monitor.table()))  # only for the sensor to adopt its signal
+            node.learn(1800, machine=machine_from(rpm=1800, bearing="6205"))
+            node.port.device.run(1850)
+        return Path(folder, "node.flash").read_bytes()
+
+
+def taught_flash(path, number=1):
+    """Make `path` the flash of a taught node, whose ID is `number`."""
+    data, end = bytearray(_taught()), BENCH.FLASH_HEADER_BYTES
+    data[end - NODE_ID_BYTES : end] = number.to_bytes(NODE_ID_BYTES)
+    path.write_bytes(data)
+    return path
+
+
+class Pump:
+    """A taught node on the serial device `port`. `device` steers it while it is plugged in."""
+
+    def __init__(self, folder, number):
+        self.flash = taught_flash(folder / f"{number}.flash", number)
+        self.port = str(folder / f"tty{number}")
+        self._plugged = ExitStack()
+        self.plug_in()
+
+    def plug_in(self, speed=SPEED):
+        node = simulate(self.flash, Scenario(speed=speed), self.port)
+        self.device = self._plugged.enter_context(node)[1]
+
+    def unplug(self):
+        self._plugged.close()
+
+    def have_an_alarm(self):
+        """A fault that comes, latches the alarm, and goes, all at once."""
+        self.device.steer(condition="outer-race")
+        self.device.run(600)
+        self.device.steer(condition="healthy")
+        self.device.run(600)
+
+
+@pytest.fixture
+def new_pump(tmp_path, tmp_path_factory, monkeypatch):
+    """new_pump() plugs in one more. Gateways are quickened, and keep their sockets to the test."""
+    monkeypatch.setenv("ROTORWATCH_SOCKETS", str(tmp_path_factory.mktemp("s")))
+    monkeypatch.setattr(service, "TICK_S", 0.05)
+    monkeypatch.setattr(link, "RECONNECT_AFTER_S", 0.05)
+    pumps = []
+
+    def add():
+        pumps.append(Pump(tmp_path, len(pumps) + 1))
+        return pumps[-1]
+
+    yield add
+    for each in pumps:
+        each.unplug()
+
+
+@pytest.fixture
+def pump(new_pump):
+    return new_pump()
+
+
+@contextmanager
+def running(ports, **options):
+    """A gateway whose loop runs in a thread."""
+    stop, failures = threading.Event(), []
+
+    def loop():
+        try:
+            while not stop.is_set():
+                gateway.step()
+        except Exception as error:
+            failures.append(error)
+
+    with Gateway(ports, GatewayOptions(name="plant", **options)) as gateway:
+        thread = threading.Thread(target=loop)
+        thread.start()
+        try:
+            yield gateway
+        finally:
+            stop.set()
+            thread.join()
+            if failures:
+                raise failures[0]
+
+
+def until(condition):
+    """Wait for `condition()` to give something true, and return that."""
+    deadline = time.monotonic() + PATIENCE_S
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return found
+
+
+def until_state(gateway, state, name="pump"):
+    until(lambda: gateway.machine(name).state == state)
+    return gateway.machine(name)
+
+
+def until_opinion(gateway, name="pump"):
+    return until(lambda: (gateway.history.last_alarm(name) or {}).get("second_opinion"))
