@@ -47,7 +47,7 @@ bool rw_app_tune_sensor(rw_app *app) {
     }
     const rw_sensor_format before = app->sensor.format;
     app->sensor.wish = wish;
-    rw_sensor_start(&app->sensor, &app->clock);
+    rw_sensor_start(&app->sensor);
     return !same_bytes(&before, &app->sensor.format, sizeof before);
 }
 

@@ -45,8 +45,12 @@ static uint32_t first_record(const rw_journal *journal, uint32_t sector) {
     return sector_start(journal, sector) + (uint32_t)sizeof(sector_header);
 }
 
-static uint32_t next_sector(const rw_journal *journal) {
-    return (journal->sector + 1) % journal->board->sector_count;
+/* Makes the next sector in turn the spare one, which takes the place of any draft in the last. */
+static void turn_spare(rw_journal *journal) {
+    do {
+        journal->spare = (journal->spare + 1) % journal->board->sector_count;
+    } while (journal->spare == journal->sector);
+    journal->epoch++;
 }
 
 static uint32_t word_at(const rw_journal *journal, uint32_t offset) {
@@ -132,6 +136,8 @@ void rw_journal_mount(rw_journal *journal, const rw_board *board) {
         }
     }
     journal->head = sector_start(journal, journal->sector + 1);
+    journal->spare = journal->sector;
+    turn_spare(journal);
     if (usable) {
         index_records(journal);
     }
@@ -162,6 +168,16 @@ bool rw_journal_next_logged(const rw_journal *journal, uint32_t first, uint32_t 
 
 /* ---- Writing ---- */
 
+/* After a failure at `offset`, the next record opens another sector. The current one takes no more
+ * even if it was the spare that failed, since that may have been left with a sound header. */
+static void note_failure(rw_journal *journal, uint32_t offset) {
+    journal->head = sector_start(journal, journal->sector + 1);
+    journal->errors++;
+    if (offset / journal->board->sector_bytes == journal->spare) {
+        turn_spare(journal);
+    }
+}
+
 /* Programs whole words and reads them back. */
 static bool program(rw_journal *journal, uint32_t offset, const void *data, uint32_t bytes) {
     const rw_board *board = journal->board;
@@ -176,16 +192,14 @@ static bool program(rw_journal *journal, uint32_t offset, const void *data, uint
         sound = board->flash[offset + i] == source[i];
     }
     if (!sound) {
-        /* Write no more to a sector that has failed: the next record opens a fresh one. */
-        journal->head = sector_start(journal, journal->sector + 1);
-        journal->errors++;
+        note_failure(journal, offset);
     }
     return sound;
 }
 
-static bool erase_next_sector(rw_journal *journal) {
+static bool erase_spare(rw_journal *journal) {
     const rw_board *board = journal->board;
-    const uint32_t sector = next_sector(journal);
+    const uint32_t sector = journal->spare;
     journal->epoch++;
     /* A torn erase can read as blank and yet hold data badly, so only a new chip is spared. */
     if (journal->generation == 0 &&
@@ -194,7 +208,9 @@ static bool erase_next_sector(rw_journal *journal) {
     }
     board->feed_watchdog(board->context);
     const bool erased = board->flash_erase(board->context, sector);
-    journal->errors += !erased;
+    if (!erased) {
+        note_failure(journal, sector_start(journal, sector));
+    }
     return erased;
 }
 
@@ -224,16 +240,16 @@ static bool carry_over(rw_journal *journal, uint32_t replaced, uint32_t *to, boo
     return true;
 }
 
-/* Places a draft in the next sector, after room for the records that will be carried over. The old
+/* Places a draft in the spare sector, after room for the records that will be carried over. The old
  * record of its type is not among them, so a table may take up more than half a sector. */
-static int place_in_next_sector(rw_journal *journal, rw_draft *draft) {
-    const uint32_t sector = next_sector(journal);
+static int place_in_spare(rw_journal *journal, rw_draft *draft) {
+    const uint32_t sector = journal->spare;
     uint32_t end = first_record(journal, sector) + footprint(draft->bytes);
     carry_over(journal, draft->type, &end, false);
     if (end > sector_start(journal, sector + 1)) {
         return RW_ERR_TABLE_TOO_LARGE;
     }
-    if (!erase_next_sector(journal)) {
+    if (!erase_spare(journal)) {
         return RW_ERR_IO;
     }
     draft->opens_sector = true;
@@ -254,7 +270,7 @@ int rw_journal_begin(rw_journal *journal, rw_record_type type, uint32_t bytes, r
         is_erased(journal, journal->head, end)) {
         journal->head = end;
     } else {
-        const int status = place_in_next_sector(journal, draft);
+        const int status = place_in_spare(journal, draft);
         if (status != RW_OK) {
             return status;
         }
@@ -290,7 +306,7 @@ int rw_journal_write(rw_journal *journal, rw_draft *draft, const void *data, uin
 }
 
 static int open_sector(rw_journal *journal, const rw_draft *draft) {
-    const uint32_t sector = next_sector(journal);
+    const uint32_t sector = journal->spare;
     const uint32_t start =
         first_record(journal, sector) + (is_log(draft->type) ? 0 : footprint(draft->bytes));
     uint32_t end = start;
@@ -298,7 +314,8 @@ static int open_sector(rw_journal *journal, const rw_draft *draft) {
     if (end > sector_start(journal, sector + 1)) {
         return RW_ERR_TABLE_TOO_LARGE;
     }
-    sector_header header = {MAGIC, VERSION, journal->generation + 1, 0};
+    /* A failed attempt uses its generation up, so that no two sound headers have the same. */
+    sector_header header = {MAGIC, VERSION, ++journal->generation, 0};
     header.crc = header_crc(&header);
     end = start;
     if (!carry_over(journal, draft->type, &end, true) ||
@@ -306,8 +323,7 @@ static int open_sector(rw_journal *journal, const rw_draft *draft) {
         return RW_ERR_IO;
     }
     journal->sector = sector;
-    journal->generation = header.generation;
-    journal->epoch++;
+    turn_spare(journal);
     index_records(journal);
     return RW_OK;
 }
@@ -338,7 +354,9 @@ static int append_once(rw_journal *journal, rw_record_type type, const void *dat
 }
 
 int rw_journal_append(rw_journal *journal, rw_record_type type, const void *data, uint32_t bytes) {
-    const int status = append_once(journal, type, data, bytes);
-    /* After a bad word, once more in a fresh sector. */
-    return status == RW_ERR_IO ? append_once(journal, type, data, bytes) : status;
+    int status = RW_ERR_IO;
+    for (uint32_t i = 0; status == RW_ERR_IO && i < journal->board->sector_count; i++) {
+        status = append_once(journal, type, data, bytes);
+    }
+    return status;
 }

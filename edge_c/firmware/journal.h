@@ -2,7 +2,8 @@
  *
  * One sector is current. A record that does not fit in it opens the next sector, the records still
  * wanted are copied there, and that sector's header is written last. So at every instant the newest
- * sound header leads to a complete store. docs/store.md gives the bytes.
+ * sound header leads to a complete store. A sector that fails is passed over until its next turn.
+ * docs/store.md gives the bytes.
  */
 #ifndef RW_JOURNAL_H
 #define RW_JOURNAL_H
@@ -32,6 +33,7 @@ enum { RW_JOURNAL_LOG_KEPT = 128 };
 typedef struct {
     const rw_board *board;
     uint32_t sector;                  /* the current one */
+    uint32_t spare;                   /* the one to open next */
     uint32_t generation;              /* sectors opened in the life of the store; 0 if none */
     uint32_t head;                    /* offset of the first free byte */
     uint32_t latest[RW_RECORD_TYPES]; /* offset of each type's newest record, or 0 */
@@ -68,6 +70,7 @@ rw_record rw_journal_latest(const rw_journal *journal, rw_record_type type);
 bool rw_journal_next_logged(const rw_journal *journal, uint32_t first, uint32_t *cursor,
                             rw_record *record);
 
+/* After a failure of the flash it tries again, in each other sector. */
 int rw_journal_append(rw_journal *journal, rw_record_type type, const void *data, uint32_t bytes);
 
 /* The same in steps. Every piece but the last is a multiple of 4 bytes. */

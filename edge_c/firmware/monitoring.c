@@ -16,13 +16,24 @@ size_t rw_monitoring_arena_bytes(uint32_t channels) {
     return (bytes + RW_ARENA_ALIGNMENT - 1) / RW_ARENA_ALIGNMENT * RW_ARENA_ALIGNMENT;
 }
 
-/* Brings the pin, and what is known while the monitor is away, into line with it. */
+rw_monitor_status rw_monitoring_status(const rw_app *app) {
+    rw_monitor_status status = {0};
+    if (app->monitoring.running) {
+        rw_monitor_get_status(&app->monitoring.pipeline.monitor, &status);
+    }
+    return status;
+}
+
+/* Brings what is known while the monitor is away into line with it. */
 static void mirror(rw_app *app) {
-    rw_monitor_status status;
-    rw_monitor_get_status(monitor_of(app), &status);
+    const rw_monitor_status status = rw_monitoring_status(app);
     app->monitoring.latched = status.latched;
     app->monitoring.learning = status.wanted > 0;
-    app->board->set_alarm(app->board->context, status.latched);
+}
+
+/* Only once the latch is stored: the pin may trip a relay that cuts the node's own power. */
+static void drive_pin(const rw_app *app) {
+    app->board->set_alarm(app->board->context, app->monitoring.latched);
 }
 
 int rw_monitoring_save(rw_app *app) {
@@ -81,8 +92,10 @@ void rw_monitoring_start(rw_app *app, bool resume_learning) {
     rw_monitoring *job = &app->monitoring;
     bool abandoned = job->learning && !resume_learning;
     set_up_from_store(app);
-    if (restore(app, resume_learning) == RW_ERR_SIGNAL && resume_learning) {
-        /* Learning anew uses every channel, which the old baseline need not have done. */
+    const bool restored = restore(app, resume_learning) == RW_OK;
+    const rw_monitor_status found = rw_monitoring_status(app);
+    if (resume_learning && (!restored || (found.wanted > 0 && !found.adds))) {
+        /* Learning anew owes nothing to the old baseline: not its channels, nor its machine. */
         (void)set_up(app, NULL);
         if (restore(app, true) != RW_OK) {
             abandoned = true;
@@ -91,9 +104,8 @@ void rw_monitoring_start(rw_app *app, bool resume_learning) {
         }
     }
     job->due_ms = app->clock.now_ms;
-    if (job->running) {
-        mirror(app);
-    }
+    mirror(app);
+    drive_pin(app);
     if (abandoned) {
         (void)rw_monitoring_save(app);
         rw_events_log(&app->events, RW_EVENT_LEARNING_ABANDONED, 0, NULL);
@@ -122,16 +134,21 @@ static int write_to_journal(void *context, const void *bytes, size_t size) {
     return rw_journal_write(sink->journal, &sink->draft, bytes, (uint32_t)size);
 }
 
-/* The table goes first: after a power cut in between, the end of the learning is done again. */
-static int store_baseline(rw_app *app) {
+static int append_baseline(rw_app *app) {
     journal_sink sink = {.journal = &app->journal};
     const uint32_t size = (uint32_t)rw_monitor_table_size(monitor_of(app));
     int status = rw_journal_begin(&app->journal, RW_RECORD_BASELINE, size, &sink.draft);
     if (status == RW_OK) {
         status = rw_monitor_write_table(monitor_of(app), write_to_journal, &sink);
     }
-    if (status == RW_OK) {
-        status = rw_journal_commit(&app->journal, &sink.draft);
+    return status == RW_OK ? rw_journal_commit(&app->journal, &sink.draft) : status;
+}
+
+/* The table goes first: after a power cut in between, the end of the learning is done again. */
+static int store_baseline(rw_app *app) {
+    int status = RW_ERR_IO;
+    for (uint32_t i = 0; status == RW_ERR_IO && i < app->board->sector_count; i++) {
+        status = append_baseline(app);
     }
     if (status != RW_OK) {
         return status;
@@ -169,6 +186,7 @@ static void conclude(rw_app *app, const rw_result *result, uint64_t end) {
                job->unsaved_s >= CHECKPOINT_INTERVAL_S) {
         (void)rw_monitoring_save(app);
     }
+    drive_pin(app);
     rw_events_note_state(&app->events, health);
     rw_app_publish(app, result, end, job->missed);
     job->missed = false;
@@ -208,7 +226,7 @@ void rw_monitoring_feed(rw_app *app, const rw_block *block) {
         if (rw_pipeline_take(&job->pipeline, &result)) {
             conclude(app, &result, block->first_sample + done);
             if (result.health.state == RW_STATE_SENSOR_FAULT) {
-                rw_sensor_start(&app->sensor, &app->clock); /* a stuck part may come free */
+                rw_sensor_start(&app->sensor); /* a stuck part may come free */
             }
         }
     }
@@ -237,9 +255,10 @@ int rw_monitoring_acknowledge(rw_app *app, bool by_button) {
     }
     rw_monitor_acknowledge(monitor_of(app));
     mirror(app);
-    const int status = rw_monitoring_save(app);
+    drive_pin(app);
+    /* The event goes before the latch here too, so that no alarm ends without a word in the log. */
     rw_events_log(&app->events, RW_EVENT_ACKNOWLEDGED, by_button, NULL);
-    return status;
+    return rw_monitoring_save(app);
 }
 
 static int start_learning(rw_app *app, const rw_learn_request *asked) {

@@ -35,6 +35,9 @@ void rw_monitoring_stop(struct rw_app *app);
 /* Both of those. */
 void rw_monitoring_restart(struct rw_app *app);
 
+/* All zero while the monitor is not running. */
+rw_monitor_status rw_monitoring_status(const struct rw_app *app);
+
 /* Stores the checkpoint, unless it is stored already. */
 int rw_monitoring_save(struct rw_app *app);
 

@@ -32,10 +32,7 @@ int rw_report_status(rw_app *app, rw_reply *reply) {
     const rw_board *board = app->board;
     rw_board_meters meters;
     board->read_meters(board->context, &meters);
-    rw_monitor_status monitor = {0};
-    if (app->monitoring.running) {
-        rw_monitor_get_status(&app->monitoring.pipeline.monitor, &monitor);
-    }
+    const rw_monitor_status monitor = rw_monitoring_status(app);
     const size_t spare_bytes = board->arena_bytes - app->monitoring.arena_bytes;
     const rw_node_status status = {
         .uptime_ms = app->clock.now_ms,

@@ -3,7 +3,10 @@
 #include "numeric.h"
 
 enum {
-    SILENCE_MS = 2000,    /* two samples at the lowest rate that a table may have */
+    SILENCE_MS = 2000, /* two samples at the lowest rate that a table may have */
+    /* A longer time between two reads is the node's own stall, such as an erase. The board drops
+     * what the sensor gave meanwhile, so that is no sign of silence. */
+    LONGEST_STEP_MS = 500,
     CLIP_COUNTS = 32700,  /* a part may saturate a few counts short of full scale */
     REPACKED_SAMPLES = 32 /* at a time, on the stack */
 };
@@ -13,10 +16,10 @@ static void set_present(rw_sensor *sensor, bool present) {
     sensor->present = present;
 }
 
-void rw_sensor_start(rw_sensor *sensor, const rw_clock *clock) {
+void rw_sensor_start(rw_sensor *sensor) {
     const rw_board *board = sensor->board;
     set_present(sensor, board->sensor_start(board->context, &sensor->wish, &sensor->format));
-    sensor->heard_ms = clock->now_ms;
+    sensor->silent_ms = 0;
     sensor->broken_off = true;
 }
 
@@ -35,14 +38,17 @@ void rw_sensor_read(rw_sensor *sensor, const rw_clock *clock, bool wanted, rw_bl
     block->after_gap = sensor->broken_off;
     const bool excused = sensor->present && !(wanted && sensor->wanted);
     sensor->wanted = wanted;
+    const uint32_t step_ms = (uint32_t)clock->now_ms - sensor->read_ms;
+    sensor->read_ms += step_ms;
+    sensor->silent_ms += step_ms < LONGEST_STEP_MS ? step_ms : LONGEST_STEP_MS;
     if (block->samples > 0 || excused) {
         sensor->present = true;
-        sensor->heard_ms = clock->now_ms;
-    } else if (clock->now_ms - sensor->heard_ms >= SILENCE_MS) {
+        sensor->silent_ms = 0;
+    } else if (sensor->silent_ms >= SILENCE_MS) {
         /* Only samples prove that it is back: a part may answer and yet give none. */
         set_present(sensor, false);
         (void)board->sensor_start(board->context, &sensor->wish, &sensor->format);
-        sensor->heard_ms = clock->now_ms;
+        sensor->silent_ms = 0;
         sensor->broken_off = true;
     }
     if (block->samples > 0 && wanted) {

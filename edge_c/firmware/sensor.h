@@ -12,8 +12,9 @@ typedef struct {
     rw_sensor_wish wish;
     rw_sensor_format format;
     bool present;
-    uint64_t sample;   /* the number of the next one */
-    uint64_t heard_ms; /* when it last gave samples, or was not asked to */
+    uint64_t sample;    /* the number of the next one */
+    uint32_t read_ms;   /* when it was last read; this wraps */
+    uint32_t silent_ms; /* since it last gave samples, or was not asked to */
     uint32_t overruns;
     uint32_t losses;
     bool wanted;     /* at the last read: silence counts only from the first such */
@@ -35,7 +36,7 @@ typedef struct {
 } rw_tap;
 
 /* (Re)starts the sensor with `sensor->wish`. */
-void rw_sensor_start(rw_sensor *sensor, const rw_clock *clock);
+void rw_sensor_start(rw_sensor *sensor);
 
 /* Reads what has arrived. Samples that are not `wanted` are thrown away, and their loss is no
  * overrun. A sensor that stays silent is no longer `present`, and is started again and again. */

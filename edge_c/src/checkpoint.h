@@ -25,6 +25,7 @@ typedef struct {
     rw_alarm alarm;
     uint32_t wanted; /* 0 unless learning */
     uint32_t learned;
+    uint32_t adds; /* not 0 if the lesson adds to a baseline */
     rw_signal signal;
 } rw_progress;
 

@@ -98,6 +98,7 @@ int rw_monitor_learn(rw_monitor *monitor, const rw_lesson *lesson) {
     head->stated_shaft_hz = stated_hz;
     memory->progress.wanted = lesson->snapshots;
     memory->progress.learned = 0;
+    memory->progress.adds = lesson->add;
     rw_zero(memory->progress.alarm.tallies, sizeof memory->progress.alarm.tallies);
     forget_figures(monitor);
     return RW_OK;
@@ -131,8 +132,12 @@ void rw_monitor_acknowledge(rw_monitor *monitor) {
 
 void rw_monitor_get_status(const rw_monitor *monitor, rw_monitor_status *out) {
     const rw_memory *memory = monitor->memory;
-    *out = (rw_monitor_status){has_baseline(monitor), memory->progress.alarm.latched,
-                               memory->progress.learned, memory->progress.wanted, 0};
+    *out = (rw_monitor_status){has_baseline(monitor),
+                               memory->progress.alarm.latched,
+                               memory->progress.learned,
+                               memory->progress.wanted,
+                               0,
+                               memory->progress.adds != 0};
     for (int m = 0; m < RW_MAX_MODES; m++) {
         out->modes += memory->head.modes[m].snapshots > 0;
     }
@@ -202,6 +207,7 @@ int rw_monitor_restore(rw_monitor *monitor, const void *bytes, size_t size, bool
     }
     memory->progress.wanted = saved->wanted;
     memory->progress.learned = saved->learned;
+    memory->progress.adds = saved->adds;
     rw_copy(&memory->head, baseline.head, rw_baseline_bytes(monitor->signal.channels));
     monitor->window->count = 0;
     forget_figures(monitor);

@@ -1,4 +1,7 @@
+#include <string.h>
+
 #include "check.h"
+#include "rotorwatch/crc32.h"
 #include "support/node_bench.h"
 
 static node_bench bench;
@@ -127,6 +130,90 @@ static void only_a_real_press_of_the_button_clears_the_alarm(void) {
     CHECK(!bench.memory.alarm_pin);
 }
 
+static void raise_alarm(void) {
+    for (int i = 0; i < 20 && !bench.memory.alarm_pin; i++) {
+        bench_run(&bench, 10, 1.0F);
+    }
+    CHECK(bench.memory.alarm_pin);
+}
+
+static bool was_logged(rw_event_kind kind) {
+    bool found = false;
+    rw_record record;
+    for (uint32_t cursor = 0; rw_journal_next_logged(&bench.app.journal, 0, &cursor, &record);) {
+        found = found || ((const rw_event *)record.data)->kind == kind;
+    }
+    return found;
+}
+
+static void an_alarm_that_cuts_the_nodes_own_power_stays_latched(void) {
+    start_watching();
+    bench.memory.alarm_cuts_power = true;
+    raise_alarm();
+    bench_power_cycle(&bench);
+    CHECK(bench.memory.alarm_pin && alarms_logged() == 1);
+}
+
+/* This and the next follow on from the alarm above. */
+static void a_checkpoint_that_cannot_be_stored_clears_no_alarm(void) {
+    static node_bench before;
+    before = bench;
+    CHECK(bench_request(&bench, RW_REQUEST_ACKNOWLEDGE, NULL, 0) == RW_OK);
+    const rw_record stored = rw_journal_latest(&bench.app.journal, RW_RECORD_CHECKPOINT);
+    uint32_t clear[32] = {0}; /* an offset, then the bytes */
+    memcpy(clear + 1, stored.data, stored.bytes);
+    bench = before;
+    const rw_write_begin begin = {RW_OBJECT_CHECKPOINT, stored.bytes};
+    const uint32_t crc = rw_crc32(0, (const uint8_t *)(clear + 1), stored.bytes);
+    CHECK(bench_request(&bench, RW_REQUEST_WRITE_BEGIN, &begin, sizeof begin) == RW_OK);
+    CHECK(bench_request(&bench, RW_REQUEST_WRITE, clear, 4 + stored.bytes) == RW_OK);
+    bench.memory.worn_sectors = UINT32_MAX;
+    CHECK(bench_request(&bench, RW_REQUEST_WRITE_COMMIT, &crc, sizeof crc) == RW_ERR_IO);
+    bench_run(&bench, 12, 0.1F);
+    CHECK(bench.memory.alarm_pin);
+    bench = before;
+}
+
+static void no_cut_clears_an_alarm_without_a_word_in_the_log(void) {
+    static node_bench before;
+    before = bench;
+    bool cut = true;
+    for (uint32_t trial = 1; cut; trial++) {
+        bench = before;
+        bench.memory.cut_at = bench.memory.flash_operations + trial;
+        cut = bench_request(&bench, RW_REQUEST_ACKNOWLEDGE, NULL, 0) == NO_REPLY;
+        bench_power_cycle(&bench);
+        CHECK(bench.memory.alarm_pin || was_logged(RW_EVENT_ACKNOWLEDGED));
+    }
+    CHECK(!bench.memory.alarm_pin);
+}
+
+static void a_learned_baseline_outlives_the_sector_that_fails_under_it(void) {
+    bench_new(&bench);
+    set_interval(10);
+    CHECK(learn(200) == RW_OK);
+    while (bench_status(&bench).learned < 19) {
+        bench_run(&bench, 5, 0.1F);
+    }
+    bench.memory.worn_sectors = 1U << bench.app.journal.sector;
+    bench_run(&bench, 20, 0.1F);
+    bench_power_cycle(&bench);
+    const rw_node_status status = bench_status(&bench);
+    CHECK(status.baseline.size > 0 && status.wanted == 0);
+}
+
+static void the_stall_of_an_erase_is_a_gap_and_no_missing_sensor(void) {
+    bench_new(&bench);
+    bench_run(&bench, 0.5, 0.1F);
+    bench.memory.clock_ms += 4000;
+    bench.memory.samples_lost = true;
+    (void)bench_send(&bench, NULL, 0);
+    bench_run(&bench, 1, 0.1F);
+    const rw_node_status status = bench_status(&bench);
+    CHECK(status.counters.sensor_losses == 0 && status.counters.overruns == 1);
+    CHECK(status.next_snapshot == 1 && status.state == RW_STATE_LEARNING);
+}
+
 static void a_loan_that_its_host_forgets_comes_back(void) {
     bench_new(&bench);
     const rw_capture_request everything = {RW_MEMORY_ARENA_BYTES / 2, 1};
@@ -159,6 +246,11 @@ int main(void) {
     results_are_counted_on_past_the_wrap_of_their_sequence();
     no_cut_leaves_a_latched_alarm_out_of_the_log();
     only_a_real_press_of_the_button_clears_the_alarm();
+    an_alarm_that_cuts_the_nodes_own_power_stays_latched();
+    a_checkpoint_that_cannot_be_stored_clears_no_alarm();
+    no_cut_clears_an_alarm_without_a_word_in_the_log();
+    a_learned_baseline_outlives_the_sector_that_fails_under_it();
+    the_stall_of_an_erase_is_a_gap_and_no_missing_sensor();
     a_loan_that_its_host_forgets_comes_back();
     a_flapping_state_stays_within_the_ten_year_wear_budget();
     return 0;

@@ -169,6 +169,30 @@ static void flash_full_of_anything_becomes_an_empty_store(void) {
     }
 }
 
+static void a_worn_sector_is_passed_over_whenever_it_fails(void) {
+    for (uint32_t worn = 0; worn < RW_MEMORY_SECTORS; worn++) {
+        for (uint32_t from = 1; from <= 8; from++) {
+            start_blank();
+            for (uint32_t n = 1; n <= 24; n++) {
+                memory.worn_sectors = n >= from ? 1U << worn : 0;
+                CHECK(put(RW_RECORD_CLASSIFIER, n) == RW_OK);
+                CHECK(log_number(RW_RECORD_ALARM, n) == RW_OK);
+                power_up();
+                CHECK(holds(RW_RECORD_CLASSIFIER, n) && logged(RW_RECORD_ALARM) == n);
+            }
+        }
+    }
+}
+
+static void with_every_sector_worn_nothing_stored_is_lost(void) {
+    start_blank();
+    CHECK(put(RW_RECORD_BASELINE, 1) == RW_OK);
+    memory.worn_sectors = UINT32_MAX;
+    CHECK(put(RW_RECORD_BASELINE, 2) == RW_ERR_IO && journal.errors > 0);
+    power_up();
+    CHECK(holds(RW_RECORD_BASELINE, 1));
+}
+
 int main(void) {
     a_cut_at_any_operation_leaves_the_old_record_or_the_new();
     a_cut_while_an_entry_opens_a_sector_keeps_the_log();
@@ -177,5 +201,7 @@ int main(void) {
     a_draft_that_was_overtaken_is_refused();
     what_cannot_fit_is_refused_and_nothing_is_lost();
     flash_full_of_anything_becomes_an_empty_store();
+    a_worn_sector_is_passed_over_whenever_it_fails();
+    with_every_sector_worn_nothing_stored_is_lost();
     return 0;
 }

@@ -12,7 +12,7 @@ from rotorwatch.models import Model, signal_fields
 from rotorwatch.node.dates import date_events
 from rotorwatch.node.items import Event
 from rotorwatch.node.replay import replay_recording
-from rotorwatch.physics import machine_from
+from rotorwatch.physics import Machine, machine_from
 from rotorwatch.simulation import wandering_levels
 
 PUMP = machine_from(rpm=1800, bearing="6205")
@@ -124,6 +124,25 @@ def test_learning_loses_only_the_latest_stretch_to_a_power_cut(tmp_path):
         device.steer(condition="healthy")
         device.run(1.2 * HOUR_S)
         assert (node.status().state, node.pull().signal.channel_names) == ("ok", ("X", "Y", "Z"))
+
+
+def test_learning_anew_takes_nothing_from_the_old_baseline_after_a_power_cut(node):
+    node.set(forget_machine=True)  # the old baseline still names the speed and the bearing
+    node.learn(900)
+    node.port.device.run(400)
+    node.reset()
+    node.port.device.run(900)
+    assert kinds(node, "learned", "learning-abandoned") == ["learned"] * 2
+    assert node.pull("baseline").machine == Machine()
+
+
+def test_learning_anew_says_what_it_leaves_out_and_what_it_leaves_on(node, tmp_path, cli):
+    break_bearing(node)
+    node.close()
+    port = f"sim://{tmp_path}/node.flash"
+    assert cli("node", "learn", port).err == "The earlier alarm stays latched until `node ack`.\n"
+    cli("node", "set", port, "--forget-machine")
+    assert "learn with --rpm and --bearing" in cli("node", "learn", port).err
 
 
 def test_another_speed_is_changed_until_it_is_added(node):

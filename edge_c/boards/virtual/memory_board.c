@@ -57,6 +57,9 @@ static void tear(uint8_t *cells, const uint8_t *bytes, uint32_t count, uint32_t 
 
 static bool operate(rw_memory_board *memory, uint32_t offset, const uint8_t *bytes,
                     uint32_t count) {
+    if ((memory->worn_sectors >> (offset / memory->board.sector_bytes) & 1U) != 0) {
+        return false;
+    }
     uint8_t *cells = memory->flash + offset;
     if (memory->powered && ++memory->flash_operations == memory->cut_at) {
         tear(cells, bytes, count, memory->tear_seed);
@@ -127,7 +130,9 @@ static void feed_watchdog(void *context) {
 }
 
 static void set_alarm(void *context, bool on) {
-    ((rw_memory_board *)context)->alarm_pin = on;
+    rw_memory_board *memory = context;
+    memory->alarm_pin = on;
+    memory->powered = memory->powered && !(on && memory->alarm_cuts_power);
 }
 
 static bool button_down(void *context) {

@@ -37,6 +37,7 @@ typedef struct {
     uint32_t busy_us;
     bool button_down;
     bool alarm_pin;
+    bool alarm_cuts_power; /* as a relay does that stops the machine and its node */
     bool reset_asked;
 
     /* Power. Flash operation number `cut_at` (from 1; 0 for never) is left half done in a way that
@@ -46,6 +47,7 @@ typedef struct {
     uint32_t cut_at;
     uint32_t tear_seed;
     bool powered;
+    uint32_t worn_sectors; /* bit n: sector n can no longer be erased or written */
 
     _Alignas(32) uint8_t arena[RW_MEMORY_ARENA_BYTES];
     _Alignas(4) uint8_t link_buffer[RW_MEMORY_LINK_BYTES];

@@ -143,6 +143,7 @@ typedef struct {
     uint32_t learned; /* running snapshots so far, of */
     uint32_t wanted;  /* these; 0 unless learning is under way */
     uint32_t modes;
+    bool adds; /* the latest lesson adds to a baseline */
 } rw_monitor_status;
 
 void rw_monitor_get_status(const rw_monitor *monitor, rw_monitor_status *out);

@@ -3,13 +3,13 @@
 import zlib
 
 from rotorwatch.bindings.native import pack, unpack
-from rotorwatch.bindings.protocol import REFUSAL, REQUEST, size_of
+from rotorwatch.bindings.protocol import ERROR, REFUSAL, REQUEST, size_of
 from rotorwatch.errors import NodeError
 from rotorwatch.node.exchange import Exchange, RefusedError
 from rotorwatch.progress import Progress
 
 ATTEMPTS = 3
-"""At a whole transfer, which a reset or the node's own writing may cut short."""
+"""At a whole transfer, which a reset, the node's own writing or a bad sector may cut short."""
 
 
 def word(value: int) -> bytes:
@@ -43,7 +43,7 @@ def write_object(
         try:
             return _write_once(exchange, which, data, progress)
         except RefusedError as error:
-            if error.status != REFUSAL.INTERRUPTED or not attempts_left:
+            if error.status not in (REFUSAL.INTERRUPTED, ERROR.IO) or not attempts_left:
                 raise
     return None
 

@@ -26,7 +26,10 @@ def duration_text(seconds: float) -> str:
 
 def settings_text(settings: Settings) -> str:
     machine = settings.machine
-    parts = [f"range {settings.range_g} g", f"a snapshot every {duration_text(settings.interval_s)}"]
+    parts = [
+        f"range {settings.range_g} g",
+        f"a snapshot every {duration_text(settings.interval_s)}",
+    ]
     if machine.rpm:
         parts.append(f"{machine.rpm:g} rpm")
     if machine.orders:
@@ -35,6 +38,19 @@ def settings_text(settings: Settings) -> str:
     if machine.zones:
         parts.append(f"zones at {'/'.join(f'{z:.3g}' for z in astuple(machine.zones))} mm/s")
     return ", ".join(parts)
+
+
+def learning_notes(status: Status, adds: bool) -> list[str]:
+    """What whoever has just started a lesson might otherwise learn only at the next fault."""
+    machine, notes = status.settings.machine, []
+    if not adds and not (machine.rpm and machine.orders):
+        notes.append(
+            "It can raise an alarm but not name the part: for that, learn with --rpm and --bearing."
+            + (" It takes neither from the old baseline." if status.baseline else "")
+        )
+    if status.alarm_latched:
+        notes.append("The earlier alarm stays latched until `node ack`.")
+    return notes
 
 
 def status_rows(identity: Identity, status: Status) -> list[tuple[str, str]]:
@@ -101,5 +117,3 @@ def status_json(identity: Identity, status: Status) -> dict[str, Any]:
         if document[kind]:
             document[kind]["identity"] = f"{document[kind]['identity']:08x}"
     return document
-
-
