@@ -1,5 +1,7 @@
 import subprocess
 
+import pytest
+
 from rotorwatch.models import load_model
 
 
@@ -16,6 +18,13 @@ def test_an_exported_folder_builds_and_passes_its_self_test(cli, tool, model_fil
     subprocess.run([tool("cmake"), "--build", build], check=True)
     said = subprocess.check_output([build / "example"], text=True)
     assert said.endswith(": outer-race\nself-test passed\n")
+
+
+@pytest.mark.parametrize("name", ["model.c", "notes"])
+def test_a_file_of_another_kind_is_not_made_a_folder(cli, model_file, tmp_path, name):
+    (tmp_path / "notes").write_text("mine")
+    assert "a .bin or .h file, or a folder" in cli("export", model_file, "-o", tmp_path / name).err
+    assert not (tmp_path / name).is_dir()
 
 
 def test_export_never_overwrites_a_users_files(cli, model_file, tmp_path):

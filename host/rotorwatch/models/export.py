@@ -19,6 +19,7 @@ SNAPSHOT_SAMPLES = 4096
 SELFTEST_RPM = 1500.0  # for a model that names no speed
 SELFTEST_PEAK_COUNTS = 30_000
 SELFTEST_TOLERANCE = 1e-3  # targets differ in the order of sums and in fused multiply-adds
+_NOT_FOLDERS = (".c", ".cpp", ".hpp", ".hex", ".rwm")  # whoever types these expects a file
 
 
 def export(model: Model | StrPath, path: StrPath) -> None:
@@ -42,6 +43,8 @@ def export(model: Model | StrPath, path: StrPath) -> None:
 
 
 def _export_folder(model: Model, folder: Path) -> None:
+    if folder.is_file() or folder.suffix.lower() in _NOT_FOLDERS:
+        raise InputError(f"cannot export to {folder}: name a .bin or .h file, or a folder")
     if folder.exists() and not (folder / MODEL_HEADER).exists() and any(folder.iterdir()):
         raise InputError(f"{folder} holds other files: export into a new folder")
     selftest = _selftest_header(model)
