@@ -16,6 +16,7 @@ from rotorwatch.bindings.native import (
     over_rows,
     pack,
     pointer,
+    strided,
     unpack,
 )
 from rotorwatch.errors import InputError
@@ -65,7 +66,7 @@ def feature_vectors(
     threads: int | None = None,
 ) -> Floats:
     """A row for each of the (frames, channels, length) `frames`; NaN for a faulty one."""
-    batch = _strided(frames, 3)
+    batch = strided(frames, 3)
     rows, channels, length = batch.shape
     if not 1 <= channels <= MAX_CHANNELS:
         raise InputError(
@@ -100,7 +101,7 @@ def packet_energies(
     signals: ArrayLike, taps: ArrayLike, level: int, threads: int | None = None
 ) -> Floats:
     """The energy in each of the 2**level bands of each row of `signals`, lowest band first."""
-    batch = _strided(signals, 2)
+    batch = strided(signals, 2)
     rows, length = batch.shape
     check_level(level)
     if length == 0 or length % 2**level:
@@ -121,7 +122,7 @@ def packet_energies(
 
 def real_fft(signals: ArrayLike, threads: int | None = None) -> NDArray[np.complex64]:
     """The node's transform of each row of `signals`, laid out as by `numpy.fft.rfft`."""
-    batch = _strided(signals, 2)
+    batch = strided(signals, 2)
     rows, length = batch.shape
     if not lib.rw_fft_accepts(length):
         raise InputError(
@@ -176,13 +177,6 @@ def _machine(shaft_hz: float, orders: Sequence[float] | None) -> Any:
             f"and each order from 0 to {lib.RW_MAX_ORDER:,}"
         )
     return machine
-
-
-def _strided(values: ArrayLike, ndim: int) -> Floats:
-    """Like `floats`, but only the samples need be adjacent: overlapping frames are not copied."""
-    array = np.asarray(values)
-    usable = array.dtype == np.float32 and array.ndim == ndim and array.flags.aligned
-    return array if usable and array.strides[-1] == array.itemsize else floats(array, ndim)
 
 
 def _rows(batch: Floats, start: int, stop: int) -> tuple[Any, int, int]:

@@ -73,6 +73,15 @@ def floats(values: ArrayLike, ndim: int) -> Floats:
         return np.require(array, np.float32, ["C", "A"])
 
 
+def strided(values: ArrayLike, ndim: int) -> Floats:
+    """Like `floats`, but only the samples need be adjacent: slices and frames are not copied."""
+    array = np.asarray(values)
+    usable = array.dtype == np.float32 and array.ndim == ndim and array.flags.aligned
+    if usable and array.strides[-1] == array.itemsize and min(array.strides) >= 0:
+        return array
+    return floats(array, ndim)
+
+
 def pointer(array: NDArray[Any]) -> Any:
     """A typed C pointer into a contiguous array, which it keeps alive."""
     c_type = {"f4": "float", "f8": "double"}.get(array.dtype.str[1:], f"{array.dtype.name}_t")

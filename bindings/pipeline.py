@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rotorwatch.bindings.native import Floats, check, ffi, floats, lib, over_rows, pointer
+from rotorwatch.bindings.native import Floats, check, ffi, floats, lib, over_rows, pointer, strided
 from rotorwatch.bindings.table import Table
 from rotorwatch.errors import InputError
 
@@ -61,11 +61,7 @@ def arena_bytes(table: Table, int16: bool = False) -> int:
 
 
 def _channel_rows(samples: ArrayLike, channels: int) -> Floats:
-    """Float32 rows of contiguous samples. A slice of a recording is one already."""
-    rows = np.asarray(samples)
-    usable = rows.dtype == np.float32 and rows.ndim == 2 and rows.flags.aligned
-    if not (usable and rows.strides[1] == rows.itemsize and rows.strides[0] >= 0):
-        rows = floats(rows, 2)
+    rows = strided(samples, 2)
     if len(rows) != channels:
         raise InputError(f"expected {channels} channel(s) as rows, not the shape {rows.shape}")
     return rows

@@ -19,9 +19,8 @@
     X(RW_ERR_TABLE_CONTENT, -12, "the table's contents are invalid")                               \
     X(RW_ERR_HOST_ONLY, -13, "the model runs on the host only")                                    \
     X(RW_ERR_SIGNAL, -14, "the rate, unit or channels differ from the table's")                    \
-    X(RW_ERR_NEEDS_SPEED, -15, "the model needs the shaft speed")                                  \
-    X(RW_ERR_STATE, -16, "that is not possible in the present state")                              \
-    X(RW_ERR_IO, -17, "the storage failed")
+    X(RW_ERR_STATE, -15, "that is not possible in the present state")                              \
+    X(RW_ERR_IO, -16, "the storage failed")
 
 #define RW_STATUS_ENUMERATOR(name, value, text) name = (value),
 typedef enum { RW_STATUSES(RW_STATUS_ENUMERATOR) } rw_status;
