@@ -16,6 +16,24 @@ bool rw_settings_are_valid(const void *bytes, size_t size) {
 
 /* ---- Reading ---- */
 
+static int find_replayed(rw_app *app, uint32_t object, rw_record *out) {
+    const rw_pipeline *pipeline = &app->loan.replay.pipeline;
+    if (!rw_loan_renew(app, RW_LOAN_REPLAY) || app->loan.replay.results == 0 ||
+        pipeline->config.monitor != (object == RW_OBJECT_LEARNED)) {
+        return RW_REFUSAL_INTERRUPTED;
+    }
+    if (pipeline->config.monitor) {
+        const rw_baseline *baseline = &pipeline->monitor.baseline;
+        out->data = (const uint8_t *)baseline->head;
+        out->bytes = (uint32_t)(sizeof *baseline->head +
+                                (baseline->head->channels * sizeof *baseline->channels));
+    } else {
+        out->data = (const uint8_t *)pipeline->features;
+        out->bytes = pipeline->config.model->features.count * (uint32_t)sizeof(float);
+    }
+    return RW_OK;
+}
+
 static int find(rw_app *app, const rw_read_request *asked, rw_record *out) {
     const rw_loan *loan = &app->loan;
     if (asked->object == RW_OBJECT_CAPTURE) {
@@ -24,14 +42,8 @@ static int find(rw_app *app, const rw_read_request *asked, rw_record *out) {
         }
         out->data = loan->memory;
         out->bytes = loan->capture.filled * loan->capture.tap.channels * (uint32_t)sizeof(int16_t);
-    } else if (asked->object == RW_OBJECT_FEATURES) {
-        const rw_pipeline *pipeline = &loan->replay.pipeline;
-        if (!rw_loan_renew(app, RW_LOAN_REPLAY) || pipeline->config.model == NULL ||
-            loan->replay.results == 0) {
-            return RW_REFUSAL_INTERRUPTED;
-        }
-        out->data = (const uint8_t *)pipeline->features;
-        out->bytes = pipeline->config.model->features.count * (uint32_t)sizeof(float);
+    } else if (asked->object == RW_OBJECT_FEATURES || asked->object == RW_OBJECT_LEARNED) {
+        return find_replayed(app, asked->object, out);
     } else if (asked->object <= RW_OBJECT_CHECKPOINT) {
         if (asked->object == RW_OBJECT_CHECKPOINT && asked->offset == 0) {
             (void)rw_monitoring_save(app);
@@ -196,11 +208,14 @@ int rw_objects_commit(rw_app *app, rw_reader *request) {
         return RW_ERR_TABLE_CHECKSUM;
     }
     int status = draft->bytes > 0 ? check(app, draft->type, bytes, draft->bytes) : RW_OK;
-    if (status == RW_OK) {
-        status = as_reply(rw_journal_commit(&app->journal, draft));
+    if (status != RW_OK) {
+        return status;
     }
+    status = as_reply(rw_journal_commit(&app->journal, draft));
     if (status == RW_OK) {
         take_effect(app, draft->type);
+    } else if (draft->type == RW_RECORD_CHECKPOINT) {
+        rw_monitoring_start(app, true); /* it was tried on the live monitor, latch and all */
     }
     return status;
 }

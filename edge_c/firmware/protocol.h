@@ -246,7 +246,8 @@ typedef enum {
     RW_OBJECT_SETTINGS = 2,
     RW_OBJECT_CHECKPOINT = 3, /* the alarm latch, and learning that is under way */
     RW_OBJECT_CAPTURE = 4,    /* interleaved int16 counts */
-    RW_OBJECT_FEATURES = 5    /* float32, of the last frame replayed */
+    RW_OBJECT_FEATURES = 5,   /* float32, of the last frame replayed */
+    RW_OBJECT_LEARNED = 6     /* the BASELINE payload of a replay through the monitor */
 } rw_object;
 
 typedef struct {

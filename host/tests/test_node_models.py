@@ -20,7 +20,7 @@ from rotorwatch.node.items import Event, Frame
 from rotorwatch.node.replay import Replay, replay_recording
 from rotorwatch.node.transfers import write_object
 from rotorwatch.physics import Machine
-from rotorwatch.recordings import write_recording
+from rotorwatch.recordings import is_simulated, write_recording
 
 
 @pytest.fixture
@@ -314,6 +314,7 @@ def test_captures_train_a_model_that_runs_on_that_sensor(tmp_path, cli):
     for label in CONDITIONS[:2]:
         made = cli("node", "capture", port(label), "--label", label, "-o", tmp_path / "data")
         assert [read(path).gaps for path in made.out.splitlines()] == [()] * 10
+        assert all(map(is_simulated, made.out.splitlines()))
     assert cli("train", tmp_path / "data", "-o", tmp_path / "m.rwm", "--method", "klid").status == 0
     assert cli("node", "push", port("healthy"), tmp_path / "m.rwm").err == ""
     lines = cli("stream", port("outer-race"), "--count", 5, "--json").json_lines()

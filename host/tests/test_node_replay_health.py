@@ -38,6 +38,14 @@ def test_a_pushed_baseline_gives_the_snapshots_of_health(folder, tmp_path, cli):
     assert cli("node", "replay", port, folder).out == cli("health", folder, "--model", model).out
 
 
+def test_a_replay_writes_a_report_and_a_table(folder, tmp_path, cli):
+    page, table = tmp_path / "r.html", tmp_path / "r.csv"
+    port, wanted = f"sim://{tmp_path}/node.flash", ("--report", page, "--csv", table)
+    assert cli("node", "replay", port, folder, "--baseline", 30, *MACHINE, *wanted).status == 0
+    assert "outer" in page.read_text()
+    assert len(table.read_text().splitlines()) == 1 + 70
+
+
 def test_the_node_learns_from_a_replay_and_keeps_nothing_of_it(folder, tmp_path):
     machine = machine_from(rpm=1800, bearing="6205")
     with virtual(tmp_path) as node:
@@ -50,6 +58,7 @@ def test_the_node_learns_from_a_replay_and_keeps_nothing_of_it(folder, tmp_path)
     expected = assess_health(folder, 30, machine=machine).json()
     assert states(replayed)[:31] == states(expected)[:31]
     assert replayed["first_alarm"] == expected["first_alarm"] >= 50
+    assert replayed["modes"] == expected["modes"] != []
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """`rotorwatch diagnose`."""
 
 from collections.abc import Iterable
-from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,18 +19,36 @@ from rotorwatch.commands.output import print_json
 
 if TYPE_CHECKING:
     from rotorwatch.diagnosis.frames import FrameDiagnosis
+    from rotorwatch.models import Model
     from rotorwatch.physics import Machine
     from rotorwatch.recordings import ReadOptions
 
 app = Typer()
 
 
-def print_frames(frames: Iterable["FrameDiagnosis"], json: bool) -> None:
+def show_frames(
+    frames: Iterable["FrameDiagnosis"],
+    model: "Model",
+    hop: int | None,
+    *,
+    report: Path | None,
+    csv: Path | None,
+    json: bool,
+) -> None:
+    """Print each frame as it comes, and then write the files that were asked for."""
+    kept = []
     for frame in frames:
-        if json:
-            print_json(frame.json())
-        else:
-            print(frame)
+        print_json(frame.json()) if json else print(frame)
+        if csv or report:
+            kept.append(frame)
+    if csv or report:
+        from rotorwatch.files import write_csv
+        from rotorwatch.views.diagnoses import frame_rows, write_diagnosis_report
+
+        if csv:
+            write_csv(csv, *frame_rows(kept))
+        if report:
+            write_diagnosis_report(report, kept, model, hop)
 
 
 @app.command()
@@ -55,16 +72,4 @@ def diagnose(
     frames = (
         f for file in files for f in running.diagnose(classifier, file, reading, machine, hop)
     )
-    if not (csv or report):
-        print_frames(frames, json)
-        return
-    from rotorwatch.files import write_csv
-    from rotorwatch.views.diagnoses import frame_rows, write_diagnosis_report
-
-    printed, held = tee(frames)
-    print_frames(printed, json)
-    kept = list(held)
-    if csv:
-        write_csv(csv, *frame_rows(kept))
-    if report:
-        write_diagnosis_report(report, kept, model, hop)
+    show_frames(frames, classifier, hop, report=report, csv=csv, json=json)

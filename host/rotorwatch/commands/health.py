@@ -20,7 +20,7 @@ app = Typer()
 _STRETCHES_SHOWN = 8
 
 
-def print_run(run: "HealthRun") -> None:
+def _print_run(run: "HealthRun") -> None:
     """The verdict, then a line for each stretch of one state."""
     stretches = [
         list(group)
@@ -38,6 +38,21 @@ def print_run(run: "HealthRun") -> None:
     print_table(["snapshots", "state", "from", "evidence"], rows, ">")
     if clipped := sum(snapshot.health.clipped for snapshot in run.snapshots):
         print(f"\n{clipped} snapshot(s) clipped: the true levels were higher.")
+
+
+def show_run(
+    run: "HealthRun", folder: Path, *, report: Path | None, csv: Path | None, json: bool
+) -> None:
+    """Print a run, and write the files that were asked for."""
+    print_json(run.json()) if json else _print_run(run)
+    if csv:
+        from rotorwatch.files import write_csv
+
+        write_csv(csv, *run.table())
+    if report:
+        from rotorwatch.views.health import write_health_report
+
+        write_health_report(report, run, folder)
 
 
 @app.command()
@@ -68,7 +83,6 @@ def health(
     json: Json = False,
 ) -> None:
     """Learn a baseline from the first snapshots, and follow the rest."""
-    from rotorwatch.files import write_csv
     from rotorwatch.health import assess_health
     from rotorwatch.recordings import executor_for
 
@@ -84,15 +98,6 @@ def health(
             executor=executor,
             progress=progress,
         )
-    if json:
-        print_json(run.json())
-    else:
-        print_run(run)
-    if csv:
-        write_csv(csv, *run.table())
     if output:
         run.model.save(output)
-    if report:
-        from rotorwatch.views.health import write_health_report
-
-        write_health_report(report, run, folder)
+    show_run(run, folder, report=report, csv=csv, json=json)

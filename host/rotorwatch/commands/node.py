@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from rotorwatch.commands.options import Json, ModelFile, with_machine, with_reading
+from rotorwatch.commands.options import Csv, Json, ModelFile, Report, with_machine, with_reading
 from rotorwatch.commands.output import print_json, print_table, progress_bar
 from rotorwatch.commands.ports import Baud, Port
 from rotorwatch.errors import InputError
@@ -138,7 +138,7 @@ def learn(
     baud: Baud = None,
 ) -> None:
     """Have a node learn its healthy machine. It carries on with no host attached."""
-    from rotorwatch.node.wording import duration_text, parse_duration
+    from rotorwatch.node.wording import duration_text, learning_notes, parse_duration
 
     duration_s = None if duration is None else parse_duration(duration)
     interval_s = None if interval is None else parse_duration(interval)
@@ -154,8 +154,11 @@ def learn(
             print("The node has stopped learning.")
         else:
             wanted = node.learn(duration_s, add=add, machine=machine, interval_s=interval_s)
-            running = duration_text(wanted * node.status().settings.interval_s)
+            now = node.status()
+            running = duration_text(wanted * now.settings.interval_s)
             print(f"The node is learning {wanted} snapshots, over {running} of running time.")
+            for note in learning_notes(now, add):
+                log.warning(note)
 
 
 @app.command()
@@ -237,25 +240,27 @@ def replay(
         Option(metavar="N", help="Learn from a folder's first N snapshots, for this replay only."),
     ] = None,
     baud: Baud = None,
+    report: Report = None,
+    csv: Csv = None,
     json: Json = False,
 ) -> None:
     """Send recordings through a node's classifier, or a folder through its health monitor."""
     if any(source.is_dir() for source in sources):
         if len(sources) > 1:
             raise InputError("give one folder of snapshots, or else files")
-        from rotorwatch.commands.health import print_run
+        from rotorwatch.commands.health import show_run
         from rotorwatch.node.health_replay import replay_snapshots
 
         with _connect(port, baud) as node, progress_bar("Replaying") as progress:
             run = replay_snapshots(node, sources[0], baseline, reading, machine, progress)
-        print_json(run.json()) if json else print_run(run)
+        show_run(run, sources[0], report=report, csv=csv, json=json)
         return
     if baseline is not None:
         raise InputError("--baseline goes with a folder of snapshots, not with a file")
-    from rotorwatch.commands.diagnose import print_frames
+    from rotorwatch.commands.diagnose import show_frames
     from rotorwatch.node.replay import replay_recording
 
     with _connect(port, baud) as node:
         model = node.pull("classifier")
-        for source in sources:
-            print_frames(replay_recording(node, source, reading, machine, model), json)
+        frames = (f for s in sources for f in replay_recording(node, s, reading, machine, model))
+        show_frames(frames, model, None, report=report, csv=csv, json=json)

@@ -53,10 +53,15 @@ def capture_burst(node: "Node", seconds: float | None, channels: Sequence[str]) 
             Channel(status.sensor.channels[channel], "g" if taken.g_per_count else None, number)
             for number, channel in enumerate(chosen, 1)
         ),
-        source=node.name,
+        source=f"simulated {node.name}" if _is_simulated(node) else node.name,
         rpm=status.settings.machine.rpm,
         started=ended - timedelta(seconds=samples / taken.rate_hz),
     )
+
+
+def _is_simulated(node: "Node") -> bool:
+    """The virtual board says so itself, also behind `simulate`. The emulated one cannot."""
+    return node.identity.board == "virtual" or node.name.lower().startswith("emu://")
 
 
 def _choose(sensor: SensorFormat, wanted: Sequence[str]) -> list[int]:
@@ -85,7 +90,7 @@ def capture_to_files(
     of that name, as `train` reads them, and by default there are enough to train on.
     """
     target = Path(output)
-    one_file = bool(target.suffix) and not target.is_dir()
+    one_file = target.suffix[1:].isalpha() and not target.is_dir()
     bursts = count if count is not None else BURSTS_FOR_TRAINING if label else 1
     if bursts < 1:
         raise InputError(f"the count must be at least 1, not {bursts}")

@@ -7,11 +7,12 @@ import numpy as np
 from rotorwatch.bindings.health import BANDS, Health
 from rotorwatch.bindings.monitor import Monitor
 from rotorwatch.bindings.protocol import REPLAY
+from rotorwatch.bindings.table import Section
 from rotorwatch.errors import InputError, NodeError
 from rotorwatch.health.plan import check_baseline, has_learned_enough
 from rotorwatch.health.run import HealthRun, Snapshot, Trends, learned_modes
 from rotorwatch.health.sources import Source, open_snapshots
-from rotorwatch.models import Model, signal_fields
+from rotorwatch.models import Model, build_model, signal_fields
 from rotorwatch.node.client import Node
 from rotorwatch.node.replay import Replay
 from rotorwatch.physics import Machine
@@ -32,7 +33,7 @@ def replay_snapshots(
     """What `assess_health` gives, from the node. Its own baseline, alarm and log stay as they are.
 
     The node judges by its stored baseline or, given `baseline`, by one that it learns from so many
-    first snapshots and then forgets, `modes` and all. Trends hold each snapshot's worst channel.
+    first snapshots and then forgets. Trends hold each snapshot's worst channel.
     """
     check_baseline(baseline)
     table = None if baseline else node.table("baseline")
@@ -58,19 +59,20 @@ def replay_snapshots(
             learned += health.state == "learning"
             if baseline and has_learned_enough(index + 1, learned, baseline):
                 replay.finish_learning()
-    if baseline and not has_learned_enough(len(judged), learned, baseline):
-        raise InputError(
-            f"only {learned} of these {len(judged)} snapshots are of a running machine, too few "
-            "for that baseline: check --channel, --unit and --scale"
-        )
+        if baseline and not has_learned_enough(len(judged), learned, baseline):
+            raise InputError(
+                f"only {learned} of these {len(judged)} snapshots are of a running machine, too "
+                "few for that baseline: check --channel, --unit and --scale"
+            )
+        model = stored or build_model(source.signal, machine, {Section.BASELINE: replay.baseline()})
     return HealthRun(
         source.signal,
         machine,
         tuple(judged),
         _trends([snapshot.health for snapshot in judged], source.signal),
-        learned_modes(Monitor(baseline=table)) if table else (),
+        learned_modes(Monitor(baseline=model.table)),
         (),
-        stored,
+        model,
     )
 
 

@@ -87,6 +87,11 @@ class Replay:
         """The last frame's feature vector, as the node computed it."""
         return np.frombuffer(read_object(self._exchange, OBJECT.FEATURES), np.float32)
 
+    def baseline(self) -> bytes:
+        """The payload of a table's BASELINE section, with what the node has learned."""
+        self._send(b"", ITEM.SNAPSHOT)  # in case the end of learning is yet to be told
+        return read_object(self._exchange, OBJECT.LEARNED)
+
     def _send(self, data: bytes, wanted: int) -> list[bytes]:
         reply = self._exchange.call(REQUEST.REPLAY, word(self._flags) + data)
         self._flags = 0
