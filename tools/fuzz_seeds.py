@@ -1,0 +1,163 @@
+"""Inputs from which the fuzzers start, made by the product itself."""
+
+import re
+import struct
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from enum import IntEnum
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rotorwatch.bindings.link import encode_frame
+from rotorwatch.bindings.monitor import MIN_LEARNING
+from rotorwatch.bindings.native import pack
+from rotorwatch.bindings.protocol import BENCH, HEAD, LEARN, OBJECT, REPLAY, REQUEST, SAMPLES
+from rotorwatch.diagnosis.methods import METHODS
+from rotorwatch.diagnosis.recipe import TrainOptions
+from rotorwatch.diagnosis.training import train
+from rotorwatch.health import assess_health
+from rotorwatch.models import Model, signal_fields
+from rotorwatch.node import Node
+from rotorwatch.node.status import Settings
+from rotorwatch.node.transfers import word
+from rotorwatch.physics import Machine, machine_from
+from rotorwatch.recordings import write_recording
+from rotorwatch.simulation import SimulatedMachine
+
+SOURCES = Path(__file__).parents[1] / "edge_c" / "tests" / "fuzz"
+PUMP = machine_from(rpm=1800, bearing="6205")
+RATE_HZ = 2000  # low, so that a few samples hold enough turns of the shaft for the envelope
+SLOW_RATE_HZ = 256  # at which one block of the node's fuzzer is a snapshot
+_FRAMES = 12
+_NODE_TABLE_BYTES = 8000  # half of one of that fuzzer's sectors
+
+Step = IntEnum(  # type: ignore[misc]
+    "Step", re.findall(r"^    STEP_(\w+),", (SOURCES / "fuzz_node.c").read_text(), re.M), start=0
+)
+
+
+@cache
+def _classifier(options: TrainOptions, channels: int = 1, machine: Machine | None = None) -> Model:
+    with TemporaryDirectory() as folder:
+        for condition in ("healthy", "outer-race"):
+            Path(folder, condition).mkdir()
+            for seed in (1, 2):
+                source = SimulatedMachine(RATE_HZ, channels, condition=condition, seed=seed)
+                recording = source.record(_FRAMES * (options.frame or 0) / RATE_HZ)
+                write_recording(Path(folder, condition, f"{seed}.csv"), recording)
+        return train(folder, machine=machine, options=options).model
+
+
+@cache
+def _baseline(rate_hz: int, channels: int, machine: Machine | None = None) -> Model:
+    source = SimulatedMachine(rate_hz, channels)
+    snapshots = [source.record(2.0) for _ in range(MIN_LEARNING + 1)]
+    model = assess_health(snapshots, MIN_LEARNING, machine=machine).model
+    assert model is not None
+    return model
+
+
+def _classifiers(methods: tuple[str, ...]) -> Iterator[Model]:
+    for method in methods:
+        yield _classifier(TrainOptions(method, frame=256))
+        yield _classifier(TrainOptions(method, frame=512), 2, PUMP)
+
+
+def table_seeds() -> Iterator[bytes]:
+    papers = [_classifier(TrainOptions("chmm", frame=256, paper=True), 2)]
+    baselines = [_baseline(RATE_HZ, 1, PUMP), _baseline(12_000, 3)]
+    return (model.table.data for model in (*_classifiers(METHODS), *papers, *baselines))
+
+
+def link_seeds() -> Iterator[bytes]:
+    for payload in (b"\1", HEAD.pack(REQUEST.HELLO, 0, 1) + word(0), b"x" * 250, bytes(range(256))):
+        yield struct.pack("<HB", 300, 6) + encode_frame(payload) * 2
+
+
+def _step(kind: int, argument: int = 0, body: bytes = b"") -> bytes:
+    return struct.pack("<BBH", kind, argument, len(body)) + body + bytes(-len(body) % 4)
+
+
+def _request(kind: int, body: bytes = b"") -> bytes:
+    return _step(Step["REQUEST"], kind, body)
+
+
+def _vibrate(blocks: int, level: int = 7) -> bytes:
+    return _step(Step["VIBRATE"], level << 4 | blocks - 1)
+
+
+def _read(which: int) -> bytes:
+    return _request(REQUEST.READ, pack("rw_read_request", object=which, count=2000))
+
+
+def _learn(action: int) -> bytes:
+    return _request(REQUEST.LEARN, pack("rw_learn_request", action=action, duration_s=10))
+
+
+def _replay(mode: int, model: Model) -> bytes:
+    signal = signal_fields(model.signal)
+    begin = pack("rw_replay_begin", mode=mode, learning_snapshots=MIN_LEARNING, signal=signal)
+    samples = SimulatedMachine(RATE_HZ).generate(256).tobytes()
+    pieces = (_request(REQUEST.REPLAY, word(flag) + samples) for flag in (0, SAMPLES.END_SNAPSHOT))
+    return _request(REQUEST.REPLAY_BEGIN, begin) + b"".join(pieces) + _read(OBJECT.FEATURES)
+
+
+def _learning_node(baseline: Model) -> tuple[bytes, bytes]:
+    """The checkpoint and the used flash of a virtual node that is half way through learning."""
+    with TemporaryDirectory() as folder, Node(f"sim://{folder}/node.flash") as node:
+        node.push(baseline)
+        node.learn(MIN_LEARNING, interval_s=1, machine=PUMP)
+        node.port.device.run(MIN_LEARNING / 2)  # type: ignore[attr-defined]
+        checkpoint = node.backup().checkpoint
+        store = Path(folder, "node.flash").read_bytes()[BENCH.FLASH_HEADER_BYTES :]
+    return checkpoint, store.rstrip(b"\xff")
+
+
+def node_seeds() -> Iterator[bytes]:
+    write, plant = Step["OBJECT"], Step["RECORD"]
+    poll = _request(REQUEST.POLL, pack("rw_poll", max_bytes=1000, kinds=7, wait=1))
+    quick = Settings(16, 1, replace(PUMP, rpm=300)).to_bytes()
+    settings = _step(write, OBJECT.SETTINGS, quick)
+    baseline = _baseline(SLOW_RATE_HZ, 1)
+    watching = settings + _step(write, OBJECT.BASELINE, baseline.table.data)
+    checkpoint, store = _learning_node(baseline)
+    capture = _request(REQUEST.CAPTURE, pack("rw_capture_request", samples=300, channels=5))
+    button = _step(Step["SWITCHES"], 1) + _step(Step["WAIT"], 7)
+
+    yield _request(REQUEST.HELLO, word(1_800_000_000)) + _request(REQUEST.STATUS) + poll
+    yield _step(Step["NOISE"], 0, encode_frame(HEAD.pack(REQUEST.STATUS, 0, 9)) * 2)
+    yield capture + _vibrate(2) + _read(OBJECT.CAPTURE) + _request(REQUEST.RELEASE)
+    yield _step(Step["SWITCHES"], 2) + _step(Step["WAIT"], 12) + poll + _step(Step["SWITCHES"])
+    yield settings + _request(REQUEST.RESET, pack("rw_reset_request", boot=1)) + poll
+    yield (
+        _request(REQUEST.WRITE_BEGIN, pack("rw_write_begin", object=2, size=len(quick)))
+        + _request(REQUEST.WRITE, word(0) + quick)
+        + _request(REQUEST.WRITE_COMMIT, word(zlib.crc32(quick)))
+    )
+    yield watching + _vibrate(12, 12) + poll + _request(REQUEST.ACKNOWLEDGE)
+    yield watching + _vibrate(12, 12) + _step(Step["POWER_CYCLE"]) + button + poll
+    for action in (LEARN.ANEW, LEARN.ADD):
+        yield watching + _learn(action) + _vibrate(11) + _learn(LEARN.FINISH) + poll
+    yield watching + _learn(LEARN.ANEW) + _read(OBJECT.CHECKPOINT) + _learn(LEARN.CANCEL)
+    yield watching + _replay(REPLAY.MONITOR, baseline)
+    yield _replay(REPLAY.LEARN, baseline)
+    for kind in (write, plant):
+        yield watching + _step(kind, OBJECT.CHECKPOINT, checkpoint) + _vibrate(8) + poll
+    for record in range(OBJECT.CHECKPOINT + 1, OBJECT.CHECKPOINT + 4):
+        yield _step(plant, record, pack("rw_event", number=5, kind=4, boot=3)) + poll
+    yield _step(Step["FLASH"], 0, store[:_NODE_TABLE_BYTES]) + _vibrate(2) + poll
+    refused = _request(REQUEST.WRITE_BEGIN, pack("rw_write_begin", size=_NODE_TABLE_BYTES))
+    yield watching + refused + _step(Step["CUT_POWER"], 18) + refused + settings + refused + poll
+    for model in _classifiers(("auto", "klid", "chmm")):
+        if len(model.table.data) <= _NODE_TABLE_BYTES:
+            running = _step(write, OBJECT.CLASSIFIER, model.table.data) + _vibrate(2) + poll
+            yield running + _replay(REPLAY.CLASSIFY, model) + _read(OBJECT.CLASSIFIER)
+
+
+SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
+    "link": link_seeds,
+    "node": node_seeds,
+    "table": table_seeds,
+}
