@@ -1,0 +1,72 @@
+"""A node, and whatever stands around it. This is the only place that knows benches apart."""
+
+import shlex
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from serial import SerialBase
+
+from rotorwatch.errors import InputError
+from rotorwatch.files import StrPath
+from rotorwatch.hil_tests.backups import preserving
+from rotorwatch.node import Node
+from rotorwatch.node.client import HELLO_PATIENCE_S
+from rotorwatch.node.urls.scenario import Scenario
+
+_START_UP_PATIENCE_S = 3 * HELLO_PATIENCE_S  # a USB hub's port, then perhaps an erase
+_SWITCH_PATIENCE_S = 60
+_STEERED = ("condition", "severity", "onset", "growth", "rpm", "level")
+
+
+class Bench:
+    """`controls` has the methods of `VirtualNode`, or is None around a node that is only wired."""
+
+    def __init__(self, node: Node, power_command: str | None = None) -> None:
+        self.node = node
+        self.controls: Any = getattr(node.port, "device", None)
+        try:
+            self._power_command = shlex.split(power_command or "")
+        except ValueError as error:
+            raise InputError(f"cannot read the command {power_command!r}: {error}") from error
+
+    @property
+    def switches_power(self) -> bool:
+        return bool(self._power_command or self.controls)
+
+    def power_cycle(self) -> None:
+        """Cut the power, restore it, and wait for the node."""
+        if self._power_command:
+            subprocess.run(
+                self._power_command, check=True, capture_output=True, timeout=_SWITCH_PATIENCE_S
+            )
+        else:
+            self.controls.power_cycle()
+        self.node.hello(_START_UP_PATIENCE_S)
+
+    def clear(self) -> None:
+        """A healthy machine, and a node with no models or settings. An alarm stays latched."""
+        if self.controls:
+            self.controls.steer(**{name: getattr(Scenario(), name) for name in _STEERED})
+        status = self.node.status()
+        if status.wanted:
+            self.node.cancel_learning()
+        for kind in ("classifier", "baseline"):
+            if getattr(status, kind):
+                self.node.remove(kind)
+        self.node.set(range_g=16, interval_s=60, forget_machine=True)
+
+
+@contextmanager
+def open_bench(
+    port: str | SerialBase,
+    baud: int | None = None,
+    power_command: str | None = None,
+    backups: StrPath | None = None,
+) -> Iterator[Bench]:
+    """The bench on a port. Its node ends up holding what it held before."""
+    with Node(port, baud) as node:
+        bench = Bench(node, power_command)
+        with preserving(node, backups):
+            yield bench

@@ -1,0 +1,63 @@
+"""The suite's fixtures. A check asks for what it needs, and never which bench it is on."""
+
+import pytest
+
+from rotorwatch.hil_tests import specimens
+from rotorwatch.hil_tests.bench import open_bench
+from rotorwatch.hil_tests.collecting import GIVEN_BENCH, not_applicable
+from rotorwatch.node.exchange import UnreachableError
+
+
+def pytest_addoption(parser):
+    group = parser.getgroup("rotorwatch")
+    group.addoption("--port", help="the node's port")
+    group.addoption("--baud", type=int, help="the line's speed")
+    group.addoption("--power-cycle", help="a command that switches the node off and on")
+
+
+def pytest_configure(config):
+    if not (GIVEN_BENCH in config.stash or config.getoption("port") or config.getoption("help")):
+        raise pytest.UsageError("name the node with --port=PORT")
+
+
+@pytest.fixture(scope="session")
+def bench(pytestconfig):
+    if GIVEN_BENCH in pytestconfig.stash:
+        yield pytestconfig.stash[GIVEN_BENCH]
+        return
+    with open_bench(*map(pytestconfig.getoption, ("port", "baud", "power_cycle"))) as opened:
+        yield opened
+
+
+@pytest.fixture
+def node(bench, request):
+    """With no models and the default settings."""
+    try:
+        bench.clear()
+    except UnreachableError as error:
+        request.session.shouldfail = str(error)  # or every later check would wait for it in turn
+        raise
+    return bench.node
+
+
+@pytest.fixture
+def live_model(node):
+    """The node runs this classifier on all of its sensor's channels."""
+    model = node.push(specimens.sensor_classifier(node.status().sensor))
+    assert node.status().classifier.idle_because is None
+    return model
+
+
+@pytest.fixture
+def power_cycle(bench):
+    if not bench.switches_power:
+        not_applicable("needs a power switch: see --power-cycle")
+    return bench.power_cycle
+
+
+@pytest.fixture
+def controls(bench):
+    """Of the machine, the sensor, the flash's supply, the button and the alarm pin."""
+    if not bench.controls:
+        not_applicable("needs a bench that works the machine and the node's wires")
+    return bench.controls

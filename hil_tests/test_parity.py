@@ -1,0 +1,113 @@
+"""The node computes what the host does, from the same float32 samples."""
+
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+
+from rotorwatch.bindings.monitor import Monitor
+from rotorwatch.bindings.pipeline import SENSOR_FAULT, UNKNOWN, diagnose_frames
+from rotorwatch.bindings.protocol import REPLAY
+from rotorwatch.hil_tests import specimens
+from rotorwatch.hil_tests.specimens import CONDITIONS, LEARNED_SNAPSHOTS, PUMP
+from rotorwatch.models import signal_fields
+from rotorwatch.node.replay import Replay
+from rotorwatch.recordings import Channel
+
+# Processors add up in different orders, and some fuse a multiply with an add. In float32 that moves
+# a feature by about 1e-5, and a score, which sums many of them over narrow spreads, by more.
+FEATURE_TOLERANCE = 1e-3
+SCORE_TOLERANCE = 1e-2
+
+
+def difference(found, expected):
+    """Absolute below 1, as for a logarithm, and relative above."""
+    return np.abs(found - expected) / np.maximum(1, np.abs(expected))
+
+
+def model_and_frames(node, method):
+    """The frames are those of each condition. A CHMM needs enough to fill its sequence."""
+    if method == "auto":
+        return specimens.sensor_classifier(node.status().sensor), 2
+    if method == "chmm":
+        return specimens.classifier("chmm", 512, channels=(Channel("x", "g"), Channel("y", "g"))), 8
+    return specimens.classifier(method), 4
+
+
+@pytest.mark.parametrize("method", ["klid", "chmm", "auto"])
+def test_every_feature_and_decision_is_the_hosts(node, method, record_property):
+    model, count = model_and_frames(node, method)
+    known = [specimens.vibration(model, count, each).samples for each in CONDITIONS]
+    strange = 30 * specimens.vibration(model, count // 2, "broken-tooth").samples
+    samples = np.hstack([*known, strange])
+    expected, features = diagnose_frames(model.table, samples)
+    assert set(expected["label"]) >= {UNKNOWN, *range(len(CONDITIONS))}, "the signal tests too little"
+
+    node.push(model)
+    with node.borrowing():
+        replay = Replay(node, REPLAY.CLASSIFY, signal_fields(model.signal))
+        frames = np.hsplit(samples, len(expected))
+        decided, computed = zip(*((replay.push(f), replay.features()) for f in frames), strict=True)
+    found = np.concatenate(decided)
+
+    errors = difference(np.array(computed), features).max(axis=0)
+    names = model.about["features"]
+    wrong = {n: float(e) for n, e in zip(names, errors, strict=True) if not e <= FEATURE_TOLERANCE}
+    record_property("frames", len(found))
+    record_property("features", len(errors))
+    record_property("largest_difference", float(f"{errors.max():.1e}"))
+    assert not wrong, f"these features differ from the host's, by so much: {wrong}"
+    for score in ("strangeness", "margin"):
+        worst = difference(found[score], expected[score]).max()
+        assert worst <= SCORE_TOLERANCE, f"the {score} differs from the host's by {worst:.2g}"
+    # Rounding may tip a frame that lies on a boundary.
+    clear = np.minimum(expected["margin"], abs(expected["strangeness"] - 1)) > SCORE_TOLERANCE
+    decisions = ["label", "closest", "flags"]
+    assert found[clear][decisions].tolist() == expected[clear][decisions].tolist()
+
+
+def test_a_constant_or_broken_signal_is_a_sensor_fault(node):
+    model = node.push(specimens.classifier())
+    sound = specimens.vibration(model, 1).samples
+    nan, infinite = sound.copy(), sound.copy()
+    nan[0, 7], infinite[0, -1] = np.nan, np.inf
+    with node.borrowing():
+        replay = Replay(node, REPLAY.CLASSIFY, signal_fields(model.signal))
+        found = replay.push(np.hstack([np.ones_like(sound), nan, infinite, sound]))
+    assert found["closest"].tolist() == [SENSOR_FAULT] * 3 + [model.labels.index("healthy")]
+
+
+def assert_same_health(found, expected, index):
+    for name, value in asdict(expected).items():
+        if isinstance(value, float):
+            value = pytest.approx(value, rel=SCORE_TOLERANCE, abs=FEATURE_TOLERANCE)
+        elif name.endswith("_db"):  # rounded to whole decibels
+            value = pytest.approx(value, abs=1)
+        said = getattr(found, name)
+        assert said == value, f"snapshot {index} has the {name} {said}, and on the host {value}"
+
+
+@pytest.mark.parametrize("baseline", ["pushed", "learned"])
+def test_every_health_state_is_the_hosts(node, baseline, record_property):
+    model, life = specimens.baseline(), specimens.machine_life()
+    signal = signal_fields(model.signal)
+    if baseline == "pushed":
+        node.push(model)
+        mode, life = REPLAY.MONITOR, life[LEARNED_SNAPSHOTS:]
+        monitor = Monitor(baseline=model.table)
+    else:
+        mode, monitor = REPLAY.LEARN, Monitor(signal, PUMP.fields())
+        monitor.learn(LEARNED_SNAPSHOTS)
+    expected = [monitor.snapshot([each.samples]) for each in life]
+    states = {health.state for health in expected}
+    assert states >= {"ok", "changed", "stopped", "sensor-fault", "alarm"}, "it tests too little"
+
+    latched = node.status().alarm_latched
+    with node.borrowing():
+        replay = Replay(node, mode, signal, PUMP, LEARNED_SNAPSHOTS)
+        found = [replay.snapshot([each.samples]) for each in life]
+    record_property("snapshots", len(found))
+    for index, pair in enumerate(zip(found, expected, strict=True)):
+        assert_same_health(*pair, index)
+    assert "outer-race" in {health.fault for health in found}
+    assert node.status().alarm_latched == latched, "a replay has changed the node's own alarm"
