@@ -123,6 +123,11 @@ class Monitor:
         rotation = ffi.new("rw_rotation *", {"weights": shares.tolist(), "axes": steps.tolist()})
         check(lib.rw_monitor_rotate(self.c, channel, rotation))
 
+    def checkpoint(self) -> bytes:
+        """The latch, and any learning that is under way, as a node would store them."""
+        size = ffi.new("size_t *")
+        return bytes(ffi.buffer(lib.rw_monitor_checkpoint(self.c, size), size[0]))
+
     def table(self) -> Table:
         """What it has learned, as a node would store it."""
         data = ffi.new("uint8_t[]", lib.rw_monitor_table_size(self.c))

@@ -1,6 +1,7 @@
 """A node, and whatever stands around it. This is the only place that knows benches apart."""
 
 import shlex
+import shutil
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,6 +31,8 @@ class Bench:
             self._power_command = shlex.split(power_command or "")
         except ValueError as error:
             raise InputError(f"cannot read the command {power_command!r}: {error}") from error
+        if self._power_command and not shutil.which(self._power_command[0]):
+            raise InputError(f"cannot run {power_command!r}: there is no such program")
 
     @property
     def switches_power(self) -> bool:

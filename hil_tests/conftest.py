@@ -1,5 +1,7 @@
 """The suite's fixtures. A check asks for what it needs, and never which bench it is on."""
 
+import logging
+
 import pytest
 
 from rotorwatch.hil_tests import specimens
@@ -18,6 +20,14 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     if not (GIVEN_BENCH in config.stash or config.getoption("port") or config.getoption("help")):
         raise pytest.UsageError("name the node with --port=PORT")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_advice():
+    """Most of the suite's models are not meant to run live, of which each push would warn."""
+    logging.disable(logging.WARNING)
+    yield
+    logging.disable(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
+from rotorwatch.bindings.monitor import Monitor
 from rotorwatch.diagnosis.recipe import TrainOptions
 from rotorwatch.diagnosis.training import train
 from rotorwatch.health import assess_health
@@ -83,6 +84,15 @@ def baseline() -> Model:
     run = assess_health(machine_life()[: LEARNED_SNAPSHOTS + 1], LEARNED_SNAPSHOTS, machine=PUMP)
     assert run.model is not None
     return run.model
+
+
+@cache
+def latched_checkpoint() -> bytes:
+    """From the host's monitor, so that a node's log gains no alarm that never was."""
+    monitor = Monitor(baseline=baseline().table)
+    for snapshot in machine_life():
+        monitor.snapshot([snapshot.samples])
+    return monitor.checkpoint()
 
 
 def first(count: int, kind: type[T], items: Iterable[object]) -> list[T]:

@@ -16,7 +16,7 @@ from rotorwatch.recordings import Channel
 
 # Processors add up in different orders, and some fuse a multiply with an add. In float32 that moves
 # a feature by about 1e-5, and a score, which sums many of them over narrow spreads, by more.
-FEATURE_TOLERANCE = 1e-3
+FEATURE_TOLERANCE = 2e-4
 SCORE_TOLERANCE = 1e-2
 
 
@@ -35,7 +35,7 @@ def model_and_frames(node, method):
 
 
 @pytest.mark.parametrize("method", ["klid", "chmm", "auto"])
-def test_every_feature_and_decision_is_the_hosts(node, method, record_property):
+def test_every_feature_and_decision_matches_the_host(node, method, record_property):
     model, count = model_and_frames(node, method)
     known = [specimens.vibration(model, count, each).samples for each in CONDITIONS]
     strange = 30 * specimens.vibration(model, count // 2, "broken-tooth").samples
@@ -88,7 +88,7 @@ def assert_same_health(found, expected, index):
 
 
 @pytest.mark.parametrize("baseline", ["pushed", "learned"])
-def test_every_health_state_is_the_hosts(node, baseline, record_property):
+def test_every_health_state_matches_the_host(node, baseline, record_property):
     model, life = specimens.baseline(), specimens.machine_life()
     signal = signal_fields(model.signal)
     if baseline == "pushed":

@@ -4,7 +4,6 @@ from contextlib import suppress
 
 import pytest
 
-from rotorwatch.bindings.monitor import Monitor
 from rotorwatch.bindings.protocol import OBJECT
 from rotorwatch.hil_tests import specimens
 from rotorwatch.hil_tests.lines import FusedLine, PowerLost
@@ -47,17 +46,9 @@ def test_a_push_starts_again_after_a_restart_in_the_middle(node, restart):
     assert node.table("classifier").data == model.table.data
 
 
-def latched_checkpoint():
-    """From the host's monitor, so that the node's log gains no alarm that never was."""
-    monitor = Monitor(baseline=specimens.baseline().table)
-    for snapshot in specimens.machine_life():
-        monitor.snapshot([snapshot.samples])
-    return monitor.checkpoint()
-
-
 def test_an_alarm_holds_the_pin_through_restarts_until_it_is_cleared(node, controls, power_cycle):
     for clear in (node.acknowledge, controls.press_button):
-        write_object(node.exchange, OBJECT.CHECKPOINT, latched_checkpoint())
+        write_object(node.exchange, OBJECT.CHECKPOINT, specimens.latched_checkpoint())
         for restart in (node.reset, power_cycle):
             restart()
             assert (node.status().alarm_latched, controls.panel().alarm_pin) == (True, True)
@@ -69,11 +60,14 @@ def test_an_alarm_holds_the_pin_through_restarts_until_it_is_cleared(node, contr
 def test_a_power_cut_between_the_pieces_of_an_update_leaves_the_old_model(node, power_cycle):
     old, new = node.push(specimens.classifier()), specimens.classifier(frame=512)
 
-    def cut(done, total):
-        if done >= share * total:
+    def after_the_first(done, total):
+        raise PowerLost
+
+    def after_the_last(done, total):
+        if done == total:
             raise PowerLost
 
-    for share in (0, 1):  # noqa: B007
+    for cut in (after_the_first, after_the_last):
         with pytest.raises(PowerLost):
             node.push(new, cut)
         power_cycle()

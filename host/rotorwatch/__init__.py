@@ -9,6 +9,7 @@ _HOMES = {
     "NodeError": "errors",
     "RotorwatchError": "errors",
     "Node": "node",
+    "run_hil": "hil_tests.running",
     "Recording": "recordings",
     "read": "recordings",
     "Machine": "physics",

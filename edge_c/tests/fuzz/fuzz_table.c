@@ -114,7 +114,7 @@ static void run(const rw_table *table) {
     if (status == RW_OK) {
         (watches ? watch : classify)(&pipeline, table);
     } else {
-        CHECK(status == (table->host_only ? RW_ERR_HOST_ONLY : RW_ERR_NEEDS_SPEED));
+        CHECK(table->host_only && status == RW_ERR_HOST_ONLY);
     }
     while (piece_count > 0) {
         free(pieces[--piece_count]);

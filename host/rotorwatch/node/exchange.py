@@ -17,6 +17,7 @@ from rotorwatch.bindings.protocol import (
     refusal_text,
 )
 from rotorwatch.errors import NodeError
+from rotorwatch.node.urls.child import ChildSerial
 
 PATIENCE_S = 15.0
 """For one reply. An erase stalls a node for up to 4 s, and one request may cause two."""
@@ -24,6 +25,8 @@ FIRST_RETRY_S = 0.25  # well over a USB adapter's 16 ms of latency and a frame's
 LAST_RETRY_S = 2.0
 MOST_DAMAGES = 200  # of one exchange; at one bad byte in 1000, 1 KB passes one time in three
 SMALLEST_PIECE_BYTES = 256
+LARGEST_WIRED_PIECE_BYTES = 2048
+"""A piece cannot be split once sent, so it must get through even if the line then turns noisy."""
 CLEAN_BYTES_PER_PIECE = 4  # a piece is at most a quarter of what has passed since the last damage
 _PIECE_OVERHEAD_BYTES = 24  # room for the head and the longest fields before a piece
 _BITS_PER_BYTE = 10
@@ -64,6 +67,8 @@ class Exchange:
     def piece_bytes(self) -> int:
         """How much to move in the next request: more the longer the line has been clean."""
         wanted = max(SMALLEST_PIECE_BYTES, self._clean_bytes // CLEAN_BYTES_PER_PIECE)
+        if not isinstance(self.port, ChildSerial):  # whose line is a socket, and damages nothing
+            wanted = min(wanted, LARGEST_WIRED_PIECE_BYTES)
         return min(wanted, self.max_message_bytes - _PIECE_OVERHEAD_BYTES) // 4 * 4
 
     def call(self, kind: int, body: bytes = b"", patience_s: float = PATIENCE_S) -> bytes:
