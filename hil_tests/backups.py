@@ -19,7 +19,7 @@ VERSION = 1
 
 
 def backup_path(node: Node, folder: StrPath | None = None) -> Path:
-    """By default in the user's state folder, which outlasts a restart as a temporary one may not."""
+    """By default in the user's state folder, since a restart may empty a temporary one."""
     state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
     return Path(folder or state / "rotorwatch") / f"hil-{node.identity.node_id}.json"
 
@@ -59,7 +59,9 @@ def _load(path: Path) -> Backup:
     try:
         saved = json.loads(path.read_bytes())
         is_ours = (saved["format"], saved["version"]) == (FORMAT, VERSION)
-        backup = Backup(*(base64.b64decode(saved[n], validate=True) for n in Backup.__annotations__))
+        backup = Backup(
+            *(base64.b64decode(saved[n], validate=True) for n in Backup.__annotations__)
+        )
     except (ValueError, KeyError, TypeError):
         is_ours = False
     if not is_ours:

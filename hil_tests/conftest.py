@@ -7,7 +7,6 @@ import pytest
 from rotorwatch.hil_tests import specimens
 from rotorwatch.hil_tests.bench import open_bench
 from rotorwatch.hil_tests.collecting import GIVEN_BENCH, not_applicable
-from rotorwatch.node.exchange import UnreachableError
 
 
 def pytest_addoption(parser):
@@ -44,8 +43,9 @@ def node(bench, request):
     """With no models and the default settings."""
     try:
         bench.clear()
-    except UnreachableError as error:
-        request.session.shouldfail = str(error)  # or every later check would wait for it in turn
+    except Exception:
+        # Or every later check would wait for a dead node in turn.
+        request.session.shouldfail = "the node cannot be cleared"
         raise
     return bench.node
 

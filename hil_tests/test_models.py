@@ -6,10 +6,10 @@ import zlib
 import pytest
 
 from rotorwatch.bindings.native import pack
+from rotorwatch.bindings.pipeline import arena_bytes
 from rotorwatch.bindings.protocol import OBJECT, REFUSAL, REQUEST
 from rotorwatch.hil_tests import specimens
 from rotorwatch.hil_tests.collecting import not_applicable
-from rotorwatch.bindings.pipeline import arena_bytes
 from rotorwatch.node.exchange import RefusedError
 from rotorwatch.node.transfers import word
 from rotorwatch.recordings import Channel

@@ -41,7 +41,9 @@ def test_every_feature_and_decision_matches_the_host(node, method, record_proper
     strange = 30 * specimens.vibration(model, count // 2, "broken-tooth").samples
     samples = np.hstack([*known, strange])
     expected, features = diagnose_frames(model.table, samples)
-    assert set(expected["label"]) >= {UNKNOWN, *range(len(CONDITIONS))}, "the signal tests too little"
+    assert set(expected["label"]) >= {UNKNOWN, *range(len(CONDITIONS))}, (
+        "the signal tests too little"
+    )
 
     node.push(model)
     with node.borrowing():

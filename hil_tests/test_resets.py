@@ -74,7 +74,9 @@ def test_a_power_cut_between_the_pieces_of_an_update_leaves_the_old_model(node, 
         assert node.table("classifier").data == old.table.data
 
 
-def test_a_power_cut_within_a_write_leaves_the_old_model_or_the_new(node, controls, record_property):
+def test_a_power_cut_within_a_write_leaves_the_old_model_or_the_new(
+    node, controls, record_property
+):
     old, new = specimens.classifier().table.data, specimens.classifier(frame=512).table.data
     settings = node.set(range_g=8)
 

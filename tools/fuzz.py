@@ -48,7 +48,7 @@ def build(folder: Path) -> None:
 
 
 def fuzz(folder: Path, target: str, cpu_s: float, seed: int = 0, runs: int = -1) -> Campaign:
-    """Go on from the corpus in `folder`, until the time or the runs are up or there is a finding."""
+    """Go on from the corpus in `folder`, until a finding or the end of the time or the runs."""
     corpus, log = folder / f"{target}-corpus", folder / f"{target}.log"
     corpus.mkdir(exist_ok=True)
     for data in SEEDS[target]():

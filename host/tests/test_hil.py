@@ -94,7 +94,7 @@ def test_the_emulated_node_passes_every_check(tmp_path):
 
 
 class WrongNode(Line):
-    """A port on which `spoil(kind, head, body)` changes each reply, which still has a sound checksum."""
+    """A port on which `spoil(kind, head, body)` changes each reply, checksum and all."""
 
     def __init__(self, port, spoil):
         super().__init__(port)

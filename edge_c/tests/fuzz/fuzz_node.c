@@ -1,7 +1,7 @@
 /* The node application on a board made of memory.
  *
- * Input: steps, each a `step_head` and a body padded to 4 bytes. The harness frames the requests and
- * seals the objects, so that checksums do not keep hostile contents out. */
+ * Input: steps, each a `step_head` and a body padded to 4 bytes. The harness frames the requests
+ * and seals the objects, so that checksums do not keep hostile contents out. */
 #include <stdlib.h>
 #include <string.h>
 

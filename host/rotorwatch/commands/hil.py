@@ -15,7 +15,11 @@ if TYPE_CHECKING:
 
 app = Typer()
 
-_MARKS = {"passed": ("ok", "green"), "failed": ("FAIL", "bold red"), "not-applicable": ("n/a", "dim")}
+_MARKS = {
+    "passed": ("ok", "green"),
+    "failed": ("FAIL", "bold red"),
+    "not-applicable": ("n/a", "dim"),
+}
 
 
 @app.command()
