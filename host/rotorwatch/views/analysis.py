@@ -21,7 +21,7 @@ from rotorwatch.views.content import (
     ZoneScale,
 )
 from rotorwatch.views.page import write_page
-from rotorwatch.views.palette import GRID, MUTED
+from rotorwatch.views.palette import BAD, GRID, MUTED
 from rotorwatch.views.signal_charts import TIMES, envelope_chart, spectrum_chart, waveform_chart
 from rotorwatch.views.wording import (
     CHECK_SENSOR,
@@ -236,6 +236,11 @@ def _spectra(analysis: Analysis, channel: ChannelAnalysis) -> list[Block]:
     ]
     if shaft:
         marks = [Mark(line.hz, MUTED, flag=f"{line.order}{TIMES}") for line in shaft]
+        marks += [
+            Mark(found.line_hz, BAD, label=found.fault.replace("-", " "))
+            for found in channel.evidence
+            if found.fault == channel.fault
+        ]
         top_hz = _LOW_ORDERS * analysis.machine.shaft_hz
         low = spectrum_chart(
             "Near the shaft speed", channel.spectrum, y_title, top_hz=top_hz, marks=marks

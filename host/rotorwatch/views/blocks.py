@@ -10,7 +10,16 @@ import numpy as np
 
 from rotorwatch.files import print_csv
 from rotorwatch.physics.zones import ZONE_MEANINGS
-from rotorwatch.views.content import Block, Chart, Confusion, Download, Table, ZoneScale
+from rotorwatch.views.content import (
+    Block,
+    Chart,
+    ColourScale,
+    Confusion,
+    Download,
+    Key,
+    Table,
+    ZoneScale,
+)
 from rotorwatch.views.markup import Content, Html, json_block, tag
 from rotorwatch.views.wording import ZONE_TONES, figure, percent
 
@@ -47,11 +56,16 @@ def _link(table: Download, words: str = "Download CSV") -> Html:
     return tag("a", words, href=f"data:text/csv;base64,{encoded}", download=f"{name}.csv")
 
 
+def _key(key: Key | ColourScale) -> Html:
+    if isinstance(key, Key):
+        return tag("span", tag("i", class_=key.stroke, style=f"--key:{key.colour}"), key.name)
+    stops = ",".join(f"{colour} {place:.0%}" for place, colour in key.stops)
+    bar = tag("i", class_="scale", style=f"background:linear-gradient(90deg,{stops})")
+    return tag("span", key.low, bar, key.high)
+
+
 def _chart(chart: Chart) -> Html:
-    keys = (
-        tag("span", tag("i", class_=key.stroke, style=f"--key:{key.colour}"), key.name)
-        for key in chart.legend
-    )
+    keys = map(_key, chart.legend)
     canvas = tag(
         "div",
         class_="chart",
@@ -116,7 +130,7 @@ def _confusion(matrix: Confusion) -> Html:
             title=f"{percent(share)} of {truth} taken for {taken}",
         )
 
-    corner = tag("th", "True class ↓ Taken for →")
+    corner = tag("th", tag("p", "Taken for →"), tag("p", "True class ↓"))
     head = tag("tr", corner, (tag("th", tag("span", name)) for name in matrix.classes))
     rows = [
         tag(

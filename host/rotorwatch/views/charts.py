@@ -18,6 +18,8 @@ Json = dict[str, Any]
 BUCKETS = 3200
 #: A heat map has at most a column to a pixel.
 COLUMNS = 800
+#: Room for the y axis, the same on every chart so that their x axes line up.
+LEFT_PX = 70
 
 _FONT = 'system-ui, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif'
 _PAPER = "rgba(255,255,255,0.85)"
@@ -59,6 +61,14 @@ def line(
     }
 
 
+def heat_map(
+    edges: ArrayLike, rows: ArrayLike, stops: Sequence[tuple[float, str]], low: float, high: float
+) -> Json:
+    """A trace whose columns lie between `edges`, coloured by `stops` from `low` to `high`."""
+    cells = {"type": "heatmap", "x": packed(edges, "f8"), "z": packed(rows), "hoverongaps": False}
+    return cells | {"zmin": low, "zmax": high, "colorscale": stops, "showscale": False}
+
+
 def axis(title: str, **settings: Any) -> Json:
     return {
         "title": {"text": plot_text(title), "standoff": 8},
@@ -71,6 +81,12 @@ def axis(title: str, **settings: Any) -> Json:
     } | settings
 
 
+def row_axis(names: Sequence[str]) -> Json:
+    """The y axis of a heat map with a named row for each, from the top down."""
+    ticks = {"tickvals": list(range(len(names))), "ticktext": [plot_text(name) for name in names]}
+    return ticks | {"range": [len(names) - 0.5, -0.5], "showgrid": False, "zeroline": False}
+
+
 def layout(x: Json, y: Json, marks: Iterable[Mark] = (), shapes: Sequence[Json] = ()) -> Json:
     """The frame around the traces. `x` has a range, and marks outside it are left out."""
     low, high = x["range"]
@@ -78,10 +94,10 @@ def layout(x: Json, y: Json, marks: Iterable[Mark] = (), shapes: Sequence[Json] 
     flags = [_flag(mark) for mark in inside if mark.flag]
     return {
         "xaxis": {"showgrid": False, "linecolor": MUTED, "ticks": "outside", "ticklen": 4} | x,
-        "yaxis": {"fixedrange": True} | y,
+        "yaxis": {"fixedrange": True, "ticks": "", "ticklabelstandoff": 4} | y,
         "shapes": [*shapes, *map(_upright, inside)],
         "annotations": flags + [_label(mark) for mark in inside if mark.label],
-        "margin": {"l": 62, "r": 10, "t": 22 if flags else 8, "b": 42},
+        "margin": {"l": LEFT_PX, "r": 10, "t": 22 if flags else 8, "b": 42},
         "font": {"family": _FONT, "size": 11, "color": MUTED},
         "hovermode": "x",
         "hoverlabel": {"bgcolor": "white", "font": {"color": INK}},
@@ -107,7 +123,7 @@ def _dash(stroke: Stroke) -> str:
 def _upright(mark: Mark) -> Json:
     place = {"type": "line", "x0": mark.x, "x1": mark.x, "yref": "paper", "y0": 0, "y1": 1}
     pen = {"color": mark.colour, "width": 1, "dash": _dash(mark.stroke)}
-    return place | {"line": pen, "layer": "between"}
+    return place | {"line": pen, "layer": "above" if mark.stroke == "solid" else "below"}
 
 
 def _words(mark: Mark, text: str) -> Json:

@@ -89,7 +89,7 @@ def _report(
         readings=[
             Reading("Balanced accuracy", percent(scores.balanced_accuracy), "classes count alike"),
             Reading("Accuracy", percent(scores.accuracy), "frames count alike"),
-            Reading("Called unknown", percent(scores.unknown_share), "scored by closest class"),
+            Reading("Called unknown", percent(scores.unknown_share), "scored by best guess"),
             Reading("Frames", f"{scores.frames.sum():,}", f"in {_classes(len(scores.recall))}"),
         ],
         cautions=cautions,
@@ -131,10 +131,10 @@ def _mistaken_for(scores: Scores, truth: str) -> str | None:
 
 def _verdict(scores: Scores, basis: str, next_step: str, proven: bool) -> Verdict:
     score, recall = scores.balanced_accuracy, scores.recall
-    headline = f"The model names the right class {percent(score)} of the time"
+    headline = f"The model's best guess is right {percent(score)} of the time"
     reasons = [
         f"{basis} The score is the average over {_classes(len(recall))}; "
-        f"guessing would give {1 / len(scores.classes):.0%}."
+        f"chance would give {1 / len(scores.classes):.0%}."
     ]
     steps = []
     weakest = min(recall, key=recall.__getitem__)
@@ -147,7 +147,8 @@ def _verdict(scores: Scores, basis: str, next_step: str, proven: bool) -> Verdic
             steps.append(f"Check the labels of {weakest} and {rival}, and train on more of both.")
     familiar = scores.unknown_share <= MOST_UNKNOWN
     if not familiar:
-        reasons.append(f"In use, it would call {percent(scores.unknown_share)} of frames unknown.")
+        headline += f", but it calls {scores.unknown_share:.0%} of frames unknown"
+        reasons.append("A frame is unknown when it is unlike those that the model learned from.")
         steps.append("Train on all the speeds and loads that the model will meet.")
     if score < USABLE:
         steps.insert(0, "Do not base repairs on this model yet.")
@@ -180,11 +181,13 @@ def _features(model: Model) -> list[Block]:
     importance = model.about.get("importance")
     shares = importance.items() if isinstance(importance, dict) else ()
     words = feature_words(model)
-    rows = [
+    rows: list[tuple[object, ...]] = [
         (*words[name], share)
         for name, share in shares
         if name in words and isinstance(share, float) and 0 < share <= 1
     ]
     columns = [Column("Measurement", "words"), Column("Channel"), Column("Weight", "share")]
+    if len(model.signal.channel_names) == 1:
+        columns, rows = columns[::2], [row[::2] for row in rows]
     shown = range(min(len(rows), _FEATURES_SHOWN))
     return [Table("Features that decided", columns, rows, shown)] if rows else []

@@ -20,6 +20,15 @@ class Key:
 
 
 @dataclass(frozen=True)
+class ColourScale:
+    """A heat map's colours at places from 0 to 1, and in words what its two ends mean."""
+
+    stops: Sequence[tuple[float, str]]
+    low: str
+    high: str
+
+
+@dataclass(frozen=True)
 class Chart:
     """A plotly figure as JSON. Charts that name the same `axis` zoom together."""
 
@@ -27,7 +36,7 @@ class Chart:
     data: Sequence[Mapping[str, Any]]
     layout: Mapping[str, Any]
     height_px: int
-    legend: Sequence[Key] = ()
+    legend: Sequence[Key | ColourScale] = ()
     axis: str = ""
     aside: str = ""
 

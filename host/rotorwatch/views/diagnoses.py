@@ -12,7 +12,7 @@ from rotorwatch.errors import InputError
 from rotorwatch.files import StrPath
 from rotorwatch.models import Model, load_model
 from rotorwatch.recordings import is_simulated
-from rotorwatch.views.charts import axis, column_edges, layout, line, packed
+from rotorwatch.views.charts import LEFT_PX, axis, column_edges, heat_map, layout, line, row_axis
 from rotorwatch.views.content import (
     Block,
     Chart,
@@ -27,7 +27,6 @@ from rotorwatch.views.content import (
 )
 from rotorwatch.views.page import write_page
 from rotorwatch.views.palette import INK, SIGNAL
-from rotorwatch.views.plotting import plot_text
 from rotorwatch.views.wording import (
     CHECK_SENSOR,
     MOST_DRAWN,
@@ -129,10 +128,11 @@ def _verdict(labels: Counter[str], files: Sequence[Frames]) -> Verdict:
     findings = [_commonest(file) for file in files]
     tally = Counter(label for label, _ in findings)
     if len(tally) > 1:
-        headline = listed([f"{n:,} {label}" for label, n in tally.most_common()], 3)
+        found = listed([f"{label} for {n:,}" for label, n in tally.most_common()])
+        reasons = [f"Of {len(files):,} recordings, the commonest label is {found}.", *reasons]
+        headline = f"{len(files):,} recordings get {len(tally)} different diagnoses"
         steps = ["Find each recording in the table below.", confirm]
-        status = counted(len(files), "recording")
-        return Verdict("neutral", status, f"The recordings differ: {headline}", reasons, steps)
+        return Verdict("neutral", "Several findings", headline, reasons, steps)
     (label,) = tally
     if label == SENSOR_FAULT:
         return Verdict(
@@ -177,26 +177,12 @@ def _charts(frames: Frames, step_s: float, shared_axis: str) -> list[Block]:
     edges = column_edges(len(frames))
     # A column of many frames is as dark as the label's share, and a single frame still shows.
     shares = [np.add.reduceat(given == n, edges[:-1]) / np.diff(edges) for n in numbers.values()]
-    bars = {
-        "type": "heatmap",
-        "x": packed(edges * step_s, "f8"),
-        "z": packed(np.where(shares, shares, np.nan)),
-        "zmin": 0,
-        "zmax": 1,
-        "colorscale": [[0, "#b3cae6"], [1, SIGNAL]],
-        "showscale": False,
-        "ygap": 8,
-        "hoverinfo": "skip",
-    }
+    stops = [(0, "#b3cae6"), (1, SIGNAL)]
+    bars = heat_map(edges * step_s, np.where(shares, shares, np.nan), stops, 0, 1)
+    bars |= {"ygap": 8, "hoverinfo": "skip"}
     ticks = [s if len(s) <= _TICK_LETTERS else f"{s[: _TICK_LETTERS - 1]}…" for s in labels]
     x = axis("Time (s)", range=[0, len(frames) * step_s])
-    y = axis(
-        "",
-        tickvals=list(numbers.values()),
-        ticktext=[plot_text(tick) for tick in ticks],
-        ticklabelstandoff=6,
-        range=[len(labels) - 0.5, -0.5],
-    )
+    y = row_axis(ticks)
     misfits = np.array([frame.strangeness for frame in frames], float)
     times = (np.arange(len(frames)) + 0.5) * step_s
     data = [
@@ -204,9 +190,9 @@ def _charts(frames: Frames, step_s: float, shared_axis: str) -> list[Block]:
         line(times, misfits, width=1.4)
         | {"mode": "lines+markers" if len(frames) < 60 else "lines"},
     ]
-    layouts = layout(x, y), layout(x, axis("Misfit (times the limit)", rangemode="tozero"))
+    layouts = layout(x, y), layout(x, axis("Misfit / limit", rangemode="tozero"))
     for each in layouts:  # one margin, so that the two time axes line up
-        each["margin"]["l"] = max(62, 12 + 7 * max(map(len, ticks)))
+        each["margin"]["l"] = max(LEFT_PX, 8 + 7 * max(map(len, ticks)))
     return [
         Chart("Label", [bars], layouts[0], 56 + 28 * len(labels), axis=shared_axis),
         Chart("Misfit", data, layouts[1], 220, [Key("limit", INK, "dash")], shared_axis),

@@ -36,7 +36,7 @@ _WORDS = {
     "cage_line": "Impacts at the cage's rate",
 }
 _BAND_WORDS = {"band": "Share of the energy", "profile": "Level of the spectrum"}
-_NAME = re.compile(r"ch(\d+)\.(?:log_|signal_|imf(\d)_)?(\w+?)(?:_\d+)?$")
+_NAME = re.compile(r"^(?:log_|signal_|imf(\d)_)?(\w+?)(?:_\d+)?$")
 
 
 def feature_words(model: Model) -> dict[str, tuple[str, str]]:
@@ -48,13 +48,15 @@ def feature_words(model: Model) -> dict[str, tuple[str, str]]:
     else:
         bands = dict.fromkeys(EemdFeatureSet.from_section(sections[Section.HOST_FEATURES]).names)
     told = {}
-    for name, band in bands.items():
-        ((channel, imf, measure),) = _NAME.findall(name)
-        words = (
-            f"{_BAND_WORDS[measure]} from {band[0]:,.0f} to {band[1]:,.0f} Hz"
-            if band
-            else _WORDS[measure]
-        )
-        mode = f", in EEMD mode {imf}" if imf else ""
-        told[name] = words + mode, signal.channel_names[int(channel) - 1]
+    for name, band_hz in bands.items():
+        channel, _, own = name.removeprefix("ch").partition(".")
+        told[name] = name_in_words(own, band_hz), signal.channel_names[int(channel) - 1]
     return told
+
+
+def name_in_words(name: str, band_hz: tuple[float, float] | None) -> str:
+    """What a feature such as "log_kurtosis" measures. One of a band needs that band's edges."""
+    ((imf, measure),) = _NAME.findall(name)
+    if band_hz:
+        return f"{_BAND_WORDS[measure]} from {band_hz[0]:,.0f} to {band_hz[1]:,.0f} Hz"
+    return _WORDS[measure] + (f", in EEMD mode {imf}" if imf else "")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rotorwatch.bindings.health import FAULTS
 from rotorwatch.files import StrPath
 from rotorwatch.health.run import HealthRun, Snapshot
 from rotorwatch.recordings import is_simulated
@@ -22,6 +23,7 @@ from rotorwatch.views.content import (
     Verdict,
 )
 from rotorwatch.views.page import write_page
+from rotorwatch.views.snapshot_times import with_times
 from rotorwatch.views.trend_charts import Timeline
 from rotorwatch.views.wording import (
     CHECK_SENSOR,
@@ -51,6 +53,7 @@ _HARMS = {
 
 def write_health_report(path: StrPath, run: HealthRun, folder: StrPath | None = None) -> None:
     """Write the page for a run of snapshots. `folder` is where they came from, if from files."""
+    run = with_times(run)
     names = run.signal.channel_names
     worst = names.index(run.worst_channel)
     timeline = Timeline.of(run)
@@ -67,12 +70,19 @@ def write_health_report(path: StrPath, run: HealthRun, folder: StrPath | None = 
             Section(
                 "The trend",
                 f"The index says how far channel {names[worst]} is from its baseline. Over the "
-                "limit the machine has changed. An alarm takes a lasting sign of harm.",
+                "limit the machine has changed. An alarm takes a lasting sign of harm: bearing "
+                "impacts, or a level over its limit, which is lower while a band stands out.",
                 _trends(run, timeline, worst),
             ),
             Section(
+                "The bearing",
+                "A damaged part is struck at a rate of its own, which shows as a line in the "
+                "envelope spectrum. That is often the earliest sign.",
+                _bearing(run, timeline),
+            ),
+            Section(
                 "Where in the spectrum it changed",
-                "Red bands are louder than in the baseline, and blue ones quieter. Bearing damage "
+                "Warm bands are louder than in the baseline, and blue ones quieter. Bearing damage "
                 "tends to start in the higher bands and spread.",
                 _waterfall(run, timeline, worst),
             ),
@@ -102,7 +112,7 @@ def write_health_report(path: StrPath, run: HealthRun, folder: StrPath | None = 
 
 
 def _name(snapshot: Snapshot) -> str:
-    return f"{snapshot.started:%Y-%m-%d %H:%M}" if snapshot.started else short_name(snapshot.file)
+    return f"{snapshot.started:%d %b %Y, %H:%M}" if snapshot.started else short_name(snapshot.file)
 
 
 def _when(snapshot: Snapshot) -> str:
@@ -163,7 +173,7 @@ def _verdict(run: HealthRun, rise: float | None) -> Verdict:
 
 
 def _alarm_verdict(run: HealthRun, first: Snapshot, rise: float | None) -> Verdict:
-    harms = listed([_HARMS[harm] for harm in first.health.cause or first.health.harm])
+    harms = listed([_HARMS[harm] for harm in first.health.cause] or ["harm showed"])
     reasons = [f"The alarm came at {_when(first)}, when {harms} on channel {run.worst_channel}."]
     last = _last_running(run) or first
     if last is not first and rise:
@@ -199,7 +209,10 @@ def _readings(run: HealthRun, channel: int) -> list[Reading]:
     readings = [Reading("Last state", last.health.state, "alarm still latched" * latched)]
     if run.first_alarm is not None:
         first = run.snapshots[run.first_alarm]
-        readings.insert(0, Reading("First alarm", f"snapshot {first.index}", _name(first)))
+        value, remark = f"snapshot {first.index}", _name(first)
+        if first.started:
+            value, remark = f"{first.started:%d %b, %H:%M}", value
+        readings.insert(0, Reading("First alarm", value, remark))
     if running := _last_running(run):
         trends, at = run.trends, (running.index, channel)
         for name, value, limit, unit in (
@@ -240,6 +253,16 @@ def _trends(run: HealthRun, timeline: Timeline, channel: int) -> list[Block]:
         timeline.trend(title, y_title, values[:, channel], limits[:, channel], states=number == 0)
         for number, (title, y_title, values, limits) in enumerate(measured)
     ]
+
+
+def _bearing(run: HealthRun, timeline: Timeline) -> list[Block]:
+    if not (run.machine.rpm and run.machine.orders):
+        return []
+    heights_db = np.array([s.health.fault_db for s in run.snapshots], np.uint8)
+    chart = timeline.bearing_lines(heights_db, list(FAULTS.values()))
+    if len(run.signal.channel_names) == 1:
+        return [chart]
+    return [replace(chart, aside="One channel is listened to at a time, which leaves stripes.")]
 
 
 def _waterfall(run: HealthRun, timeline: Timeline, channel: int) -> list[Block]:

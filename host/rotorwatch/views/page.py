@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from datetime import date
 
 from rotorwatch.files import StrPath, write_bytes
@@ -10,6 +11,8 @@ from rotorwatch.views.content import Chart, Report, Section
 from rotorwatch.views.markup import Html, tag
 from rotorwatch.views.plotting import STATIC, plotly_script
 
+#: Commands and options, which are set in the type of a terminal.
+_TYPED = re.compile(r"(rotorwatch [a-z]+|(?<= )--?[a-z]+)")
 _SIMULATED = "The input is simulated: this page says nothing about a real machine."
 
 
@@ -65,7 +68,7 @@ def _verdict(report: Report) -> Html:
         tag("span", report.subject),
     )
     reasons = tag("div", (tag("p", reason) for reason in verdict.reasons))
-    steps = tag("h2", "What to do next"), tag("ol", (tag("li", step) for step in verdict.steps))
+    steps = tag("h2", "What to do next"), tag("ol", map(_step, verdict.steps))
     readings = [
         tag("div", tag("dt", r.name), tag("dd", tag("b", r.value), tag("small", r.remark)))
         for r in report.readings
@@ -81,6 +84,11 @@ def _verdict(report: Report) -> Html:
         tag("div", keep_in_mind, class_="cautions") if cautions else None,
         class_=f"card verdict {verdict.tone}",
     )
+
+
+def _step(text: str) -> Html:
+    parts = enumerate(_TYPED.split(text))
+    return tag("li", (tag("code", part) if number % 2 else part for number, part in parts))
 
 
 def _section(section: Section) -> Html:

@@ -1,19 +1,24 @@
 """What any page needs in order to draw with plotly.js."""
 
 import html
-from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rotorwatch.errors import RotorwatchError
+
 STATIC = Path(__file__).with_name("static")
 
 
 def plotly_script() -> Path:
-    """plotly.js, as the installed package has it."""
-    return Path(str(files("plotly") / "package_data" / "plotly.min.js"))
+    """plotly.js, as the installed package has it. The package is not imported, which is slow."""
+    package = find_spec("plotly")
+    if package is None or package.origin is None:
+        raise RotorwatchError("charts need plotly, which is missing: pip install plotly")
+    return Path(package.origin).with_name("package_data") / "plotly.min.js"
 
 
 def plot_text(text: str) -> str:

@@ -19,6 +19,10 @@ _FILLED = 0.8
 #: More harmonics than this crowd a phone's screen.
 _MOST_HARMONICS = 8
 _GRADE_COLOURS = {"clear": BAD, "weak": CAUTION}
+_SIDEBANDS = {
+    "inner-race": "Peaks between these lines are usual: sidebands, spaced by the shaft's speed.",
+    "ball": "Peaks between these lines are usual: sidebands, spaced by the cage's speed.",
+}
 
 
 def waveform_chart(
@@ -77,4 +81,5 @@ def envelope_chart(envelope: Envelope, due_hz: Mapping[str, float]) -> Chart:
         "Depth of modulation (%)",
         marks=marks,
     )
-    return replace(chart, legend=legend, height_px=290)
+    aside = _SIDEBANDS.get(suspect.fault, "") if suspect else ""
+    return replace(chart, legend=legend, height_px=290, aside=aside)

@@ -8,8 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rotorwatch.health.run import HealthRun, Snapshot
-from rotorwatch.views.charts import Json, Mark, axis, column_edges, layout, line, packed
-from rotorwatch.views.content import Chart, Key
+from rotorwatch.views.charts import (
+    Json,
+    Mark,
+    axis,
+    column_edges,
+    heat_map,
+    layout,
+    line,
+    packed,
+    row_axis,
+)
+from rotorwatch.views.content import Chart, ColourScale, Key
 from rotorwatch.views.palette import BAD, INK, SIGNAL, STATE_COLOURS
 
 _STATES = list(STATE_COLOURS)
@@ -18,10 +28,19 @@ _AXIS = "snapshots"
 _WIDEST_LINEAR = 8
 #: The waterfall's colours are full at this change. A band that moves 3 dB just shows.
 _FULL_DB = 20
-_WATERFALL_COLOURS = [
-    *([0, "#1f5fa8"], [0.46, "#f6f7f9"], [0.54, "#f6f7f9"]),
-    *([0.66, "#f6cf7d"], [0.83, "#dd5a38"], [1, "#7d1424"]),
-]
+#: The lines of the failing IMS bearing reach about this far over the noise.
+_FULL_LINE_DB = 30
+_UNCHANGED, _AMBER, _RED, _WINE = "#f3f5f8", "#f6cf7d", "#dd5a38", "#7d1424"
+_LINE_SCALE = ColourScale(
+    [(0, _UNCHANGED), (0.25, _UNCHANGED), (0.4, _AMBER), (0.7, _RED), (1, _WINE)],
+    "none",
+    f"{_FULL_LINE_DB} dB",
+)
+_CHANGE_SCALE = ColourScale(
+    [(0, SIGNAL), (0.46, _UNCHANGED), (0.54, _UNCHANGED), (0.66, _AMBER), (0.83, _RED), (1, _WINE)],
+    f"\N{MINUS SIGN}{_FULL_DB} dB",
+    f"+{_FULL_DB} dB",
+)
 
 
 @dataclass(frozen=True)
@@ -57,40 +76,27 @@ class Timeline:
         frame["yaxis2"] = {"domain": [0.935, 1], "visible": False, "fixedrange": True}
         return Chart(title, [*data, self.strip], frame, 290, [*self.legend, legend[1]], _AXIS)
 
+    def bearing_lines(self, heights_db: NDArray[Any], faults: Sequence[str]) -> Chart:
+        """A row for each part. Where snapshots share a column, it shows the tallest line."""
+        edges = column_edges(len(heights_db))
+        tallest = np.maximum.reduceat(heights_db, edges[:-1]).T
+        heat = heat_map(edges - 0.5, tallest, _LINE_SCALE.stops, 0, _FULL_LINE_DB)
+        heat |= {"ygap": 4, "hovertemplate": "%{z} dB<extra></extra>"}
+        y = row_axis([fault.replace("-", " ") for fault in faults])
+        title = "Height of each part's line over the noise"
+        return Chart(title, [heat], layout(self.x, y, self.marks()), 170, [_LINE_SCALE], _AXIS)
+
     def waterfall(self, change_db: NDArray[Any], edges_hz: NDArray[Any]) -> Chart:
         """Where snapshots share a column, it shows each band's largest change."""
         edges = column_edges(len(change_db))
         rises, falls = (f.reduceat(change_db, edges[:-1]) for f in (np.fmax, np.fmin))
-        heat = {
-            "type": "heatmap",
-            "x": packed(edges - 0.5),
-            "y": packed(edges_hz),
-            "z": packed(np.where(rises >= -falls, rises, falls).T),
-            "zmin": -_FULL_DB,
-            "zmax": _FULL_DB,
-            "colorscale": _WATERFALL_COLOURS,
-            "colorbar": {
-                "orientation": "h",
-                "y": 1,
-                "yanchor": "bottom",
-                "x": 1,
-                "xanchor": "right",
-                "len": 240,
-                "lenmode": "pixels",
-                "thickness": 8,
-                "outlinewidth": 0,
-                "tickvals": [-_FULL_DB, 0, _FULL_DB],
-                "ticksuffix": " dB",
-                "tickformat": "+d",
-                "ypad": 4,
-                "xpad": 18,
-            },
-            "hoverongaps": False,
-            "hovertemplate": "%{z:+.1f} dB near %{y:,.0f} Hz<extra></extra>",
-        }
-        y = axis("Frequency (Hz)", showgrid=False)
-        frame = layout(self.x, y, self.marks())
-        return Chart("Each band against its baseline", [heat], frame, 340, axis=_AXIS)
+        largest = np.where(rises >= -falls, rises, falls).T
+        heat = heat_map(edges - 0.5, largest, _CHANGE_SCALE.stops, -_FULL_DB, _FULL_DB)
+        hover = "%{z:+.1f} dB near %{y:,.0f} Hz<extra></extra>"
+        heat |= {"y": packed(edges_hz), "hovertemplate": hover}
+        frame = layout(self.x, axis("Frequency (Hz)", showgrid=False), self.marks())
+        frame["hovermode"] = "closest"
+        return Chart("Each band against its baseline", [heat], frame, 300, [_CHANGE_SCALE], _AXIS)
 
 
 def _x_axis(snapshots: Sequence[Snapshot]) -> Json:
@@ -112,17 +118,8 @@ def _state_strip(ranks: NDArray[Any]) -> Json:
     edges = column_edges(len(ranks))
     worst = np.maximum.reduceat(ranks, edges[:-1])
     top = len(_STATES) - 1
-    return {
-        "type": "heatmap",
-        "yaxis": "y2",
-        "x": packed(edges - 0.5),
-        "z": packed([worst], "u1"),
-        "zmin": 0,
-        "zmax": top,
-        "colorscale": [[rank / top, STATE_COLOURS[state]] for rank, state in enumerate(_STATES)],
-        "showscale": False,
-        "hoverinfo": "skip",
-    }
+    stops = [(rank / top, STATE_COLOURS[state]) for rank, state in enumerate(_STATES)]
+    return heat_map(edges - 0.5, [worst], stops, 0, top) | {"yaxis": "y2", "hoverinfo": "skip"}
 
 
 def _scale(values: NDArray[Any]) -> Json:

@@ -1,0 +1,378 @@
+"""What reports say and hold. test_reports_in_browser.py has how they show."""
+
+import base64
+import csv
+import io
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from datetime import datetime, timedelta
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import rotorwatch
+from rotorwatch.diagnosis.frames import FrameDiagnosis
+from rotorwatch.diagnosis.recipe import TrainOptions
+from rotorwatch.diagnosis.scores import Scores
+from rotorwatch.diagnosis.training import train
+from rotorwatch.features import catalogue
+from rotorwatch.health import assess_health
+from rotorwatch.models import load_model
+from rotorwatch.physics import machine_from
+from rotorwatch.recordings import Channel, Recording, is_simulated, write_recording
+from rotorwatch.simulation import SimulatedMachine, run_to_failure
+from rotorwatch.views.feature_words import name_in_words
+from rotorwatch.views.plotting import keep_peaks, plotly_script
+from rotorwatch.views.snapshot_times import with_times
+from rotorwatch.views.wording import figure, percent
+
+MACHINE = machine_from(rpm=1800, bearing="6205", iso_class="medium-rigid", teeth=23)
+OUTER_RACE_HZ = 3.585 * 30  # the 6205's published order, at 1800 rpm
+
+
+class Page(HTMLParser):
+    """A report's words, its charts by title, and its CSV files by name."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.text, self.charts, self.tables = "", {}, {}
+        self._tag = self._chart = None
+        own = path.read_bytes().partition(b"<script>")[0]
+        self.own_bytes = len(own)
+        self.feed(own.decode())
+
+    def handle_starttag(self, tag, attrs):
+        self._tag, attributes = tag, dict(attrs)
+        self._chart = attributes.get("aria-label", self._chart)
+        if name := attributes.get("download"):
+            data = base64.b64decode(attributes["href"].partition(",")[2]).decode("utf-8-sig")
+            self.tables[name] = list(csv.DictReader(io.StringIO(data)))
+
+    def handle_endtag(self, tag):
+        self._tag = None
+
+    def handle_data(self, data):
+        if self._tag == "script":
+            self.charts.setdefault(self._chart, json.loads(data))
+        elif self._tag == "h1":
+            self.headline = data
+        elif self._tag != "style":
+            self.text += data
+
+    def chart(self, title_start):
+        return next(c for title, c in self.charts.items() if title.startswith(title_start))
+
+    def marks(self, title_start):
+        return {a["text"]: a["x"] for a in self.chart(title_start)["layout"]["annotations"]}
+
+
+def values(packed):
+    flat = np.frombuffer(base64.b64decode(packed["bdata"]), packed["dtype"])
+    return flat.reshape([int(n) for n in packed["shape"].split(",")])
+
+
+@pytest.fixture
+def page(tmp_path):
+    """page(writer, ...) writes a report and reads it back."""
+
+    def write(writer, *arguments):
+        writer(tmp_path / "report.html", *arguments)
+        return Page(tmp_path / "report.html")
+
+    return write
+
+
+@pytest.fixture(scope="module")
+def failing_run():
+    life = run_to_failure(SimulatedMachine(), "outer-race", snapshots=80, onset=45, seconds=0.5)
+    return assess_health(life, 30, machine=MACHINE)
+
+
+def analysis_page(page, machine=MACHINE, **simulated):
+    analysis = rotorwatch.analyze(SimulatedMachine(**simulated).record(2), machine)
+    return page(rotorwatch.write_analysis_report, analysis)
+
+
+def rows_of(run, rows):
+    """A run made of these snapshots of another."""
+    curves = {k: v[rows] for k, v in vars(run.trends).items() if k != "band_edges_hz"}
+    snapshots = tuple(replace(run.snapshots[row], index=n) for n, row in enumerate(rows))
+    return replace(run, snapshots=snapshots, trends=replace(run.trends, **curves))
+
+
+@given(st.lists(st.floats(-1e6, 1e6) | st.just(np.nan), min_size=1, max_size=90), st.integers(1, 9))
+def test_thinning_keeps_both_ends_and_the_extremes(numbers, buckets):
+    x = np.array(numbers)
+    kept = keep_peaks(x, buckets)
+    assert (kept[0], kept[-1]) == (0, len(x) - 1)
+    assert len(kept) <= 2 * buckets + 2
+    assert (np.diff(kept) > 0).all()
+    for extreme in (np.fmin, np.fmax):
+        np.testing.assert_equal(extreme.reduce(x[kept]), extreme.reduce(x))
+
+
+def test_numbers_are_not_rounded_into_a_claim():
+    assert [percent(p) for p in (1, 0.99999, 0.00001, 0)] == ["100%", "99.9%", "0.1%", "0%"]
+    assert [figure(v) for v in (12345.6, 0.012345, 1.5, 0)] == ["12,346", "0.0123", "1.50", "0"]
+
+
+def test_a_fault_is_named_and_its_lines_are_marked_where_they_belong(page):
+    report = analysis_page(page, condition="outer-race")
+    assert report.headline == "The bearing is damaged at the outer race"
+    assert "Plan to replace the bearing" in report.text
+    envelope = report.chart("Envelope")["data"][0]
+    tallest_hz = values(envelope["x"])[values(envelope["y"]).argmax()]
+    assert tallest_hz == pytest.approx(OUTER_RACE_HZ, rel=0.02)
+    assert report.marks("Envelope")["outer race"] == pytest.approx(OUTER_RACE_HZ, rel=0.02)
+    assert report.marks("Envelope")["inner race"] == pytest.approx(5.415 * 30, rel=0.01)
+    assert report.marks("All frequencies")["1x mesh"] == pytest.approx(23 * 30, rel=0.01)
+    assert report.marks("Near the shaft")["2\N{MULTIPLICATION SIGN}"] == pytest.approx(60, rel=0.01)
+    for chart in report.charts.values():
+        for name in ("xaxis", "yaxis"):
+            assert chart["layout"][name]["title"]["text"].endswith(("(Hz)", "(s)", "(g)", "(%)"))
+
+
+@pytest.mark.parametrize(
+    ("machine", "simulated", "headline"),
+    [
+        (MACHINE, {}, "No sign of a bearing fault"),
+        (None, {}, "The bearing was not assessed"),
+        (MACHINE, {"rpm": 0}, "The machine appears to be stopped"),
+        (MACHINE, {"level": 30}, "The vibration is high enough to do damage"),
+    ],
+)
+def test_the_headline_of_an_analysis_tells_what_matters_most(page, machine, simulated, headline):
+    assert analysis_page(page, machine, **simulated).headline == headline
+
+
+def test_a_dead_sensor_is_not_reported_as_a_sound_machine(page):
+    dead = Recording(np.ones((1, 4000), np.float32), 4000, (Channel("x", "g"),), "pump.csv")
+    report = page(rotorwatch.write_analysis_report, rotorwatch.analyze(dead, MACHINE))
+    assert report.headline == "The sensor gives no signal"
+    assert "Simulated" not in report.text
+
+
+def test_a_simulated_signal_stays_marked_through_its_files(tmp_path):
+    recording = SimulatedMachine().record(0.1)
+    write_recording(tmp_path / "first.csv", recording)
+    write_recording(tmp_path / "copy.csv", rotorwatch.read(tmp_path / "first.csv"))
+    write_recording(tmp_path / "simulated fault.csv", replace(recording, source="rig 2"))
+    assert is_simulated(tmp_path / "copy.csv")
+    assert not is_simulated(tmp_path / "simulated fault.csv")
+
+
+def test_a_health_page_shows_the_alarm_and_what_led_to_it(page, failing_run):
+    report = page(rotorwatch.write_health_report, failing_run)
+    assert report.headline == "The bearing is damaged at the outer race"
+    assert "Simulated" in report.text
+    assert 45 <= report.marks("Health index")["first alarm"] == failing_run.first_alarm
+    limit, level = (values(trace["y"]) for trace in report.chart("Vibration level")["data"])
+    assert np.isnan(limit[:30]).all()
+    assert level[35] < limit[35] < level[-1]
+    told = float(report.text.partition("the level was ")[2].split()[0])
+    assert told == pytest.approx(level[-1] / level[:30].mean(), rel=0.05)
+    assert values(report.chart("Height of each")["data"][0]["z"])[:, -1].argmax() == 0
+    assert len(report.tables["every-snapshot.csv"]) == 80
+
+
+@pytest.mark.parametrize(
+    ("rows", "state", "headline"),
+    [
+        (30, "learning", "The baseline is learned"),
+        (40, "ok", "The machine runs as it did in the baseline"),
+        (40, "changed", "The machine has changed, with no lasting sign of harm"),
+        (40, "stopped", "No alarm; the machine is stopped"),
+        (40, "sensor-fault", "The last snapshot has no usable signal"),
+    ],
+)
+def test_with_no_alarm_the_last_state_is_the_headline(page, failing_run, rows, state, headline):
+    run = rows_of(failing_run, range(rows))
+    *earlier, last = run.snapshots
+    last = replace(last, health=replace(last.health, state=state))
+    report = page(rotorwatch.write_health_report, replace(run, snapshots=(*earlier, last)))
+    assert report.headline == headline
+
+
+def test_one_bad_snapshot_in_50_000_shows_on_a_small_page(page, failing_run):
+    rows = np.resize(np.arange(32, 42), 50_000)
+    rows[31_234] = 79
+    report = page(rotorwatch.write_health_report, rows_of(failing_run, rows))
+    assert report.own_bytes < 1e6
+    level = report.chart("Vibration level")["data"][1]
+    assert values(level["x"])[values(level["y"]).argmax()] == 31_234
+    strip = values(report.chart("Health index")["data"][2]["z"])[0]
+    assert np.count_nonzero(strip == strip.max()) == 1
+    waterfall = values(report.chart("Each band")["data"][0]["z"])
+    assert waterfall.max() == failing_run.trends.band_change_db[79].max()
+    assert "health --csv" in report.text
+
+
+@pytest.mark.parametrize(
+    ("style", "dated"),
+    [
+        ("%Y.%m.%d.%H.%M.%S", True),
+        ("pump_%Y%m%dT%H%M.csv", True),
+        ("%d-%m-%Y %H.%M.csv", False),
+        ("%Y-%m-%d %I.%M PM.csv", False),
+    ],
+)
+def test_times_are_taken_from_names_that_cannot_be_misread(failing_run, style, dated):
+    times = [datetime(2025, 3, 4, 13) + timedelta(minutes=n) for n in range(80)]
+    named = (replace(s, file=f"{times[s.index]:{style}}") for s in failing_run.snapshots)
+    run = with_times(replace(failing_run, snapshots=tuple(named)))
+    assert [s.started for s in run.snapshots] == (times if dated else [None] * 80)
+
+
+@pytest.mark.parametrize(
+    ("confusion", "unknown", "status", "words"),
+    [
+        ([[100, 0], [1, 99]], 0, "Reliable on this data", "right 99.5% of the time"),
+        ([[100, 0], [30, 70]], 0, "Use with care", "right 85.0% of the time"),
+        ([[100, 0], [0, 100]], 60, "Use with care", "calls 60% of frames unknown"),
+        ([[900, 0], [80, 20]], 0, "Not reliable", "right 60.0% of the time"),
+    ],
+)
+def test_a_score_is_not_flattered(
+    page, model_file, simulated_data, confusion, unknown, status, words
+):
+    scores = Scores(("a", "b"), ("a", "b"), np.array(confusion), np.full(2, unknown))
+    report = page(rotorwatch.write_evaluation_report, scores, model_file, simulated_data)
+    assert status in report.text
+    assert words in report.headline
+    row = report.tables["confusion-matrix-in-frames.csv"][1]
+    assert [int(row["closest a"]), int(row["closest b"])] == confusion[1]
+
+
+def test_a_split_in_time_is_not_called_reliable(page, simulated_data, tmp_path):
+    manifest = tmp_path / "once.csv"
+    rows = (f"{simulated_data / name / '0.csv'},{name}\n" for name in ("healthy", "outer-race"))
+    manifest.write_text("path,label\n" + "".join(rows))
+    training = train(manifest, options=TrainOptions("klid", frame=512))
+    report = page(rotorwatch.write_training_report, training, manifest)
+    assert "Reliable" not in report.text
+    assert "flatters the score" in report.text
+    assert "Simulated" in report.text
+
+
+def test_bands_are_told_in_hertz(page, model_file, simulated_data):
+    model = load_model(model_file)
+    name = next(name for name in model.about["features"] if "_band_" in name)
+    band = int(name.rpartition("_")[2])
+    scores = Scores(("a",), ("a",), np.ones((1, 1), int), np.zeros(1, int))
+    model = replace(model, about={"importance": {name: 1.0, "edited by hand": "x"}})
+    report = page(rotorwatch.write_evaluation_report, scores, model, simulated_data)
+    (row,) = report.tables["features-that-decided.csv"]
+    # 32 bands share 6 kHz.
+    assert row["Measurement"].endswith(f"from {(band - 1) * 187.5:,.0f} to {band * 187.5:,.0f} Hz")
+    assert row["Channel"] == "xy"[int(name[2]) - 1]
+
+
+def test_every_feature_has_words():
+    for name in catalogue._IDS:
+        words = name_in_words(name, (0, 1) if name[-1].isdigit() else None)
+        assert "_" not in words
+    assert name_in_words("imf2_rms", None) == "Overall level (RMS), in EEMD mode 2"
+
+
+@pytest.mark.parametrize(
+    ("files", "headline"),
+    [
+        ([["healthy"] * 9 + ["unknown"]], "The diagnosis is healthy"),
+        ([["healthy"] * 6 + ["ball"] * 4], "The frames disagree; the commonest label is healthy"),
+        ([["unknown"]], "This is unlike anything that the model knows"),
+        ([["sensor-fault"] * 3], "Most frames have no signal"),
+        ([["healthy"] * 99, ["ball"]], "2 recordings get 2 different diagnoses"),
+    ],
+)
+def test_the_headline_of_a_diagnosis_hides_no_doubt(page, model_file, files, headline):
+    frames = [
+        FrameDiagnosis(f"{number}/take.csv", frame, label, None, None)
+        for number, labels in enumerate(files)
+        for frame, label in enumerate(labels)
+    ]
+    assert page(rotorwatch.write_diagnosis_report, frames, model_file).headline == headline
+
+
+def test_labels_are_drawn_at_their_time(page, model_file):
+    labels = ["healthy"] * 30 + ["outer-race"] * 10
+    frames = [FrameDiagnosis("a.csv", n, label, label, 0.5) for n, label in enumerate(labels)]
+    bars = page(rotorwatch.write_diagnosis_report, frames, model_file, 600).chart("Label")
+    assert bars["layout"]["yaxis"]["ticktext"] == ["healthy", "outer-race"]
+    first = np.flatnonzero(values(bars["data"][0]["z"])[1] == 1)[0]
+    assert values(bars["data"][0]["x"])[first] == pytest.approx(30 * 600 / 12_000)
+
+
+def test_a_long_recording_keeps_its_one_spike_and_its_tone(cli, tmp_path):
+    samples = 0.5 * np.sin(2 * np.pi * 125 * np.arange(3_000_000) / 8000).astype(np.float32)
+    samples[2_345_678] = 9
+    np.save(tmp_path / "long.npy", samples)
+    cli("info", tmp_path / "long.npy", "--rate", 8000, "--report", tmp_path / "long.html")
+    report = Page(tmp_path / "long.html")
+    assert report.own_bytes < 300_000
+    for title, x, y in (("Waveform", 2_345_678 / 8000, 9), ("Spectrum", 125, 0.5)):
+        trace = report.chart(title)["data"][0]
+        top = values(trace["y"]).argmax()
+        assert values(trace["x"])[top] == pytest.approx(x)
+        assert values(trace["y"])[top] == pytest.approx(y, rel=0.01)
+
+
+def test_without_a_rate_no_axis_claims_seconds_or_hertz(cli, tmp_path):
+    np.save(tmp_path / "bare.npy", np.random.default_rng(0).normal(size=500))
+    cli("info", tmp_path / "bare.npy", "--report", tmp_path / "bare.html")
+    charts = Page(tmp_path / "bare.html").charts.values()
+    titles = [chart["layout"]["xaxis"]["title"]["text"] for chart in charts]
+    assert titles == ["Sample", "Frequency (cycles a sample)"]
+
+
+@pytest.mark.parametrize("command", ["info", "analyze"])
+def test_a_name_stays_text_in_a_spreadsheet(cli, tmp_path, command):
+    recording = SimulatedMachine().record(0.2)
+    np.savetxt(tmp_path / "a.csv", recording.samples.T, header="=drive+end", comments="")
+    outputs = ("--csv", tmp_path / "out.csv", "--report", tmp_path / "out.html")
+    assert cli(command, tmp_path / "a.csv", "--rate", 12_000, *outputs).status == 0
+    with (tmp_path / "out.csv").open(newline="") as file:
+        (row,) = csv.DictReader(file)
+    assert "'=drive+end" in row.values()
+    assert float(row["RMS"]) == pytest.approx(recording.samples.std(), rel=1e-4)
+    assert Page(tmp_path / "out.html").tables["channels.csv"] == [row]
+
+
+def test_the_csv_of_diagnose_has_the_frames_that_it_prints(
+    cli, model_file, simulated_data, tmp_path
+):
+    files = sorted((simulated_data / "healthy").iterdir())
+    lines = cli("diagnose", model_file, *files, "--json", "--csv", tmp_path / "f.csv").json_lines()
+    with (tmp_path / "f.csv").open(newline="") as file:
+        assert list(csv.DictReader(file)) == [{k: str(v) for k, v in n.items()} for n in lines]
+
+
+def test_a_slip_in_the_name_of_a_report_costs_no_file(cli, tmp_path):
+    recording = tmp_path / "a.csv"
+    write_recording(recording, SimulatedMachine().record(0.1))
+    before = recording.read_bytes()
+    for target, cure in ((recording, "ends in .html"), (tmp_path / "no" / "a.html", "the folder")):
+        outcome = cli("analyze", recording, "--report", target)
+        assert (outcome.status, outcome.out) == (1, "")
+        assert cure in outcome.err
+    assert recording.read_bytes() == before
+
+
+def test_plotly_can_stand_inside_a_script_element():
+    script = plotly_script().read_bytes().lower()
+    assert b"</script" not in script
+    assert b"<!--" not in script
+
+
+def test_a_report_loads_no_heavy_library(simulated_data, tmp_path):
+    recording = simulated_data / "healthy" / "0.csv"
+    words = ["-X", "importtime", "-m", "rotorwatch", "analyze", recording, "--report", "a.html"]
+    run = subprocess.run([sys.executable, *words], cwd=tmp_path, capture_output=True, text=True)
+    assert (tmp_path / "a.html").exists()
+    loaded = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
+    assert "numpy" in loaded
+    assert not loaded & {"plotly", "sklearn", "scipy"}
