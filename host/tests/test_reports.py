@@ -332,9 +332,9 @@ def test_without_a_rate_no_axis_claims_seconds_or_hertz(cli, tmp_path):
 @pytest.mark.parametrize("command", ["info", "analyze"])
 def test_a_name_stays_text_in_a_spreadsheet(cli, tmp_path, command):
     recording = SimulatedMachine().record(0.2)
-    np.savetxt(tmp_path / "a.csv", recording.samples.T, header="=drive+end", comments="")
+    np.savez(tmp_path / "a.npz", **{"=drive+end": recording.samples[0]})
     outputs = ("--csv", tmp_path / "out.csv", "--report", tmp_path / "out.html")
-    assert cli(command, tmp_path / "a.csv", "--rate", 12_000, *outputs).status == 0
+    assert cli(command, tmp_path / "a.npz", "--rate", 12_000, *outputs).status == 0
     with (tmp_path / "out.csv").open(newline="") as file:
         (row,) = csv.DictReader(file)
     assert "'=drive+end" in row.values()

@@ -17,6 +17,8 @@ PLOT_MARKUP = "<b>%{y}</b>&lt;"
 CHANNEL = "<i>x<!--<script>"
 FORMULA = "=1+1"
 CHARTS = {"analyze": 5, "health": 5, "info": 4, "diagnose": 2, "train": 0, "evaluate": 0}
+#: Chromium takes seconds to start plotly.js, each time.
+LONG = [pytest.param(name, marks=pytest.mark.long) for name in ("health", "info")]
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +66,7 @@ def show(tab, url):
     return tab.page
 
 
-@pytest.mark.parametrize("name", CHARTS)
+@pytest.mark.parametrize("name", ["analyze", "diagnose", "train", "evaluate", *LONG])
 def test_a_page_draws_offline_on_a_phone_and_users_text_stays_text(tab, pages, name):
     requests = []
     tab.page.on("request", lambda request: requests.append(request.url))
@@ -93,6 +95,7 @@ def test_a_table_downloads_as_csv_whose_cells_stay_text(tab, pages):
     assert labels == {MARKUP, PLOT_MARKUP, f"'{FORMULA}"}
 
 
+@pytest.mark.long
 def test_the_charts_of_a_run_zoom_together_and_back(tab, pages):
     page = show(tab, pages["health"])
     chart = page.locator(".chart").first
@@ -109,6 +112,7 @@ def test_the_charts_of_a_run_zoom_together_and_back(tab, pages):
     assert tab.mishaps == []
 
 
+@pytest.mark.long
 def test_a_folded_channel_draws_when_opened_and_all_fits_the_paper(tab, pages):
     page = show(tab, pages["analyze"])
     page.click("summary")
