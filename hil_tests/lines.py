@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from select import select
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ MISHAPS = ("dropped", "flipped", "repeated", "delayed")
 _USUAL_DELAY_S = 0.016  # a USB adapter's latency timer
 _LONG_DELAY_S = 1.5 * FIRST_RETRY_S  # the host asks again meanwhile, and gets two replies
 _DELAYS_S = (_LONG_DELAY_S, *[_USUAL_DELAY_S] * 9)
+_LOOK_EVERY_S = 0.002
 
 
 class Line:
@@ -92,7 +94,9 @@ class FusedLine(Line):
         self._controls = controls
         self._cuts = controls.panel().power_cuts
 
-    def write(self, data: bytes) -> None:
+    def read(self, size: int) -> bytes:
+        if not size or select([self._port], [], [], _LOOK_EVERY_S)[0]:
+            return self._port.read(size)
         if self._controls.panel().power_cuts > self._cuts:
             raise PowerLost
-        self._port.write(data)
+        return b""

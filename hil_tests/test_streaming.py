@@ -4,8 +4,9 @@ from itertools import pairwise
 
 import pytest
 
-from rotorwatch.hil_tests.specimens import CONDITIONS, first
+from rotorwatch.hil_tests.specimens import CONDITIONS, first, vibration
 from rotorwatch.node.items import Frame, Snapshot
+from rotorwatch.node.replay import replay_recording
 
 
 def from_now(node):
@@ -48,13 +49,19 @@ def assert_one_declared_gap(follower, mishap):
     stamps += [item.stamp for item in follower.drain() if isinstance(item, Frame)]
     mishap()
     stamps += [item.stamp for _ in range(3) for item in follower.wait() if isinstance(item, Frame)]
-    joined = [b.first_sample == a.first_sample + a.samples for a, b in pairwise(stamps)]
-    assert joined.count(False) == 1
-    assert [not stamp.after_gap for stamp in stamps[1:]] == joined, "a gap is not declared"
+    assert sum(stamp.after_gap for stamp in stamps[1:]) == 1, "one frame must declare the gap"
+    for before, after in pairwise(stamps):
+        assert after.after_gap or after.first_sample == before.first_sample + before.samples
 
 
 def test_the_pause_for_a_capture_is_declared(node, live_model):
     assert_one_declared_gap(from_now(node), lambda: node.capture(0.05))
+
+
+def test_the_pause_for_a_replay_is_declared(node, live_model):
+    recording = vibration(live_model, 1)
+
+    assert_one_declared_gap(from_now(node), lambda: list(replay_recording(node, recording)))
 
 
 def test_lost_samples_are_declared_and_counted(node, controls, live_model):

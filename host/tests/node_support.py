@@ -1,4 +1,4 @@
-"""What the tests of the node share: small models, and a line that misbehaves."""
+"""What the tests of the node share: small models, and ways to read results."""
 
 from dataclasses import replace
 from functools import cache
@@ -51,33 +51,3 @@ def frames(follower, count):
 
 def snapshots(follower, count):
     return list(islice((item for item in follower if isinstance(item, Snapshot)), count))
-
-
-class Line:
-    """A port with `change` applied to what passes through it, either way."""
-
-    def __init__(self, port, change):
-        self._port, self._change = port, change
-
-    def __getattr__(self, name):
-        return getattr(self._port, name)
-
-    def read(self, size):
-        return self._change(self._port.read(size))
-
-    def write(self, data):
-        return self._port.write(self._change(data))
-
-
-def damage(rate, seed=0):
-    """A change that flips, drops or repeats that share of the bytes."""
-    random = np.random.default_rng(seed)
-
-    def change(data):
-        damaged = bytearray(data)
-        for at in reversed(np.flatnonzero(random.random(len(data)) < rate).tolist()):
-            flipped = bytes([data[at] ^ random.integers(1, 256)])
-            damaged[at : at + 1] = (flipped, b"", data[at : at + 1] * 2)[random.integers(3)]
-        return bytes(damaged)
-
-    return change

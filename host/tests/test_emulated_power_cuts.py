@@ -1,18 +1,14 @@
 """A sample of power cuts on the shipped image. The virtual node's tests cut at every operation."""
 
 from contextlib import suppress
-from unittest.mock import patch
 
 import pytest
 from stm32_image import needs_image, programmed_flash, sensor_model
 
+from rotorwatch.hil_tests.lines import FusedLine, PowerLost
 from rotorwatch.node import Node
 
 pytestmark = needs_image
-
-
-class PowerCut(Exception):
-    pass
 
 
 @pytest.fixture(scope="module")
@@ -38,17 +34,10 @@ def update(chip, before, new, cut=0, tear=0):
     """Returns the update's flash operations, and the table that the node then holds."""
     chip.write_bytes(before)
     with Node(f"emu://{chip}") as node:
-        device, write = node.port.device, node.port.write
-
-        def write_until_the_cut(data):
-            """Or the client would start again, and hide what the cut left."""
-            if device.panel().power_cuts:
-                raise PowerCut
-            write(data)
-
+        device = node.port.device
         operations = device.panel().flash_operations
         device.cut_power_at(cut, tear)
-        with patch.object(node.port, "write", write_until_the_cut), suppress(PowerCut):
+        with FusedLine(node.port, device).attached(node), suppress(PowerLost):
             node.push_table("classifier", new)
         panel = device.panel()
         assert panel.power_cuts == bool(cut)

@@ -157,7 +157,7 @@ def accepts_anything(kind, head, body):
     [
         (each_item(ITEM.FRAME, "rw_frame_item", wrong_label), "parity and klid", 1),
         (each_item(ITEM.SNAPSHOT, "rw_snapshot_item", wrong_state), "health_state", 2),
-        (each_item(ITEM.FRAME, "rw_frame_item", silent_gap), "declared", 2),
+        (each_item(ITEM.FRAME, "rw_frame_item", silent_gap), "declared", 3),
         (in_status(overloaded), "spare or is_lost", 3),
         (accepts_anything, "corrupt", 1),
     ],

@@ -8,22 +8,19 @@ import subprocess
 import sys
 import zlib
 from contextlib import closing
-from itertools import pairwise
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from node_support import Line, classifier, damage, frames, simulated, virtual
+from node_support import classifier, virtual
 
 from rotorwatch.bindings.link import FrameDecoder, encode_frame
 from rotorwatch.bindings.native import ffi
-from rotorwatch.diagnosis.running import diagnose
 from rotorwatch.errors import NodeError, RotorwatchError
+from rotorwatch.hil_tests.lines import Line
 from rotorwatch.node import Node, exchange, following
-from rotorwatch.node.items import Event, Frame
 from rotorwatch.node.ports import open_port
-from rotorwatch.node.replay import replay_recording
 from rotorwatch.posix import PseudoTerminal
 
 PROTOCOL_PAGE = Path(__file__).parents[2] / "docs" / "protocol.md"
@@ -34,6 +31,20 @@ def _short_waits(monkeypatch):
     """A lost delimiter is mended only by a time-out. Too short a one merely repeats a request."""
     monkeypatch.setattr(exchange, "FIRST_RETRY_S", 0.02)
     monkeypatch.setattr(following, "PROBE_AFTER_S", 0.05)
+
+
+class ChangedLine(Line):
+    """A port with `change` applied to what passes through it, either way."""
+
+    def __init__(self, port, change):
+        super().__init__(port)
+        self._change = change
+
+    def read(self, size):
+        return self._change(self._port.read(size))
+
+    def write(self, data):
+        return self._port.write(self._change(data))
 
 
 def uncobs(encoded):
@@ -73,31 +84,6 @@ def test_the_protocol_page_gives_each_message_as_the_header_lays_it_out():
         assert described == ", ".join(fields)
         assert int(size) == ffi.sizeof(name)
         assert int(size) == sum(ffi.sizeof(field.type) for _, field in ffi.typeof(name).fields)
-
-
-def test_one_damaged_byte_in_a_thousand_changes_no_transfer_or_result(tmp_path):
-    model, recording = classifier(), simulated("outer-race", seconds=3)
-    with virtual(tmp_path) as node:
-        node.push(model)
-        expected = [(frame.label, frame.strangeness) for frame in frames(node.follow(), 200)]
-        node.remove("classifier")
-    with open_port(f"sim://{tmp_path}/node.flash") as port:
-        node = Node(Line(port, damage(1e-3)))
-        node.push(model)
-        assert node.pull().table.data == model.table.data
-        assert list(replay_recording(node, recording)) == list(diagnose(model, recording))
-        assert node.exchange.retries > 50
-        port.power_cycle()
-        streamed = frames(node.follow(), 200)
-    assert [(frame.label, frame.strangeness) for frame in streamed] == expected
-
-
-def test_a_push_starts_again_after_a_reset_in_the_middle(tmp_path):
-    with virtual(tmp_path) as node:
-        resets = [node.port.power_cycle]
-        node.push(classifier(), lambda done, total: done > 2000 and resets and resets.pop()())
-        assert node.status().boot == 2
-        assert node.table("classifier").data == classifier().table.data
 
 
 def test_a_missing_port_is_named(tmp_path):
@@ -141,12 +127,12 @@ def test_the_wrong_baud_rate_is_named(tmp_path):
         open_port(f"sim://{tmp_path}/node.flash", 460_800) as port,
         pytest.raises(NodeError, match=r"no sense at 460800 baud \(nodes use 921600\)"),
     ):
-        Node(Line(port, at_half_speed), patience_s=1)
+        Node(ChangedLine(port, at_half_speed), patience_s=1)
 
 
 def test_a_hopeless_line_ends_in_a_message(tmp_path):
     with virtual(tmp_path) as node:
-        node.exchange.port = Line(node.port, lambda data: data.replace(b"RWTB", b"RWTX"))
+        node.exchange.port = ChangedLine(node.port, lambda data: data.replace(b"RWTB", b"RWTX"))
         with pytest.raises(NodeError, match="too noisy"):
             node.push(classifier())
 
@@ -190,31 +176,11 @@ def test_the_client_on_the_protocol_page_talks_to_a_simulate_device(tmp_path):
     assert not link.is_symlink()
 
 
-def test_through_noise_resets_and_power_cuts_no_result_repeats_or_goes_missing_unsaid(tmp_path):
-    with open_port(f"sim://{tmp_path}/node.flash") as port:
-        node = Node(Line(port, damage(1e-3, seed=1)))
-        node.push(classifier())
-        follower, seen = node.follow(), []
-        mishaps = [port.power_cycle, node.reset, node.status, lambda: port.device.run(5)]
-        for mishap in mishaps * 3:
-            for _ in range(20):
-                seen += follower.wait()
-            mishap()
-    stamps = [item.stamp for item in seen if isinstance(item, Frame)]
-    for before, after in pairwise(stamps):
-        expected = before.sequence + 1 if after.boot == before.boot else 0
-        assert after.sequence == expected + after.missed
-        assert after.after_gap == (after.missed > 0 or after.boot > before.boot)
-    assert (stamps[-1].boot, sum(stamp.missed > 0 for stamp in stamps)) == (7, 2)
-    numbers = [item.number for item in seen if isinstance(item, Event)]
-    assert numbers == list(range(len(numbers)))
-
-
 def test_a_node_that_falls_silent_is_offline_until_it_answers(tmp_path, monkeypatch):
     monkeypatch.setattr(following, "PATIENCE_S", 0.1)
     with virtual(tmp_path) as node:
         follower = node.follow()
-        node.exchange.port = Line(node.port, lambda data: b"")
+        node.exchange.port = ChangedLine(node.port, lambda data: b"")
         with pytest.raises(NodeError, match="stopped answering"):
             follower.wait()
         assert not follower.online

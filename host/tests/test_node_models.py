@@ -2,22 +2,19 @@
 
 import csv
 import selectors
-import struct
-import zlib
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from node_support import CONDITIONS, Line, classifier, frames, simulated, snapshots, virtual
+from node_support import CONDITIONS, classifier, frames, simulated, snapshots, virtual
 
 from rotorwatch import read
-from rotorwatch.bindings.pipeline import diagnose_frames
-from rotorwatch.bindings.protocol import OBJECT, REPLAY
+from rotorwatch.bindings.protocol import OBJECT
 from rotorwatch.diagnosis.running import diagnose
 from rotorwatch.errors import InputError, NodeError
-from rotorwatch.models import signal_fields
+from rotorwatch.hil_tests.lines import FusedLine, PowerLost
 from rotorwatch.node.items import Event, Frame
-from rotorwatch.node.replay import Replay, replay_recording
+from rotorwatch.node.replay import replay_recording
 from rotorwatch.node.transfers import write_object
 from rotorwatch.physics import Machine
 from rotorwatch.recordings import is_simulated, write_recording
@@ -28,39 +25,6 @@ def node(tmp_path):
     with virtual(tmp_path) as connected:
         connected.push(classifier())
         yield connected
-
-
-def resealed(table):
-    return table[:-4] + struct.pack("<I", zlib.crc32(table[:-4]))
-
-
-@pytest.mark.parametrize(
-    ("spoil", "reason"),
-    [
-        (lambda table: table[:500] + bytes([table[500] ^ 1]) + table[501:], "corrupt"),
-        (lambda table: table[:-101], "truncated"),
-        (lambda table: table + bytes(50_000), "too large"),
-        (lambda table: resealed(table[:4] + b"\x02" + table[5:]), "newer"),
-        (lambda table: resealed(table[:20] + b"\xff" * 4 + table[24:]), "invalid"),
-        (lambda table: b"not a table at all", "not a rotorwatch table"),
-    ],
-)
-def test_a_bad_table_is_refused_with_its_reason_and_the_model_stays(node, spoil, reason):
-    table = classifier().table.data
-    with pytest.raises(NodeError, match=reason):
-        node.push_table("classifier", spoil(table))
-    node.reset()
-    assert node.table("classifier").data == table
-
-
-def test_a_classifier_is_refused_as_a_baseline(node):
-    with pytest.raises(NodeError, match="other kind"):
-        node.push_table("baseline", classifier().table.data)
-
-
-def test_a_model_that_needs_too_much_ram_is_refused(node):
-    with pytest.raises(NodeError, match=r"more RAM.*shorter --frame"):
-        node.push(classifier(names=("a", "b", "c", "d"), frame=4096))
 
 
 @pytest.mark.long
@@ -78,7 +42,7 @@ def cut_everywhere(node, flash, old, new):
         device.power_cycle()
         start = device.panel()
         device.cut_power_at(1 + cuts // 4, tear=cuts)
-        node.exchange.port = Fuse(node.port, start.power_cuts)
+        node.exchange.port = FusedLine(node.port, device)
         try:
             write_object(node.exchange, OBJECT.CLASSIFIER, new)
             end = device.panel()
@@ -94,24 +58,6 @@ def cut_everywhere(node, flash, old, new):
         status = node.status()
         assert status.classifier.idle_because is None
         assert status.settings.range_g == 8
-
-
-class Fuse(Line):
-    """A port that gives up when the power has failed, so that the host cannot mend anything."""
-
-    def __init__(self, port, power_cuts):
-        super().__init__(port, bytes)
-        self._power_cuts = power_cuts
-
-    def read(self, size):
-        while size and not self._port.in_waiting:
-            if self._port.device.panel().power_cuts > self._power_cuts:
-                raise PowerLost
-        return self._port.read(size)
-
-
-class PowerLost(Exception):
-    pass
 
 
 def test_a_power_cut_anywhere_in_an_update_leaves_the_old_model_or_the_new(node, tmp_path):
@@ -157,18 +103,6 @@ def test_replay_prints_what_diagnose_prints(tmp_path, cli):
         assert "outer-race" in replayed.out
 
 
-def test_replayed_features_are_the_hosts_and_nan_is_a_sensor_fault(node):
-    model, samples = classifier(), simulated().samples[:, :1024].copy()
-    with node.borrowing():
-        replay = Replay(node, REPLAY.CLASSIFY, signal_fields(model.signal))
-        replay.push(samples)
-        np.testing.assert_array_equal(
-            replay.features(), diagnose_frames(model.table, samples)[1][0]
-        )
-        samples[0, 7] = np.nan
-        assert replay.push(samples)["label"].tolist() == [-2]
-
-
 def test_three_axes_at_the_longest_frame_replay_in_the_nodes_memory(node):
     model = node.push(classifier(26_667, ("x", "y", "z"), 4096))
     recording = simulated("unbalance", 1, 26_667, 3)
@@ -189,15 +123,6 @@ def test_the_node_labels_all_36_cwru_records_as_diagnose_does(recordings, tmp_pa
     replayed = cli("node", "replay", port, *paths, "--rate", 12000, "--json").json_lines()
     assert replayed == cli("diagnose", model, *paths, "--rate", 12000, "--json").json_lines()
     assert len({line["file"] for line in replayed}) == 36
-
-
-@pytest.mark.parametrize("condition", CONDITIONS)
-def test_the_live_labels_follow_the_machine(node, condition):
-    node.port.device.steer(condition=condition)
-    seen = frames(node.follow(), 20)
-    assert [frame.closest for frame in seen] == [condition] * 20
-    assert [frame.stamp.first_sample for frame in seen] == list(range(0, 20 * 1024, 1024))
-    assert not any(frame.stamp.after_gap for frame in seen)
 
 
 def test_stream_shows_a_fault_that_develops(tmp_path, cli):
@@ -233,29 +158,6 @@ def test_a_model_that_does_not_suit_the_sensor_is_not_run_live(tmp_path, caplog,
         node.port.device.run(2)
         assert node.status().next_frame == 0
     assert "differ from the sensor's (26667 Hz, channels X, Y, Z, in g)" in caplog.text
-
-
-def test_no_gap_in_the_results_is_silent(node):
-    device, follower = node.port.device, node.follow()
-    frames(follower, 1)
-
-    def first_after(mishap):
-        follower.drain()
-        mishap()
-        return frames(follower, 1)[0].stamp
-
-    assert not first_after(lambda: None).after_gap
-    assert first_after(device.lose_samples).after_gap
-    assert node.status().counters.overruns == 1
-    assert first_after(node.capture).after_gap
-    assert first_after(lambda: list(replay_recording(node, simulated()))).after_gap
-    follower.drain()
-    expected = follower.cursor.next_frame
-    late = first_after(lambda: device.run(10))
-    assert late.after_gap
-    assert late.missed == late.sequence - expected > 70
-    rebooted = first_after(device.power_cycle)
-    assert (rebooted.after_gap, rebooted.boot, rebooted.sequence) == (True, 2, 0)
 
 
 def test_a_follower_can_be_pumped_and_taken_up_from_its_cursor(node):

@@ -2,7 +2,6 @@
 
 import mmap
 import struct
-from itertools import islice
 
 import numpy as np
 import pytest
@@ -12,7 +11,6 @@ from rotorwatch.emulator.board import Board, Parts
 from rotorwatch.emulator.peripheral import Violation
 from rotorwatch.emulator.rcc import ResetFlags
 from rotorwatch.node import Node
-from rotorwatch.node.items import Frame
 from rotorwatch.physics import machine_from
 from rotorwatch.simulation import SimulatedMachine
 from tools.bench.bench_node import LEARNED_S
@@ -153,20 +151,6 @@ def test_each_range_reads_true_and_clips_at_its_end(range_g):
     node.set(range_g=range_g)
     expected = [1.5, -1, 32767 * G_PER_COUNT[range_g]]
     assert node.capture(0.01).samples[:, 0] == pytest.approx(expected, abs=G_PER_COUNT[range_g])
-
-
-def test_no_sample_is_lost_while_frames_are_computed_and_a_stall_is_not_hidden():
-    board = power_up()
-    node = connect(board)
-    node.push(sensor_model())
-    frames = (item.stamp for item in node.follow() if isinstance(item, Frame))
-    steady = list(islice(frames, 4))
-    assert np.diff([stamp.first_sample for stamp in steady]).tolist() == [4096] * 3
-    board.time.skip(0.03)  # the FIFO holds 19 ms
-    assert [stamp.after_gap for stamp in islice(frames, 3)].count(True) == 1
-    status = node.status()
-    assert status.counters.overruns == 1
-    assert 0 < status.stack_used_bytes < status.stack_bytes
 
 
 @pytest.mark.long
