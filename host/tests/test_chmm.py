@@ -285,9 +285,11 @@ def test_the_unit_of_the_data_changes_only_the_constant():
     ("settings", "fitting", "reason"),
     [
         ({"chains": 4}, {}, "cannot be shared"),
-        ({"chains": 0}, {}, "cannot be shared"),
+        ({"chains": 0}, {}, "chains must be a whole number from 1"),
         ({"chains": 6}, {}, "1 to 4 chains"),
-        ({"chains": (6, 0)}, {}, "at least one column"),
+        ({"chains": (6, 0)}, {}, "chains must be a whole number from 1"),
+        ({"chains": 2.0}, {}, "chains must be a whole number"),
+        ({"pseudo_count": 0}, {}, "pseudo_count must be a positive number"),
         ({"chains": 3, "n_states": 7}, {}, "343 joint states"),
         ({"n_mixtures": 65}, {}, "1 to 64 mixtures"),
         ({}, {"lengths": [4, 4]}, "add up to the 10 rows"),

@@ -2,21 +2,20 @@
 
 from bisect import bisect
 from collections.abc import Sequence
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rotorwatch.bindings import chmm as native
 from rotorwatch.bindings.chmm import ChmmParameters, Doubles, Expectations, Integers, Sequences
 from rotorwatch.diagnosis.clusters import MIN_SAMPLE, cluster_centres, some_rows
 from rotorwatch.errors import InputError
+from rotorwatch.parameters import require_positive, require_whole
 
 __all__ = ["ChmmParameters", "CoupledHMM"]
 
@@ -48,17 +47,6 @@ class CoupledHMM(BaseEstimator):
         converged_: Whether `tol` ended the fit.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "chains": [Integral, "array-like"],
-        "n_states": [Interval(Integral, 1, None, closed="left")],
-        "n_mixtures": [Interval(Integral, 1, None, closed="left")],
-        "max_iter": [Interval(Integral, 1, None, closed="left")],
-        "tol": [Interval(Real, 0, None, closed="left")],
-        "pseudo_count": [Interval(Real, 0, None, closed="neither")],
-        "prior_frames": [Interval(Real, 0, None, closed="neither")],
-        "random_state": ["random_state"],
-    }
-
     def __init__(
         self,
         chains: int | Sequence[int] = 1,
@@ -88,6 +76,16 @@ class CoupledHMM(BaseEstimator):
         model.n_features_in_ = sum(parameters.dimensions)
         return model
 
+    def check_parameters(self) -> None:
+        """Raise InputError for a parameter out of range; `fit` starts with this."""
+        for chain in np.ravel(self.chains):
+            require_whole("each number in chains", chain, 1)
+        for name in ("n_states", "n_mixtures", "max_iter"):
+            require_whole(name, getattr(self, name), 1)
+        require_positive("tol", self.tol, or_zero=True)
+        require_positive("pseudo_count", self.pseudo_count)
+        require_positive("prior_frames", self.prior_frames)
+
     def fit(
         self,
         X: ArrayLike,
@@ -101,7 +99,7 @@ class CoupledHMM(BaseEstimator):
 
         `reference_variance` is what the prior expects of each column; by default the column's own.
         """
-        self._validate_params()
+        self.check_parameters()
         rows = self._rows(X, y, reset=True)
         sequences = Sequences.end_to_end(rows, lengths)
         dimensions = self._dimensions(rows.shape[1])
@@ -155,6 +153,7 @@ class CoupledHMM(BaseEstimator):
     def sample(self, frames: int, random_state: Any = None) -> tuple[Doubles, Integers]:
         """One sequence, (frames, columns), and its states, (frames, chains)."""
         check_is_fitted(self)
+        require_whole("frames", frames, 1)
         model, random = self.parameters_, check_random_state(random_state)
         chains = np.arange(len(model.dimensions))
         # The start stands as one more joint state, the last. Plain lists keep the loop quick.

@@ -1,14 +1,12 @@
 """One coupled HMM for each class, as a scikit-learn classifier."""
 
 from collections.abc import Sequence
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils._param_validation import Interval
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -16,6 +14,7 @@ from rotorwatch.bindings import chmm as native
 from rotorwatch.bindings.chmm import Doubles, Integers, Sequences
 from rotorwatch.diagnosis.chmm import CoupledHMM, usable_variance
 from rotorwatch.errors import InputError
+from rotorwatch.parameters import require_share, require_whole
 
 # Of a column's overall variance: the least that is expected within a class, however tight.
 MIN_WITHIN_SHARE = 1e-6
@@ -40,11 +39,6 @@ class CoupledHMMClassifier(ClassifierMixin, BaseEstimator):
         n_iter_: The EM steps of each.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "sequence_length": [Interval(Integral, 1, None, closed="left")],
-        "pooling": [Interval(Real, 0, 1, closed="left")],
-    }
-
     def __init__(
         self,
         chains: int | Sequence[int] = 1,
@@ -67,7 +61,8 @@ class CoupledHMMClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, runs: ArrayLike | None = None) -> Self:
-        self._validate_params()
+        require_whole("sequence_length", self.sequence_length, 1)
+        require_share("pooling", self.pooling)
         rows, targets = validate_data(self, X, y, dtype=np.float64, order="C")
         check_classification_targets(targets)
         self.classes_, labels = np.unique(targets, return_inverse=True)
@@ -104,7 +99,7 @@ class CoupledHMMClassifier(ClassifierMixin, BaseEstimator):
         starts = np.flatnonzero(position % self.sequence_length == 0)
         shared = ("chains", "n_states", "n_mixtures", "max_iter", "tol", "random_state")
         model = CoupledHMM(**{name: getattr(self, name) for name in shared})
-        model._validate_params()
+        model.check_parameters()
         frames_per_gaussian = len(rows) / (self.n_states * self.n_mixtures)
         model.prior_frames += frames_per_gaussian * self.pooling / (1 - self.pooling)
         lengths = np.diff(starts, append=len(rows))

@@ -1,8 +1,7 @@
 """Kernel PCA with a wavelet kernel, as a scikit-learn transformer. The core computes the kernel."""
 
 from dataclasses import replace
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,7 +11,6 @@ from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rotorwatch.bindings.chmm import Doubles
@@ -20,6 +18,7 @@ from rotorwatch.bindings.kernel_pca import KERNELS, Projection
 from rotorwatch.bindings.native import Floats
 from rotorwatch.diagnosis.clusters import cluster_centres, some_rows
 from rotorwatch.errors import InputError
+from rotorwatch.parameters import require_positive, require_share, require_whole
 
 # In square roots of the number of features. Below 1 most pairs of rows fall in the Mexican hat's
 # negative brim, and beyond 4 the kernel is all but linear.
@@ -58,15 +57,6 @@ class WaveletKernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         projection_: The arrays that a table holds.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_components": [Interval(Integral, 1, None, closed="left")],
-        "kernel": [StrOptions(set(KERNELS))],
-        "scale": [StrOptions({"auto"}), Interval(Real, 0, None, closed="neither")],
-        "n_landmarks": [Interval(Integral, 2, None, closed="left"), None],
-        "supervision": [Interval(Real, 0, 1, closed="left")],
-        "random_state": ["random_state"],
-    }
-
     def __init__(
         self,
         n_components: int = 3,
@@ -86,7 +76,7 @@ class WaveletKernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Learn the components of (rows, features). `y` counts only if it holds class labels."""
-        self._validate_params()
+        self._check_parameters()
         rows = validate_data(self, X, dtype=np.float32, order="C")
         labels = _class_numbers(y, len(rows))
         if self.supervision > 0 and labels is None:
@@ -123,6 +113,16 @@ class WaveletKernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+    def _check_parameters(self) -> None:
+        require_whole("n_components", self.n_components, 1)
+        if self.kernel not in KERNELS:
+            raise InputError(f"kernel must be one of {', '.join(KERNELS)}, not {self.kernel!r}")
+        if self.scale != "auto":
+            require_positive('scale, unless it is "auto",', self.scale)
+        if self.n_landmarks is not None:
+            require_whole("n_landmarks", self.n_landmarks, 2)
+        require_share("supervision", self.supervision)
 
     def _kernel(
         self,

@@ -1,13 +1,13 @@
 """Empirical mode decomposition, its ensemble form, and the envelope spectra of the modes."""
 
 import math
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rotorwatch.bindings.eemd import MAX_LENGTH, MAX_TRIALS, summed_imfs, trial_noise
 from rotorwatch.errors import InputError
+from rotorwatch.parameters import require_positive, require_whole
 
 __all__ = ["eemd", "emd", "envelope_spectra", "trial_noise"]
 
@@ -51,13 +51,13 @@ def eemd(
             f"the signal must have one dimension, not the shape {signal.shape}: "
             "decompose one channel at a time"
         )
-    _require_whole("the number of samples", len(signal), 1, MAX_LENGTH)
-    _require_whole("trials", trials, 1, MAX_TRIALS)
-    _require_whole("sifts", sifts, 1, MAX_SIFTS)
-    _require_whole("seed", seed, 0, 2**64 - 1)
+    require_whole("the number of samples", len(signal), 1, MAX_LENGTH)
+    require_whole("trials", trials, 1, MAX_TRIALS)
+    require_whole("sifts", sifts, 1, MAX_SIFTS)
+    require_whole("seed", seed, 0, 2**64 - 1)
     # Sifting splits white noise into about log2(n) modes, and rarely one or two more.
     rows = len(signal).bit_length() + 2 if imfs is None else imfs
-    _require_whole("imfs", rows, 1, MAX_IMFS)
+    require_whole("imfs", rows, 1, MAX_IMFS)
     if not 0 <= noise <= MAX_NOISE:
         raise InputError(f"noise must be 0 to {MAX_NOISE:g} standard deviations, not {noise}")
 
@@ -107,8 +107,7 @@ def envelope_spectra(
     modes = _real_array(imfs, "the IMFs")
     if modes.ndim not in (1, 2) or modes.shape[-1] < 2 or not modes.size:
         raise InputError(f"the IMFs must be rows of 2 or more samples, not of shape {modes.shape}")
-    if not 0 < rate_hz < math.inf:
-        raise InputError(f"the rate must be a positive number of hertz, not {rate_hz}")
+    require_positive("the rate in hertz", rate_hz)
     _finite_range(modes)
     length = modes.shape[-1]
     # The inverse transform drops the imaginary DC and Nyquist terms, as the Hilbert transform does.
@@ -133,8 +132,3 @@ def _finite_range(values: NDArray[np.float64]) -> tuple[float, float]:
         first = np.argmin(np.isfinite(values)) % values.shape[-1]
         raise InputError(f"sample {first} is NaN or infinite: cut it out or fill it in first")
     return low, high
-
-
-def _require_whole(what: str, value: object, lowest: int, highest: int) -> None:
-    if not (isinstance(value, Integral) and lowest <= int(value) <= highest):
-        raise InputError(f"{what} must be a whole number from {lowest} to {highest:,}, not {value}")
