@@ -257,3 +257,9 @@ def test_a_mat_file_cannot_pull_in_another_file(path, tmp_path):
 def test_what_is_no_file_is_refused(tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path / name)
+
+
+def test_the_channels_of_mat_73_come_in_the_order_of_their_names(tmp_path):
+    names = tuple(f"ai{n}" for n in range(1, 13))
+    write_hdf5_mat(tmp_path / "run.mat", lambda file: file.update(dict.fromkeys(names, SIGNALS[0])))
+    assert read(tmp_path / "run.mat").names == names

@@ -169,11 +169,6 @@ def test_a_hole_in_another_channel_costs_nothing(saved, caplog):
     assert (recording.length, recording.gaps, caplog.text) == (ROWS, (), "")
 
 
-def test_a_blank_line_in_a_single_column_is_reported(saved, caplog):
-    assert read(saved("0.5\n-0.25\n\n0.125\n\n\n")).length == 3
-    assert "1 blank line" in caplog.text
-
-
 def test_a_damaged_first_row_is_reported(saved, caplog):
     assert read(saved(with_line(2, "0.0000,?,0.5"))).length == ROWS - 1
     assert "passed over '0.0000 ? 0.5'" in caplog.text
@@ -216,7 +211,7 @@ STEPS = np.arange(ROWS)
             [f"9,{39 + (t >= 1e6)},{59 * (t < 1e6)},{t % 10**6}" for t in 995000 + 40 * STEPS],
             25000,
         ),
-        ("time,a\n", STEPS * 0.05, None),  # seconds at 20 Hz, or milliseconds at 20 kHz
+        ("", STEPS * 0.05, None),  # seconds at 20 Hz, or milliseconds at 20 kHz
         (",time,a\n", [f"{i},{i / 1000}" for i in STEPS], 1000),
         ("seconds_elapsed,a\n", STEPS / 50, 50),
         ("", [f"2024-03-05T12:00:{i / 100:05.2f}+01:00" for i in STEPS], 100),

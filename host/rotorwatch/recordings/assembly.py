@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rotorwatch.errors import InputError
+from rotorwatch.recordings.clock_units import infer_unit
 from rotorwatch.recordings.options import ReadOptions
 from rotorwatch.recordings.recording import Channel, Recording
 from rotorwatch.recordings.roles import CLOCK, Clock, assign_roles
@@ -22,9 +23,8 @@ log = logging.getLogger(__name__)
 
 # Two statements of a rate or a factor agree if they differ by no more than rounding explains.
 _AGREEMENT = 0.01
-# A time column with no unit is in seconds if it implies at least this rate. Were it in
-# milliseconds, the true rate would be past 90 kHz, beyond what vibration is logged at as text.
-_LOWEST_RATE_IN_UNSTATED_SECONDS_HZ = 90.0
+# SCPI instruments write 9.9e37 for an overload, and 9.91e37 for no reading.
+_OVERLOAD = 9e37
 
 
 class Assembler:
@@ -48,17 +48,18 @@ class Assembler:
 
         self._clock: Clock | None = None
         self._timing = Timing(None)
-        self._last_tick = math.nan
+        self._last_tick = first_tick = math.nan
         values = _by_number(first)
         for clock in roles.clocks:
             if clock.columns[0].length == self._columns[0].length:
                 timing = measure_timing(ticks := clock.ticks(values))
                 if self._clock is None or (timing.step and not self._timing.step):
                     self._clock, self._timing, self._last_tick = clock, timing, ticks[-1]
+                    first_tick = ticks[0]
         self._notes += [f"{c} is a time or a counter" for c in roles.clocks if c is not self._clock]
         if self._timing.flaw:
             log.warning("%s: %s %s", source, self._clock, self._timing.flaw)
-        self._rate_hz = self._rate()
+        self._rate_hz = self._rate(roles.rate_hz or self._columns[0].rate_hz, first_tick)
 
         self._rows = 0  # read so far, whether kept or not
         self._last_kept_row: int | None = None
@@ -77,11 +78,11 @@ class Assembler:
         gaps = self._find_clock_gaps(values)
         self._clock_gaps.add(gaps + self._rows)
 
-        finite = np.isfinite(samples)
-        if finite.all() and self._last_kept_row in (None, self._rows - 1):
+        sound = samples.min(initial=0) > -_OVERLOAD and samples.max(initial=0) < _OVERLOAD
+        if sound and self._last_kept_row in (None, self._rows - 1):
             self._last_kept_row = self._rows + rows - 1
         else:
-            whole = np.logical_and.reduce(finite)
+            whole = np.logical_and.reduce(np.abs(samples) < _OVERLOAD)
             samples, gaps = np.compress(whole, samples, axis=1), self._close_up(whole, gaps)
         self._rows += rows
         return Recording(
@@ -141,13 +142,13 @@ class Assembler:
         self._last_kept_row = self._rows + int(kept[-1])
         return np.flatnonzero(after_hole | np.isin(kept, gaps))
 
-    def _rate(self) -> float | None:
-        given, stated = self._options.rate_hz, self._columns[0].rate_hz
+    def _rate(self, stated: float | None, first_tick: float) -> float | None:
+        given = self._options.rate_hz
         if given and self._options.force:
             return given
         if stated is not None and not 0 < stated < math.inf:
             raise InputError(f"it states a rate of {stated} Hz; pass --rate HZ and --force")
-        timed = self._clock_rate(given or stated)
+        timed = self._clock_rate(given or stated, first_tick)
         if stated and timed and not _agree(stated, timed):
             raise InputError(
                 f"it states {stated:g} Hz but {self._clock} gives {timed:g} Hz; "
@@ -161,19 +162,29 @@ class Assembler:
             )
         return given or found
 
-    def _clock_rate(self, claimed_hz: float | None) -> float | None:
+    def _clock_rate(self, claimed_hz: float | None, first_tick: float) -> float | None:
         clock, step = self._clock, self._timing.step
         if clock is None or step is None:
             return None
         if clock.unit_s is not None:
             self._notes.append(f"the time is read from {clock}")
             return simplest(1 / (step * clock.unit_s), self._timing.error)
-        other_unit = claimed_hz and any(_agree(claimed_hz, per_s / step) for per_s in (1e3, 1e6))
-        if other_unit or not clock.may_be_seconds or step * _LOWEST_RATE_IN_UNSTATED_SECONDS_HZ > 1:
+        per_tick = simplest(1 / step, self._timing.error)
+        other_unit = claimed_hz and any(_agree(claimed_hz, k * per_tick) for k in (1e3, 1e6, 1e9))
+        unit = None if other_unit else infer_unit(clock, first_tick, per_tick)
+        if unit is None:
             self._notes.append(f"{clock} is a clock in an unstated unit, so it gives no rate")
             return None
-        self._notes.append(f"the time is read from {clock}, as seconds")
-        return simplest(1 / step, self._timing.error)
+        self._notes.append(f"the time is read from {clock}, as {unit.name}")
+        if unit.doubtful and not claimed_hz:
+            log.warning(
+                "%s: %s is taken as seconds, which gives %g Hz; for milliseconds pass --rate %g",
+                self._source,
+                clock,
+                per_tick,
+                1e3 * per_tick,
+            )
+        return simplest(1 / (step * unit.seconds), self._timing.error)
 
     def _unit(self, column: Column, stated: str | None) -> str | None:
         given, scale = self._options.unit, abs(self._options.scale)

@@ -25,14 +25,8 @@ log = logging.getLogger(__name__)
 # A hundred thousand rows with long paths.
 MAX_MANIFEST_BYTES = 32 << 20
 _COLUMNS = ("path", "label", "rate", "rpm", "channel", "unit", "group")
-# Other headings that leave no doubt. Ignoring them would lose a rate without a word.
-_SYNONYMS = {
-    "rate hz": "rate",
-    "sample rate": "rate",
-    "sampling rate": "rate",
-    "channels": "channel",
-    "units": "unit",
-}
+# Ignoring these would lose a rate without a word, so they stand in where there is no `rate`.
+_RATE_HEADING = re.compile(r"rate hz|sampl(e|ing) rate( hz)?")
 _NO_UNITS = (*EMPTY_CELLS, "text", "string")
 
 Rows = list[tuple[int, list[str]]]
@@ -77,6 +71,8 @@ def _find_table(path: Path) -> tuple[list[str], Rows]:
         for index, (_, cells) in enumerate(rows):
             names = [_column_name(cell) for cell in cells]
             if "path" in names and "label" in names:
+                if "rate" not in names:
+                    names = list(map(_as_rate, names))
                 if twice := [name for name in _COLUMNS if names.count(name) > 1]:
                     raise InputError(f"it has two {twice[0]} columns; remove one")
                 return names, rows[index + 1 :]
@@ -105,10 +101,13 @@ def _readings(path: Path) -> Iterator[Rows]:
 
 def _column_name(cell: str) -> str:
     plain = unicodedata.normalize("NFKC", cell).casefold().replace("_", " ")
-    name = re.sub(r"\s*[(\[](hz|rpm|1/min)[)\]]$", "", plain).strip()
+    return re.sub(r"\s*[(\[](hz|rpm|1/min)[)\]]$", "", plain).strip()
+
+
+def _as_rate(name: str) -> str:
     if re.fullmatch(r"(sampl\w+ )?rate\s*[(\[].*", name):
-        raise InputError(f"the column {cell!r} is not in hertz; convert it and call it rate")
-    return _SYNONYMS.get(name, name)
+        raise InputError(f"the column {name!r} is not in hertz; convert it and call it rate")
+    return "rate" if _RATE_HEADING.fullmatch(name) else name
 
 
 def _is_units_row(row: dict[str, str]) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,30 +11,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rotorwatch.errors import InputError
-from rotorwatch.recordings.sheet import Column, is_placeholder
-from rotorwatch.recordings.units import seconds_per_unit
+from rotorwatch.recordings.names import LOWEST_BARE_RATE_HZ, Hint, meaning_of
+from rotorwatch.recordings.sheet import Column
+from rotorwatch.recordings.units import g_per_unit, seconds_per_unit
 
-_TIME_NAME = re.compile(
-    r"(elapsed|relative|rel|sample|unix|epoch|utc|local|system)?[ _]?"
-    r"(t|time|times|time[ _]?stamps?|date|date[ _]?time|zeit|temps|tiempo|tempo|时间|x_value)",
-    re.IGNORECASE,
-)
-_COUNTER_NAME = re.compile(
-    r"index|idx|row|#|no\.?|seq|sequence|counter|unnamed: 0|sample[ _]?(no\.?|number|index|#)|"
-    r"year|month|day|hours?|minutes?|(milli|micro|[uμµ][ -]?)?seconds?",
-    re.IGNORECASE,
-)
-_CLIMATE_NAME = re.compile(r"temperature|humidity", re.IGNORECASE)
-_LABEL_NAME = re.compile(r"labels?|class|target|fault|condition|status|id|temp", re.IGNORECASE)
-_SPEED_NAME = re.compile(r"(.*[ _.])?rpm", re.IGNORECASE)
-_FREQUENCY_NAME = re.compile(r"f|freq|frequency", re.IGNORECASE)
 # A signal turns within this many samples, even one oversampled a hundred times.
 _TURNING_ROWS = 256
 # The first column is where clocks are kept, so less evidence will do there.
 _TURNING_ROWS_FIRST_COLUMN = 24
 # A clock steps back only where it rolls over or restarts.
 _RISES_PER_FALL = 20
-_MOST_LABELS = 32
+_MOST_LABELS = 16
+# A setting or a slow reading strays from its mean by less than this share of it.
+_STEADY = 0.05
+# A name this short may be meant otherwise: T is also the tangential axis, and MS the motor side.
+_SHORT_NAME = 2
 # Seconds since 1970 are beyond this, and no sensor's reading is.
 _EPOCH_SIZED = 1e9
 
@@ -50,12 +40,14 @@ class Clock:
 
     Attributes:
         unit_s: the reading's unit, or None if the file does not state it.
-        may_be_seconds: it has no stated unit, but is a time rather than a count.
+        named_time: its name says that it is a time rather than a count.
+        may_be_seconds: it has no stated unit, but has fractions and may be a time.
     """
 
     columns: tuple[Column, ...]
     weights: tuple[float, ...]
     unit_s: float | None
+    named_time: bool = False
     may_be_seconds: bool = False
 
     def __str__(self) -> str:
@@ -78,6 +70,7 @@ class Roles:
     clocks: tuple[Clock, ...]
     others: dict[Column, str]
     rpm: float | None
+    rate_hz: float | None
 
 
 def assign_roles(columns: Sequence[Column]) -> Roles:
@@ -85,17 +78,22 @@ def assign_roles(columns: Sequence[Column]) -> Roles:
     clocks = _split_clock(columns)
     others = {column: CLOCK for clock in clocks for column in clock.columns}
     signals = []
-    rpm = None
+    rpm = rate_hz = None
     for column in columns[len(others) :]:
-        name, values = column.name, column.values
+        values, hint = column.values, meaning_of(column.name).hint
         if column.waveform:
             signals.append(column)
         elif (share := _empty_share(values)) > 0.5:
             others[column] = EMPTY if share == 1 else MOSTLY_EMPTY
-        elif column.unit == "rpm" or _SPEED_NAME.fullmatch(name):
+        elif g_per_unit(column.unit):
+            signals.append(column)
+        elif column.unit == "rpm" or (hint is Hint.RPM and not np.any(values < 0)):
             others[column] = "is the shaft speed"
             rpm = float(np.nanmedian(values))
-        elif _is_annotation(column):
+        elif hint is Hint.RATE and values[0] >= LOWEST_BARE_RATE_HZ and np.ptp(values) == 0:
+            others[column] = "is the sample rate"
+            rate_hz = float(values[0]) * (1e3 if column.unit == "kHz" else 1)
+        elif _is_annotation(column, hint):
             others[column] = "is an annotation"
         elif clock := _single_clock(column):
             others[column] = CLOCK
@@ -103,7 +101,7 @@ def assign_roles(columns: Sequence[Column]) -> Roles:
         else:
             signals.append(column)
     clocks.sort(key=lambda clock: (clock.unit_s is None, not clock.may_be_seconds))
-    return Roles(tuple(signals), tuple(clocks), others, rpm)
+    return Roles(tuple(signals), tuple(clocks), others, rpm, rate_hz)
 
 
 def _empty_share(values: NDArray[Any]) -> float:
@@ -114,45 +112,56 @@ def _empty_share(values: NDArray[Any]) -> float:
     return float(np.mean(np.isnan(values)))
 
 
-def _is_annotation(column: Column) -> bool:
-    if column.unit in ("°C", "°F") or _CLIMATE_NAME.fullmatch(column.name):
+def _is_annotation(column: Column, hint: Hint) -> bool:
+    if column.unit in ("°C", "°F") or hint is Hint.AUXILIARY:
         return True
-    # These are also names that people give to a waveform, which has many more levels.
-    if _LABEL_NAME.fullmatch(column.name):
-        return len(np.unique(column.values[:_TURNING_ROWS])) <= _MOST_LABELS
-    return False
+    if hint not in (Hint.LABEL, Hint.SETTING):
+        return False
+    values = np.asarray(column.values, dtype=np.float64)
+    if len(np.unique(values[:_TURNING_ROWS])) <= _MOST_LABELS:
+        return True
+    return hint is Hint.SETTING and bool(np.nanstd(values) < _STEADY * np.nanmean(values))
 
 
 def _single_clock(column: Column) -> Clock | None:
+    meaning = meaning_of(column.name)
+    hint, head = meaning.hint, column.values[:_TURNING_ROWS]
+    falls = int(np.count_nonzero(head[1:] < head[:-1]))
     unit_s = seconds_per_unit(column.unit)
-    is_time = unit_s is not None or _TIME_NAME.fullmatch(column.name) is not None
-    if not (is_time or _COUNTER_NAME.fullmatch(column.name)):
-        is_frequency = column.unit in ("Hz", "kHz") or _FREQUENCY_NAME.fullmatch(column.name)
-        if (column.unit and not is_frequency) or not _counts_up(column):
+    named = hint in (Hint.TIME, Hint.COUNTER) and (
+        len(column.name) > _SHORT_NAME or 4 * falls < len(head)
+    )
+    if not (named or unit_s):
+        is_frequency = column.unit in ("Hz", "kHz") or hint is Hint.FREQUENCY
+        if (column.unit and not is_frequency) or not _counts(column, hint, falls):
             return None
         if is_frequency:
             raise InputError(
                 f"{column} is a frequency axis: this is a spectrum, not a waveform; "
                 "export the time signal"
             )
-    fractional = bool(np.any(np.modf(column.values[:_TURNING_ROWS])[0]))
-    unnamed = column.number == 1 or is_placeholder(column.name)
-    return Clock((column,), (1.0,), unit_s, fractional and (is_time or unnamed))
+    named_time = hint in (Hint.TIME, Hint.TIMELIKE)
+    # Brackets hold a unit, if one that is not known or could not be decoded.
+    other_unit = column.unit is not None or column.heading.endswith((")", "]"))
+    fractional = bool(np.any(np.modf(head)[0]))
+    may_be_seconds = fractional and not other_unit and (named_time or hint is Hint.UNNAMED)
+    return Clock((column,), (1.0,), unit_s or meaning.unit_s, named_time, may_be_seconds)
 
 
-def _counts_up(column: Column) -> bool:
-    head = column.values[:_TURNING_ROWS]
-    if np.count_nonzero(head[1:] < head[:-1]) * _RISES_PER_FALL > _TURNING_ROWS:
-        return False  # nearly every signal leaves here, without a pass over all of it
+def _counts(column: Column, hint: Hint, early_falls: int) -> bool:
+    """Tell whether the values move as only those of a clock or a counter do."""
+    if early_falls * _RISES_PER_FALL > _TURNING_ROWS:
+        # Nearly every signal leaves here, without a pass over all of it. What is left to find is
+        # a counter of a few bits, which rolls over often.
+        head = column.values[:_TURNING_ROWS]
+        return bool(4 * np.count_nonzero(head[1:] == head[:-1] + 1) > 3 * len(head))
     steps = np.diff(np.asarray(column.values, dtype=np.float64))
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    first = column.number == 1
-    if len(steps) < (_TURNING_ROWS_FIRST_COLUMN if first else _TURNING_ROWS):
+    likely = column.number == 1 or hint is Hint.TIMELIKE
+    if len(steps) < (_TURNING_ROWS_FIRST_COLUMN if likely else _TURNING_ROWS):
         return bool(rises == len(steps) > 1 and np.ptp(steps) < 0.01 * steps[0])
     # A dead sensor that flickers once also never falls, and has to stay a signal.
-    return bool(
-        rises > (0 if first and column.values[0] > _EPOCH_SIZED else 2) + falls * _RISES_PER_FALL
-    )
+    return bool(rises > (0 if column.values[0] > _EPOCH_SIZED else 2) + falls * _RISES_PER_FALL)
 
 
 def _split_clock(columns: Sequence[Column]) -> list[Clock]:
@@ -162,8 +171,8 @@ def _split_clock(columns: Sequence[Column]) -> list[Clock]:
     if any(len(c.values) != len(columns[0].values) for c in columns[1:4]):
         return []
     for column, top in zip(columns, (23, 59, 60), strict=False):
-        named = not is_placeholder(column.name) and len(column.name) > 3
-        if named and not _COUNTER_NAME.fullmatch(column.name):
+        hint = meaning_of(column.name).hint
+        if len(column.name) > 3 and hint not in (Hint.UNNAMED, Hint.COUNTER):
             return []
         if not all(0 <= value <= top and value % 1 == 0 for value in column.values[:3].tolist()):
             return []

@@ -17,8 +17,8 @@ _EVEN_SPREAD = 0.5
 _WANDER = 0.002
 # Printing an even clock with few digits leaves two step sizes per decade of its values.
 _ROUNDED_STEP_SIZES = 8
-# One-byte and two-byte packet counters roll over without losing anything.
-_COUNTER_TOPS = (255, 65535)
+# Packet counters of 4, 7, 8 and 16 bits roll over without losing anything.
+_COUNTER_TOPS = (15, 127, 255, 65535)
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,11 @@ def measure_timing(ticks: NDArray[np.float64]) -> Timing:
     steps = steps[(steps >= 0) & (steps <= limit)]
     spread = float(np.ptp(steps))
     sizes = len(np.unique(np.round(steps / typical, 2)))
+    if 2 * len(moves := np.flatnonzero(steps)) <= len(steps):
+        # Rows share a reading, so the time is known only where the reading changes.
+        if len(moves) < 2:
+            return Timing(None, longest_step=limit)
+        steps = steps[moves[0] + 1 : moves[-1] + 1]
     joined = np.concatenate([[0.0], np.cumsum(steps)])
     return _fit(joined, spread, limit, rounded=sizes <= _ROUNDED_STEP_SIZES)
 

@@ -14,6 +14,7 @@ _G_PER_UNIT = {
     "m/s2": 1 / STANDARD_GRAVITY_M_S2,
     "cm/s2": 1e-2 / STANDARD_GRAVITY_M_S2,
     "mm/s2": 1e-3 / STANDARD_GRAVITY_M_S2,
+    "um/s2": 1e-6 / STANDARD_GRAVITY_M_S2,
     "in/s2": 0.0254 / STANDARD_GRAVITY_M_S2,
     "ft/s2": 0.3048 / STANDARD_GRAVITY_M_S2,
 }
@@ -25,7 +26,7 @@ _FAMILIES = (
     {"m/s": 1.0, "mm/s": 1e-3, "um/s": 1e-6, "in/s": 0.0254},
     {"m": 1.0, "mm": 1e-3, "um": 1e-6, "in": 0.0254, "mil": 25.4e-6},
     {"V": 1.0, "mV": 1e-3, "uV": 1e-6},
-    {"Pa": 1.0, "hPa": 1e2, "kPa": 1e3, "bar": 1e5},
+    {"Pa": 1.0, "hPa": 1e2, "kPa": 1e3, "bar": 1e5, "psi": 6894.757},
     {"Hz": 1.0, "kHz": 1e3},
 )
 _OTHER_UNITS = ("counts", "rpm", "N", "Nm", "A", "°C", "°F", "rad/s", "deg/s", "dB", "%")
@@ -34,7 +35,12 @@ _SYNONYMS = {
     "m/s2": ("m/s/s", "ms-2", "ms2", "mps2", "m/sec2", "m_s2"),
     "cm/s2": ("gal",),
     "in/s": ("ips", "in/sec"),
-    "s": ("sec", "secs", "second", "seconds"),
+    "mm/s": ("mm/sec",),
+    "mil": ("mils",),
+    "rpm": ("1/min", "u/min", "r/min", "rev/min", "min-1"),
+    "°C": ("degc", "celsius"),
+    "°F": ("degf",),
+    "s": ("sec", "sec.", "secs", "second", "seconds"),
     "ms": ("msec", "millis", "milliseconds"),
     "us": ("usec", "micros", "microseconds"),
     "ns": ("nanos", "nanoseconds"),

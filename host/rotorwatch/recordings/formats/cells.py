@@ -11,8 +11,9 @@ from collections.abc import Sequence
 from rotorwatch.recordings.units import g_per_unit, known_unit
 
 EMPTY_CELLS = (
-    *("", " ", "-", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None"),
-    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!"),
+    *("", " ", "-", "--", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None"),
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NV", "#WERT!", "#ZAHL!"),
+    *("1.#QNAN", "-1.#IND", "1.#INF", "-1.#INF"),  # as Microsoft's C library long printed them
 )
 # The end of a time stamp. Only a zone, AM or PM, or a year may follow: more could be a sample.
 TIME_OF_DAY = (
@@ -24,8 +25,12 @@ _NUMBER = re.compile(
     r"[-+]?(?:(?:\d++(?:[.,]\d{3})*(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?|inf|infinity)", re.I
 )
 _NUMBERS = re.compile(r"(?:-?[0-9]++[.,]?[0-9]*+(?:[eE][-+]?[0-9]+)?\n)+")
-# (5), 5-, 5 g, 5 000: numbers that must be refused by name, not left out as if they were text.
-_DRESSED_NUMBER = re.compile(r"\([\d.,]+\)|[\d.,]+-|-?\d{1,3}( \d{3})+([.,]\d+)?")
+# (5), 5-, 5 000, 5'000, [0.5, 0.5D+01 and 5 g: numbers that must be refused by name, not left out
+# as if they were text.
+_DRESSED_NUMBER = re.compile(
+    r"\([\d.,]+\)|[\d.,]+-|-?\d{1,3}([ ']\d{3})+([.,]\d+)?|"
+    r"[(\[]+-?\d+\.\d+|-?\d+\.\d+[)\]]+|[-+]?\d*\.\d+D[-+]\d+"
+)
 _NUMBER_AND_WORD = re.compile(r"[-+]?\d*[.,]\d+ ?(?P<unit>[^\d.,].*)|[-+]?\d+ (?P<spaced>.+)")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
 _TIME = re.compile(TIME_OF_DAY)

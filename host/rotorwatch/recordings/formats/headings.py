@@ -14,12 +14,10 @@ from rotorwatch.recordings.units import canonical_unit, known_unit
 _BRACKETED = re.compile(r"(.*?)\s*(?:\((.*)\)|\[(.*)\])", re.DOTALL)
 # An ending is taken for a unit only where it cannot be a position, as the V of `motor_V` can.
 _UNIT_ENDING = re.compile(
-    r"(?:t|time|timestamp|elapsed)(?:[_ ]|(?: in| ?/) ?)([mμun]?s|sec|seconds)|"
-    r"(seconds)[_ ]elapsed|"
-    r".+?(?:_| in | ?/ ?)(m?g|m_?s2|mps2|m/s\^?2)|.+?(?: in| ?/) ?(m?V)",
+    r".+?(?:_|, ?| in | ?/ ?)(m?g|m_?s2|mps2|m/s\^?2)|.+?(?:,| in| ?/) ?(m?V)|.+? (m/s\^?2)",
     re.IGNORECASE,
 )
-_BARE_TIME_UNITS = ("s", "ms", "us", "ns")
+_INDEX = re.compile(r"\d+|[xyzXYZ]")
 # No real heading is longer, and the patterns above take quadratic time.
 _LONGEST_HEADING = 200
 
@@ -35,20 +33,18 @@ class Heading:
 
 @lru_cache(maxsize=256)  # a folder of snapshots repeats its headings
 def parse_heading(text: str, number: int) -> Heading:
-    """Split `Accel x (m/s^2)`, `x [g]` or `time_ms` into a name and a unit."""
+    """Split `Accel x (m/s^2)`, `x [g]` or `x_mg` into a name and a unit."""
     name = text = unicodedata.normalize("NFKC", text).strip()[:_LONGEST_HEADING]
     unit = None
     if match := _BRACKETED.fullmatch(text):
         # Round brackets also hold remarks, as in `Sensor (left)`; square ones, indices.
         unit = known_unit(match[2]) if match[2] else canonical_unit(match[3])
-        if unit and not unit.isdecimal():
+        if unit and not _INDEX.fullmatch(unit):
             name = match[1]
         else:
             unit = None
     elif match := _UNIT_ENDING.fullmatch(text):
         unit = known_unit(next(filter(None, match.groups())))
-    elif len(text) > 1 and known_unit(text) in _BARE_TIME_UNITS:
-        unit = known_unit(text)
     return Heading(name or placeholder(number), unit, text)
 
 
@@ -73,8 +69,9 @@ def _is_units_row(cells: Sequence[str], *, under_names: bool) -> bool:
     if under_names and not filled:
         return True
     if under_names:
-        # A lone capital may as well be a name, as in `t, A, B`.
-        return any(not (len(cell) == 1 and cell in "ANM") for cell in units) and (
+        # Lone capitals that all differ are rather names, as in `H, V, A`.
+        capitals = all(len(cell) == 1 and cell in "AMNV" for cell in units)
+        return not (capitals and len(set(filled)) == len(filled) > 1) and (
             2 * len(units) >= len(filled) or known_unit(filled[0]) == "s"
         )
     return len(units) == len(filled) and any(known_unit(cell) in ("g", "m/s2") for cell in units)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import logging
+import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice
+from itertools import islice, pairwise
 
 from rotorwatch.errors import InputError
 from rotorwatch.recordings.formats.cells import Kind, kind_of, kinds_of
@@ -23,6 +24,12 @@ log = logging.getLogger(__name__)
 MAX_PREAMBLE_ROWS = 1000
 _SETTING_OR_TITLE = re.compile(r"[:=]|\s[-+]?\d|^```")
 _STARTS_OR_ENDS_AS_DATA = re.compile(r"^[-+.]?\d|^\S+ [-+]?\d*[.,]\d+$")
+_SOURCE_NAME = re.compile(r"(sensor|axis|channel|device|node)[ _]?(id|no|name)?", re.IGNORECASE)
+_FRACTION = re.compile(r"[-+]?\d*[.,]\d+(?:[eE][-+]?\d+)?")
+# A few sampled rows span a good part of a signal's range, and never as little as this of it.
+_OUTLYING_RANGES = 50
+# Enough to see up to eight sensors take three turns each.
+_TURN_ROWS = 24
 
 Row = Sequence[str]
 
@@ -44,7 +51,7 @@ class Layout:
     starts_oddly: bool
 
 
-def find_layout(sample: Sequence[Row], rows: Iterable[Row], source: str) -> Layout:
+def find_layout(sample: Sequence[Row], rows: Iterator[Row], source: str) -> Layout:
     """Learn the columns from a `sample` of the later rows, then find their start in `rows`."""
     kinds = _column_kinds(sample)
     preamble, first = _split_preamble(rows, kinds, sample)
@@ -55,6 +62,7 @@ def find_layout(sample: Sequence[Row], rows: Iterable[Row], source: str) -> Layo
         with suppress(ValueError):
             started = datetime.fromisoformat(first[kinds.index(Kind.TIME)])
     headings = _headings(above, kinds, source)
+    _refuse_interleaving(rows, kinds, headings)
     return Layout(kinds, headings, stated, started, len(preamble), len(first) != len(kinds))
 
 
@@ -84,7 +92,7 @@ def _split_preamble(
     """Return the rows above the data, and the first row of the data."""
     preamble: list[Row] = []
     for cells in islice(rows, MAX_PREAMBLE_ROWS + 1):
-        if _is_data(cells, kinds) and not _is_numbered_heading(cells, sample):
+        if _is_data(cells, kinds) and not _is_numeric_heading(cells, sample):
             return preamble, cells
         preamble.append(cells)
     raise InputError(
@@ -107,22 +115,60 @@ def _is_data(cells: Row, kinds: tuple[Kind, ...]) -> bool:
     )
 
 
-def _is_numbered_heading(cells: Row, sample: Sequence[Row]) -> bool:
-    """Recognise the heading 0, 1, 2, ... that pandas gives to unnamed columns."""
-    if len(cells) < 2 or not _counts_from_zero(cells):
+def _is_numeric_heading(cells: Row, sample: Sequence[Row]) -> bool:
+    """Recognise the 0, 1, 2 that pandas calls unnamed columns, or a count or a rate on top."""
+    if not "".join(cells).isdecimal():
         return False
-    if not cells[0]:  # the blank above an index
+    if not cells[0] and _is_numbering(cells):  # the blank above an index
         return True
     later = [row for row in sample if len(row) == len(cells) and row != cells]
-    if all(cell.lstrip("+-").isdigit() for row in later for cell in row):
+    columns = list(zip(*later, strict=True))
+    if not columns:
         return False
-    # `0, 1` is also how a time and a cosine start, but then the first column is never negative.
-    return len(cells) > 2 or any(row[0].startswith("-") for row in later)
+    if len(cells) > 1 and _is_numbering(cells):
+        fractions = any(_FRACTION.fullmatch(cell) for row in later for cell in row)
+        # `0, 1` is also how a time and a cosine start, but then the first column rises.
+        firsts = [_number(cell) for cell in columns[0] if kind_of(cell) is Kind.NUMBER]
+        falls = any(after < before for before, after in pairwise([0, *firsts]))
+        if falls + fractions + (len(cells) > 2 and cells[0] == "0") >= 2:
+            return True
+    return any(map(_is_outlying, cells, columns))
 
 
-def _counts_from_zero(cells: Row) -> bool:
-    names = cells if cells[0] else cells[1:]
-    return bool(names) and all(name == str(i) for i, name in enumerate(names))
+def _is_numbering(cells: Row) -> bool:
+    names = list(cells if cells[0] else cells[1:])
+    return bool(names) and any(names == [str(n + i) for i in range(len(names))] for n in (0, 1))
+
+
+def _is_outlying(whole: str, column: Sequence[str]) -> bool:
+    if not whole or len(set(column)) < 4 or not all(map(_FRACTION.fullmatch, column)):
+        return False
+    values = list(map(_number, column))
+    return abs(float(whole) - values[0]) > _OUTLYING_RANGES * (max(values) - min(values))
+
+
+def _number(cell: str) -> float:
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return math.nan
+
+
+def _refuse_interleaving(rows: Iterator[Row], kinds: Sequence[Kind], names: list[Heading]) -> None:
+    """Refuse a table in long form, whose one column of values would mix several signals."""
+    keys = [
+        i for i, k in enumerate(kinds) if k is Kind.TEXT or _SOURCE_NAME.fullmatch(names[i].name)
+    ]
+    head = [row for row in islice(rows, _TURN_ROWS if keys else 0) if len(row) == len(kinds)]
+    for index in keys:
+        cells = [row[index] for row in head]
+        turn = len(set(cells))
+        named = kinds[index] is Kind.TEXT or all(map(str.isdecimal, cells))
+        if named and 1 < turn <= len(cells) // 3 and cells[turn:] == cells[:-turn]:
+            raise InputError(
+                f"its rows take turns between {shown(sorted(set(cells)))} in column {index + 1}; "
+                "save it with one column per channel and one row per sample"
+            )
 
 
 def _headings(above: Sequence[Row], kinds: tuple[Kind, ...], source: str) -> list[Heading]:
@@ -138,6 +184,8 @@ def _headings(above: Sequence[Row], kinds: tuple[Kind, ...], source: str) -> lis
 
 
 def _could_name(cells: Row, width: int) -> bool:
+    if len(cells) > 2 and kind_of(cells[0]) is Kind.TEXT and _is_numbering(cells[1:]):
+        return True  # time, 1, 2
     if not all(kind in (Kind.TEXT, Kind.EMPTY) for kind in kinds_of(cells)):
         return False
     if width == 1:
@@ -146,7 +194,7 @@ def _could_name(cells: Row, width: int) -> bool:
 
 
 def _looks_like_damaged_data(cells: Row, width: int) -> bool:
-    if _counts_from_zero(cells) or find_statements(["\t".join(cells)]) != Statements():
+    if _is_numbering(cells) or find_statements(["\t".join(cells)]) != Statements():
         return False
     numbers = sum(kind_of(cell) is Kind.NUMBER for cell in cells)
     return numbers >= max(width - 1, 1) or _STARTS_OR_ENDS_AS_DATA.search(cells[0]) is not None

@@ -13,6 +13,7 @@ import pymatreader
 from rotorwatch.errors import InputError
 from rotorwatch.recordings.formats.variables import sheet_of_variables
 from rotorwatch.recordings.limits import check_bytes
+from rotorwatch.recordings.ordering import in_natural_order
 from rotorwatch.recordings.sheet import Sheet
 
 # From MathWorks' "MAT-File Format": a header, then elements that each start with a type and a size.
@@ -26,17 +27,26 @@ _ZLIB_START_BYTES = 1024
 
 def load(path: Path) -> Iterator[Sheet]:
     """Yield all variables as one block."""
-    check_bytes(_unpacked_bytes(path), "it unpacks to")
-    yield sheet_of_variables(pymatreader.read_mat(path))
-
-
-def _unpacked_bytes(path: Path) -> int:
-    """Add up the sizes that the variables declare, without unpacking them."""
     with path.open("rb") as file:
         header = file.read(_HEADER_BYTES)
-        order = "<" if header.endswith(b"IM") else ">"
-        if struct.unpack(f"{order}H", header[-4:-2])[0] == _HDF5_VERSION:
-            return _hdf5_bytes(path)
+    order = "<" if header.endswith(b"IM") else ">"
+    is_hdf5 = struct.unpack(f"{order}H", header[-4:-2])[0] == _HDF5_VERSION
+    check_bytes(_hdf5_bytes(path) if is_hdf5 else _unpacked_bytes(path, order), "it unpacks to")
+    variables = pymatreader.read_mat(path)
+    yield sheet_of_variables(_by_name(variables) if is_hdf5 else variables)
+
+
+def _by_name(tree: Any) -> Any:
+    """Sort variables and fields, which pymatreader gives in another order on every run."""
+    if isinstance(tree, dict):
+        return {name: _by_name(tree[name]) for name in in_natural_order(tree)}
+    return list(map(_by_name, tree)) if isinstance(tree, list) else tree
+
+
+def _unpacked_bytes(path: Path, order: str) -> int:
+    """Add up the sizes that the variables declare, without unpacking them."""
+    with path.open("rb") as file:
+        file.seek(_HEADER_BYTES)
         total = 0
         while len(tag := file.read(_TAG_BYTES)) == _TAG_BYTES:
             kind, size = struct.unpack(f"{order}II", tag)

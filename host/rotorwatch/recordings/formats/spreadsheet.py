@@ -6,6 +6,7 @@ import logging
 import re
 import zipfile
 from collections.abc import Iterator
+from datetime import date
 from functools import reduce
 from pathlib import Path
 
@@ -35,12 +36,24 @@ def load(path: Path) -> Iterator[Sheet]:
     decimal = decimal_mark([[c if isinstance(c, str) else "" for c in row] for row in sample])
 
     def as_text(row: list[object]) -> list[str]:
-        return [str(c).replace(".", decimal) if type(c) is float else str(c).strip() for c in row]
+        return [_as_text(cell, decimal) for cell in row]
 
     layout = find_layout(list(map(as_text, sample)), map(as_text, values), str(path))
     table = Table(layout, decimal, str(path))
-    yield table.sheet(table.parse(map(as_text, values[layout.rows_above :]), layout.rows_above + 1))
+    body = values[layout.rows_above :]
+    columns = table.parse(map(as_text, body), layout.rows_above + 1)
+    if table.single:
+        columns = table.mark_blanks(columns, [any(as_text(row)) for row in body])
+    yield table.sheet(columns)
     table.finish()
+
+
+def _as_text(cell: object, decimal: str) -> str:
+    if type(cell) is float:
+        return str(cell).removesuffix(".0").replace(".", decimal)
+    if type(cell) is date:  # calamine gives a time stamp at midnight as a date
+        return f"{cell} 00:00:00"
+    return str(cell).strip()
 
 
 def _check_size(path: Path) -> None:

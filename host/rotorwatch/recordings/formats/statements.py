@@ -11,17 +11,17 @@ from datetime import datetime
 
 from rotorwatch.errors import InputError
 from rotorwatch.recordings.formats.cells import may_be_grouped
+from rotorwatch.recordings.names import LOWEST_BARE_RATE_HZ, RATE_NAME, STEP_NAME
+from rotorwatch.recordings.timing import simplest
 from rotorwatch.recordings.units import known_unit, seconds_per_unit
 
 # The version of the files that `write_recording` writes.
 FORMAT_VERSION = 1
-RATE_NAME = r"fs|sr|f_?samp|rate[\s_]?hz|sampl(?:e|ing)[\s_]?(?:rate|freq|frequency)(?:[\s_]?hz)?"
-STEP_NAME = r"dt|delta[\s_]?[tx]|sampl(?:e|ing)[\s_]?(?:interval|period)|time[\s_]?step"
 
 _BETWEEN = r"[\s:=,;]+"
-_RATE_UNITS_HZ = {"": 1.0, "hz": 1.0, "sps": 1.0, "s/s": 1.0, "khz": 1e3, "ks/s": 1e3}
-# A smaller bare number is rather in kilohertz, or is the full scale that `FS` also stands for.
-_LOWEST_BARE_RATE_HZ = 100
+_RATE_UNITS_HZ = dict.fromkeys(("", "hz", "sps", "s/s", "samples/s", "samples/sec"), 1.0) | (
+    dict.fromkeys(("khz", "ks/s", "ksps"), 1e3)
+)
 # Statements are short, and the patterns below take quadratic time on a run of blanks.
 _LONGEST_LINE = 300
 
@@ -41,6 +41,8 @@ _RATE = _quantity(f"{RATE_NAME}|^rate")
 _STEP = _quantity(STEP_NAME)
 _SPEED = _quantity(r"rpm|(?:shaft\s)?speed(?=.*rpm)")
 _UNIT = re.compile(rf"(?:y[\s_])?units?(?:_label)?{_BETWEEN}(\S+)(?:\s+\1)*\s*", re.IGNORECASE)
+# LabVIEW's step is in seconds. With few digits it is too rough: 0.000020 stands for 51.2 kHz too.
+_LABVIEW_STEP = re.compile(r"Delta_X\t(?:0[.,]0*[1-9]\d{3}|[1-9][.,]\d{3})")
 _STARTED = re.compile(rf"started{_BETWEEN}(\S+)\s*")
 _VERSION = re.compile(r"rotorwatch\srecording:\sversion\s(\d{1,9})\s*")
 
@@ -57,16 +59,18 @@ class Statements:
 
 def find_statements(lines: Sequence[str]) -> Statements:
     """Collect the facts from lines whose cells are joined by tabs."""
-    rate_hz = unit = rpm = started = None
+    rates: list[float] = []
+    step_rate_hz = unit = rpm = started = None
     for raw in lines:
         line = unicodedata.normalize("NFKC", raw[:_LONGEST_LINE])
-        if match := _RATE.search(line):
-            rate_hz = _rate_hz(_value(match), _unit(match).lower()) or rate_hz
-        elif match := _STEP.search(line):
-            step_s = (_value(match) or 0) * (seconds_per_unit(known_unit(_unit(match))) or 0)
-            rate_hz = rate_hz or (1 / step_s if step_s else None)
-        elif match := _SPEED.search(line):
+        if match := _SPEED.search(line):
             rpm = _value(match)
+        if match := _RATE.search(line):
+            rates += filter(None, [_rate_hz(_value(match), _unit(match).lower())])
+        elif match := _STEP.search(line):
+            unit_s = 1 if _LABVIEW_STEP.match(line) else seconds_per_unit(known_unit(_unit(match)))
+            if step_s := (_value(match) or 0) * (unit_s or 0):
+                step_rate_hz = simplest(1 / step_s, 0)
         elif match := _UNIT.fullmatch(line):
             unit = known_unit(match[1])
         elif match := _STARTED.fullmatch(line):
@@ -74,11 +78,13 @@ def find_statements(lines: Sequence[str]) -> Statements:
                 started = datetime.fromisoformat(match[1])
         elif (match := _VERSION.fullmatch(line)) and int(match[1]) > FORMAT_VERSION:
             raise InputError(f"a newer rotorwatch wrote it (version {match[1]}); upgrade this one")
+    # Different rates belong to different things, such as the converter and the log.
+    rate_hz = rates[0] if len(set(rates)) == 1 else step_rate_hz
     return Statements(rate_hz, unit, rpm, started)
 
 
 def _rate_hz(value: float | None, unit: str) -> float | None:
-    if not value or unit not in _RATE_UNITS_HZ or (not unit and value < _LOWEST_BARE_RATE_HZ):
+    if not value or unit not in _RATE_UNITS_HZ or (not unit and value < LOWEST_BARE_RATE_HZ):
         return None
     return value * _RATE_UNITS_HZ[unit]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 _SUMMARY_ROW = re.compile(r"(grand )?totals?|sum|mean|average|min|max|rms|std", re.IGNORECASE)
 _DAY_S = 86_400.0
+# Up to this many columns are channels, however few the rows.
+_FEW_COLUMNS = 32
 
 Columns = list[NDArray[np.float64]]
 
@@ -28,10 +30,13 @@ class Table:
 
     Attributes:
         wanted: the indices of the columns that hold numbers or times, or might.
+        single: there is one column, so that an empty cell looks like a blank line.
+        after_blank: the last block given to `mark_blanks` ended in a blank line.
     """
 
     def __init__(self, layout: Layout, decimal: str, source: str) -> None:
         self.wanted = [i for i, kind in enumerate(layout.kinds) if kind is not Kind.TEXT]
+        self.single = sum(kind is not Kind.EMPTY for kind in layout.kinds) == 1
         self._layout = layout
         self._decimal = decimal
         self._source = source
@@ -43,6 +48,10 @@ class Table:
         )
         self._footer: tuple[int, Row] | None = None
         self._last_time_s: dict[int, float] = {}
+        self._rows = 0
+        self._first_empty_line = math.inf
+        self.after_blank = False
+        self._spaced_out = False
 
     @property
     def has_ended(self) -> bool:
@@ -54,6 +63,8 @@ class Table:
         parsed = []
         for line, cells in enumerate(rows, first_line):
             if not any(cells):
+                if len(cells) > 1 and not self.single:
+                    self._first_empty_line = min(self._first_empty_line, line)
                 continue
             if self._is_remark(cells):
                 self._footer = self._footer or (line, cells)
@@ -66,9 +77,27 @@ class Table:
                 parsed.append(self._parse_row(cells, line))
         return list(np.array(parsed, dtype=np.float64).reshape(-1, len(self.wanted)).T)
 
+    def mark_blanks(self, values: Columns, filled: Sequence[bool]) -> Columns:
+        """Put a lost sample where a block of a single column has blank lines between numbers.
+
+        Blank lines at a steady interval are layout, and so are those after the last number.
+        """
+        lines = np.array([not self.after_blank, *filled])
+        before = np.unique(np.cumsum(lines)[~lines]) - lines[0]
+        self.after_blank = len(values[0]) in before
+        before = before[before < len(values[0])]
+        self._spaced_out |= len(before) > 2 and not np.diff(before, 2).any()
+        return values if self._spaced_out else [np.insert(v, before, math.nan) for v in values]
+
     def sheet(self, values: Columns, share_read: float = 1.0) -> Sheet:
         """Label one block of the wanted columns."""
         layout, stated = self._layout, self._layout.stated
+        self._rows += len(values[0])
+        if share_read == 1 and len(values) > max(self._rows, _FEW_COLUMNS):
+            raise InputError(
+                f"it has {len(values)} columns and only {self._rows} row(s); "
+                "save it with one column per channel and one row per sample"
+            )
         columns = []
         for index, part in zip(self.wanted, values, strict=True):
             heading = layout.headings[index]
@@ -82,7 +111,14 @@ class Table:
         return Sheet(tuple(columns), stated.rpm, layout.started, notes, stated.unit, share_read)
 
     def finish(self) -> None:
-        """Tell the user of any text below the table."""
+        """Tell the user of empty rows within the table, and of text below it."""
+        if self._first_empty_line <= self._layout.rows_above + self._rows:
+            log.warning(
+                "%s: row(s) of empty cells passed over, the first on line %d; "
+                "write nan where a sample was lost",
+                self._source,
+                self._first_empty_line,
+            )
         if self._footer:
             line, cells = self._footer
             log.warning("%s: passed over %s from line %d on", self._source, shown(cells), line)

@@ -41,6 +41,10 @@ _PADDING = " \t\r\n,;"
 _ALIGNED_DELIMITER = chr(ord(SPACES) - 1)
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n)")
 _DIGIT = re.compile(r"\d")
+_OPEN_EXPONENT = re.compile(r"\d[eE][-+]?$")
+_DECIMALS = re.compile(r"(?:\.\d+|,\d+(?=[eE]))(?:[eE][-+]?\d+)?$")
+# Numbers printed without their trailing zeros do not keep one width for this long.
+_SAME_FORMAT_LINES = 100
 
 
 def load(path: Path) -> Iterator[Sheet]:
@@ -78,8 +82,23 @@ def _blocks(path: Path) -> Iterator[tuple[str, float]]:
                     yield _with_line_feeds(text[:end]), (file.tell() - 1) / size
                     text = text[end:]
             text += chunk.rstrip("\0")  # a logger that lost power leaves zeros at the end
+        if not text.endswith("\n") and _ends_in_cut_number(text):
+            text, _, cut = text.rpartition("\n")
+            log.warning("%s: its last line, %r, is cut short and is left out", path, cut[:60])
         if text:
             yield _with_line_feeds(text if text.endswith("\n") else text + "\n"), 1.0
+
+
+def _ends_in_cut_number(text: str) -> bool:
+    """Tell whether writing stopped within a number: 9.1e-04 must not be read as 9.1."""
+    *before, last = text.rsplit("\n", _SAME_FORMAT_LINES + 1)[1:] or [""]
+    if _OPEN_EXPONENT.search(last[-4:]):
+        return True
+    if len(before) < _SAME_FORMAT_LINES or not last[-1:].isdigit():
+        return False
+    ending, *endings = (_DECIMALS.search(line[-40:].rstrip()) for line in (last, *before))
+    widths = {len(found[0]) if found else 0 for found in endings}
+    return len(widths) == 1 and (len(ending[0]) if ending else 0) < widths.pop()
 
 
 def _with_line_feeds(text: str) -> str:
@@ -101,11 +120,6 @@ def _sample_lines(text: str) -> list[str]:
     return [line for line in reversed(lines) if _DIGIT.search(line)]
 
 
-def _trailing_blank_lines(block: str) -> int:
-    tail = block[-_FEW_CHARACTERS:]
-    return tail.count("\n", len(tail.rstrip())) - 1
-
-
 class _Parser:
     """Reads the blocks of one file in order."""
 
@@ -117,7 +131,6 @@ class _Parser:
         self._layout = layout = find_layout(list(map(dialect.split, sample)), rows, source)
         self._table = Table(layout, dialect.decimal, source)
         self._lines_read = self._layout.rows_above
-        self._blank_lines = 0
         preamble = islice(_LINE.finditer(first_block), self._lines_read)
         self.data_offset = sum(len(line[0]) for line in preamble)
 
@@ -129,23 +142,22 @@ class _Parser:
 
     def parse(self, block: str, start: int, share_read: float) -> Sheet:
         """Read a block from an offset on."""
+        lines_before = self._lines_read
         parts = list(self._parts(block, start))
-        if len(self._layout.kinds) == 1:
-            self._blank_lines -= _trailing_blank_lines(block)
-        if len(parts) == 1:
-            return self._table.sheet(parts[0], share_read)
-        columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
-        return self._table.sheet(columns, share_read)
+        columns = parts[0]
+        if len(parts) > 1:
+            columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
+        table = self._table
+        if table.single and (
+            table.after_blank or self._lines_read - lines_before > len(columns[0])
+        ):
+            lines = block[start:].splitlines()
+            columns = table.mark_blanks(columns, [bool(line.strip(_PADDING)) for line in lines])
+        return table.sheet(columns, share_read)
 
     def finish(self) -> None:
         """Tell the user what was passed over."""
         self._table.finish()
-        if self._blank_lines > 0 and len(self._layout.kinds) == 1:
-            log.warning(
-                "%s: %d blank line(s) passed over; write nan where a sample was lost",
-                self._source,
-                self._blank_lines,
-            )
 
     def _parts(self, block: str, start: int) -> Iterator[Columns]:
         """Parse a block, halving what Arrow refuses until that is only a few lines."""
@@ -173,7 +185,6 @@ class _Parser:
         lines = _LINE.findall(text)
         columns = self._table.parse(map(self._dialect.split, lines), self._lines_read + 1)
         self._lines_read += len(lines)
-        self._blank_lines += sum(not line.strip() for line in lines)
         return columns
 
     def _parse_regular(self, text: str) -> Columns:
@@ -201,7 +212,6 @@ class _Parser:
             _seconds(parsed[i]) if kinds[i] is Kind.TIME else parsed[i].to_numpy() for i in wanted
         ]
         self._lines_read += lines
-        self._blank_lines += lines - arrow.num_rows
         return columns
 
     def _check_blank_rows(self, text: str) -> None:

@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 
 from rotorwatch.errors import InputError
 from rotorwatch.recordings.formats.headings import parse_heading
-from rotorwatch.recordings.formats.statements import RATE_NAME, STEP_NAME
 from rotorwatch.recordings.limits import check_columns, check_values
+from rotorwatch.recordings.names import RATE_NAME, STEP_NAME
 from rotorwatch.recordings.sheet import Column, Sheet
 from rotorwatch.recordings.units import canonical_unit
 
 _REAL = "iuf"
 _STRING = "U"
+_UNIT_OF_ALL = r"units?$"
+_UNIT_IN_LIST = r"units?(?=\[)"  # `units[2]` is that of `data[2]`
 
 Variables = dict[str, NDArray[Any]]
 
@@ -37,9 +39,10 @@ def sheet_of_variables(tree: Mapping[str, Any]) -> Sheet:
             continue
         rows = as_rows(array)
         check_columns(len(columns) + len(rows))
-        unit, rate_hz = parse_heading(name, 0).unit, _rate(scalars, name)
+        named_unit, rate_hz = parse_heading(name, 0).unit, _rate(scalars, name)
         for index, values in enumerate(rows, 1):
             label = name if len(rows) == 1 else f"{name}[{index}]"
+            unit = named_unit or canonical_unit(_nearest(scalars, label, _UNIT_IN_LIST, _STRING))
             columns.append(Column(len(columns) + 1, label, values, unit, rate_hz, len(values)))
     if not columns:
         raise InputError("; ".join(["it holds no real array", *notes, "save the waveform as one"]))
@@ -49,7 +52,7 @@ def sheet_of_variables(tree: Mapping[str, Any]) -> Sheet:
         tuple(columns),
         rpm=None if rpm is None else float(rpm),
         notes=tuple(notes),
-        unit=canonical_unit(_nearest(scalars, longest, "units?", _STRING)),
+        unit=canonical_unit(_nearest(scalars, longest, _UNIT_OF_ALL, _STRING)),
     )
 
 
@@ -74,7 +77,8 @@ def _flatten(value: Any, name: str) -> Iterator[tuple[str, NDArray[Any]]]:
 def _rate(scalars: Variables, name: str) -> float | None:
     if (rate_hz := _nearest(scalars, name, RATE_NAME, _REAL)) is not None:
         return float(rate_hz)
-    if step_s := _nearest(scalars, name, STEP_NAME, _REAL):
+    # A step of 1 or more is in some smaller unit than seconds.
+    if (step_s := _nearest(scalars, name, STEP_NAME, _REAL)) and step_s < 1:
         return float(1 / step_s)
     # Beside a sample rate, a plain `rate` is the shaft's; so it comes last.
     rate_hz = _nearest(scalars, name, "rate", _REAL)

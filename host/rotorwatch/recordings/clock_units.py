@@ -1,0 +1,44 @@
+"""The unit of a clock column whose heading gives none, where its readings leave little doubt."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from rotorwatch.recordings.roles import Clock
+
+# Seconds since 1970 from 2008 to 2039. Such a number gives its unit away by its size.
+_EPOCH_S = (1.2e9, 2.2e9)
+_EPOCH_UNITS = {"seconds": 1.0, "milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-9}
+# The slowest that accelerometers are logged at. A slower result means a misjudged unit.
+_LOWEST_RATE_HZ = 10.0
+# In milliseconds this would be past 90 kHz, beyond what vibration is logged at as text.
+_SURELY_SECONDS_HZ = 90.0
+# Spreadsheets and MATLAB count days, which have been past this number since 1970.
+_FIRST_SERIAL_DAY = 25_569
+_DAY_S = 86_400
+
+
+@dataclass(frozen=True)
+class ClockUnit:
+    """A unit and its size. `doubtful` says that milliseconds would make sense too."""
+
+    name: str
+    seconds: float
+    doubtful: bool = False
+
+
+def infer_unit(clock: Clock, first_tick: float, samples_per_tick: float) -> ClockUnit | None:
+    """Return the unit of a clock, or None if the user has to give the rate."""
+    for name, seconds in _EPOCH_UNITS.items():
+        if _EPOCH_S[0] < first_tick * seconds < _EPOCH_S[1]:
+            fast_enough = samples_per_tick / seconds >= _LOWEST_RATE_HZ
+            return ClockUnit(f"{name} since 1970", seconds) if fast_enough else None
+    may_be_days = first_tick > _FIRST_SERIAL_DAY and samples_per_tick > 0.99 * _DAY_S
+    if may_be_days or not clock.may_be_seconds:
+        return None
+    if samples_per_tick >= _SURELY_SECONDS_HZ:
+        return ClockUnit("seconds", 1.0)
+    # Slow loggers run at whole numbers of hertz; 25.6 or 12.8 are an analyser's kilohertz.
+    if clock.named_time and samples_per_tick >= _LOWEST_RATE_HZ and samples_per_tick.is_integer():
+        return ClockUnit("seconds", 1.0, doubtful=True)
+    return None

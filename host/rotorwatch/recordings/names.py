@@ -1,0 +1,81 @@
+"""What a column's name suggests that it holds. Its values have the last word, in `roles`."""
+
+from __future__ import annotations
+
+import enum
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from rotorwatch.recordings.sheet import is_placeholder
+from rotorwatch.recordings.units import known_unit, seconds_per_unit
+
+RATE_NAME = (
+    r"(?:fs|f_s|sr|srate|sfreq|f_?samp(?:le)?|odr|abtast(?:rate|frequenz)|scan[\s_]?rate|"
+    r"samp(?:le|ling)?[\s_]?(?:rate|freq|frequency))(?:[\s_]?hz)?|rate[\s_]?hz"
+)
+# A smaller bare number is rather in kilohertz, or is the full scale that `FS` also stands for.
+LOWEST_BARE_RATE_HZ = 100
+STEP_NAME = r"dt|(?-i:Ts)|delta[\s_]?[tx]|sampl(?:e|ing)[\s_]?(?:interval|period)|time[\s_]?step"
+
+
+class Hint(enum.Enum):
+    """A name's meaning, as a pattern of its lower-case words. The first that matches holds."""
+
+    TIME = (
+        r"((elapsed|relative|rel|sample|unix|epoch|utc|local|system) ?)?"
+        r"(t|ts|times?|time ?stamps?|date|date ?time|clock|datum|zeit|uhrzeit|zeitstempel|temps|"
+        r"tiempo|tempo|时间|x value)|elapsed|epoch"
+    )
+    COUNTER = (
+        r"index|idx|row|#|no|seq|sequence|counter|unnamed 0|sample ?(no|number|index|id|#)|"
+        r"year|month|day|hours?|minutes?|((milli|micro|[uμµ]) ?)?seconds?"
+    )
+    FREQUENCY = r"f|freq|frequency"
+    RATE = RATE_NAME
+    RPM = r"(.* )?(?<!\d{3} )rpm( .*)?"  # but not `vib 1500 rpm`
+    # Never a vibration, whatever the values do.
+    AUXILIARY = (
+        r"(.* )?(temperature?|humidity|tach|tacho|tachometer|key ?phasor|trigger)( \d+| signal)?"
+    )
+    # Also names that people give to a waveform, as in `high speed` or `inner fault`.
+    LABEL = r"(.* )?(labels?|class|target|fault|condition|status|state|mode|type|id|anomaly|y true)"
+    SETTING = rf"(.* )?(device|battery|temp( [cf])?|speed|drehzahl|load|{STEP_NAME})"
+    TIMELIKE = r"(.* )?(time|timestamp|elapsed|zeit)( .*)?"  # `DE_time` is a signal
+    UNNAMED = r"(?!)"
+    OTHER = r".*"
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """A name's hint, and the size in seconds of a unit of time among its words."""
+
+    hint: Hint
+    unit_s: float | None = None
+
+
+_WORD = re.compile(r"(?:[^\W\d_]|\ufffd)+|\d+|#")  # an undecodable µ must not leave a plain s
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_MATRIX_COLUMN = re.compile(r".*\[\d+\]")
+
+
+@lru_cache(maxsize=256)  # a folder of snapshots repeats its names
+def meaning_of(name: str) -> Meaning:
+    """Interpret a name such as `timeMs`, `Motor speed` or the `run.time` of a struct."""
+    if is_placeholder(name) or _MATRIX_COLUMN.fullmatch(name):
+        return Meaning(Hint.UNNAMED)
+    words = _WORD.findall(_CAMEL_HUMP.sub(" ", name).lower())
+    units = [unit_s for word in words if (unit_s := seconds_per_unit(known_unit(word)))]
+    rest = [word for word in words if word != "in" and not seconds_per_unit(known_unit(word))]
+    only_a_unit = bool(units) and not rest and words != ["min"]
+    hint = _hint(" ".join(words))
+    if hint in (Hint.OTHER, Hint.TIMELIKE):
+        field = name.rpartition(".")[2].lower()
+        if only_a_unit or Hint.TIME in (_hint(" ".join(rest)), _hint(field)):
+            hint = Hint.TIME
+    is_time = only_a_unit or hint in (Hint.TIME, Hint.TIMELIKE)
+    return Meaning(hint, units[-1] if units and is_time else None)
+
+
+def _hint(words: str) -> Hint:
+    return next(hint for hint in Hint if re.fullmatch(hint.value, words))
