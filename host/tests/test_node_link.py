@@ -17,6 +17,7 @@ from node_support import classifier, virtual
 
 from rotorwatch.bindings.link import FrameDecoder, encode_frame
 from rotorwatch.bindings.native import ffi
+from rotorwatch.bindings.protocol import ERROR, REFUSAL, words
 from rotorwatch.errors import NodeError, RotorwatchError
 from rotorwatch.hil_tests.lines import Line
 from rotorwatch.node import Node, exchange, following
@@ -67,6 +68,17 @@ def test_a_frame_is_cobs_of_the_payload_and_its_crc(payload):
 @given(st.binary(max_size=300), st.binary(min_size=1, max_size=100))
 def test_the_frame_after_any_noise_is_found(noise, payload):
     assert FrameDecoder(100).feed(noise + encode_frame(payload))[-1] == payload
+
+
+@pytest.mark.parametrize("prefix", ["STATE", "FAULT", "HARM", "HEALTH", "FRAME", "CAN", "RESET"])
+def test_the_protocol_page_gives_every_value_that_a_client_meets(prefix):
+    listed = ", ".join(f"{number} {word}" for number, word in words(f"RW_{prefix}_").items())
+    assert f" {listed} |" in PROTOCOL_PAGE.read_text()
+
+
+def test_the_protocol_page_gives_every_status():
+    rows = re.findall(r"^\| (-?\d+) \| [^|]* \|$", PROTOCOL_PAGE.read_text(), re.M)
+    assert sorted(map(int, rows)) == sorted([*ERROR, *REFUSAL])
 
 
 def test_the_protocol_page_gives_each_message_as_the_header_lays_it_out():
