@@ -180,10 +180,7 @@ static void fill_snapshot(rw_pipeline *pipeline, const void *samples, size_t cou
     const rw_pipeline_config *config = &pipeline->config;
     if (pipeline->snapshot_fill == 0) {
         pipeline->snapshot_start = pipeline->sample;
-        pipeline->snapshot_clipped = false;
     }
-    pipeline->snapshot_clipped =
-        pipeline->snapshot_clipped || clips(config, samples, count * config->signal.channels);
     if (config->format == RW_FORMAT_FLOAT32) {
         rw_monitor_push(&pipeline->monitor, samples, count);
     } else {
@@ -220,6 +217,12 @@ size_t rw_pipeline_push(rw_pipeline *pipeline, const void *samples, size_t count
     while (taken < count && !pipeline->frame_ready && !pipeline->snapshot_ready) {
         const void *next = (const uint8_t *)samples + taken * sample_bytes;
         const size_t part = room(pipeline, count - taken);
+        const bool monitors = config->monitor && pipeline->pause_left == 0;
+        if ((config->model != NULL || monitors) &&
+            clips(config, next, part * config->signal.channels)) {
+            pipeline->frame_flags |= (uint32_t)RW_FRAME_CLIPPED;
+            pipeline->snapshot_clipped = pipeline->snapshot_clipped || monitors;
+        }
         if (config->model != NULL) {
             fill_frame(pipeline, next, part);
         }
@@ -255,10 +258,6 @@ void rw_pipeline_end_snapshot(rw_pipeline *pipeline) {
 static void diagnose_frame(rw_pipeline *pipeline, rw_diagnosis *out) {
     const rw_pipeline_config *config = &pipeline->config;
     const size_t length = config->model->signal.frame_length;
-    uint32_t flags = pipeline->frame_flags;
-    if (clips(config, pipeline->frame, length * config->signal.channels)) {
-        flags |= (uint32_t)RW_FRAME_CLIPPED;
-    }
     bool sound = true;
     for (uint32_t channel = 0; channel < config->signal.channels; channel++) {
         float *x = pipeline->channel;
@@ -273,7 +272,7 @@ static void diagnose_frame(rw_pipeline *pipeline, rw_diagnosis *out) {
         sound = sound && status == RW_OK;
     }
     rw_classifier_step(&pipeline->classifier, sound ? pipeline->features : NULL, out);
-    out->flags = flags;
+    out->flags = pipeline->frame_flags;
 }
 
 bool rw_pipeline_take(rw_pipeline *pipeline, rw_result *out) {
@@ -295,6 +294,7 @@ bool rw_pipeline_take(rw_pipeline *pipeline, rw_result *out) {
         /* The monitor can only infer clipping, from flat tops. Here the level is known. */
         out->health.flags |= (uint16_t)(pipeline->snapshot_clipped ? RW_HEALTH_CLIPPED : 0);
         pipeline->snapshot_fill = 0;
+        pipeline->snapshot_clipped = false;
         pipeline->pause_left = pipeline->config.snapshot_pause;
         pipeline->snapshot_ready = false;
         return true;
