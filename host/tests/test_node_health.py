@@ -145,6 +145,13 @@ def test_learning_anew_says_what_it_leaves_out_and_what_it_leaves_on(node, tmp_p
     assert "learn with --rpm and --bearing" in cli("node", "learn", port).err
 
 
+def test_a_push_that_ends_the_watch_or_the_learning_says_so(node, caplog):
+    node.learn()
+    node.push(classifier(rate_hz=8000))  # which the simulated sensor adopts
+    assert "holds the baseline and can replay with it, but will not run it" in caplog.text
+    assert "was learning a baseline, and has stopped" in caplog.text
+
+
 def test_another_speed_is_changed_until_it_is_added(node):
     device = node.port.device
     device.steer(rpm=1300)

@@ -115,14 +115,18 @@ class Node:
         from rotorwatch.models import load_model
 
         loaded = load_model(model)
+        was_learning = self.status().wanted
         self.push_table(loaded.kind, loaded.table.data, progress)
-        stored = getattr(self.status(), loaded.kind)
-        if stored and stored.idle_because:
-            log.warning(
-                "The node holds the %s and can replay with it, but will not run it live: %s",
-                loaded.kind,
-                stored.idle_because,
-            )
+        status = self.status()
+        for kind in _TABLES:  # a simulated sensor adopts one table's signal, at the other's cost
+            if (stored := getattr(status, kind)) and stored.idle_because:
+                log.warning(
+                    "The node holds the %s and can replay with it, but will not run it live: %s",
+                    kind,
+                    stored.idle_because,
+                )
+        if was_learning and not status.wanted:
+            log.warning("The node was learning a baseline, and has stopped.")
         return loaded
 
     def push_table(self, kind: str, data: bytes, progress: Progress | None = None) -> None:
