@@ -18,6 +18,7 @@ def test_an_exported_folder_builds_and_passes_its_self_test(cli, tool, model_fil
     subprocess.run([tool("cmake"), "--build", build], check=True)
     said = subprocess.check_output([build / "example"], text=True)
     assert said.endswith(": outer-race\nself-test passed\n")
+    subprocess.run([tool("cmake"), "-S", folder / "edge_c", "-B", tmp_path / "core"], check=True)
 
 
 @pytest.mark.parametrize("name", ["model.c", "notes"])
