@@ -342,3 +342,10 @@ def test_a_grid_search_over_a_pipeline_finds_that_sequences_are_needed():
     alone, in_sequence = search.cv_results_["mean_test_score"]
     assert alone < 0.65
     assert in_sequence > 0.9
+
+
+def test_the_classifiers_score_restarts_at_each_run():
+    labels = np.repeat([0, 1], 20)
+    rows = np.random.default_rng(0).normal(10.0 * labels)[:, None]
+    classifier = CoupledHMMClassifier(sequence_length=4).fit(rows, labels)
+    assert classifier.score(rows, labels) < classifier.score(rows, labels, runs=labels) == 1

@@ -245,3 +245,8 @@ def test_numpy_integers_serve_as_counts():
     x = vibration(500)
     narrow = eemd(x, trials=np.int8(3), imfs=np.int32(2), sifts=np.uint8(4), seed=np.uint64(5))
     assert np.array_equal(narrow, eemd(x, trials=3, imfs=2, sifts=4, seed=5))
+
+
+def test_masked_samples_are_not_decomposed_as_if_they_were_there():
+    with pytest.raises(InputError, match="masked"):
+        eemd(np.ma.masked_equal([0.0, 1.0, -999.0, 1.0, 0.0], -999.0))

@@ -122,8 +122,13 @@ def test_whole_numbers_above_the_table_are_no_samples(saved, heading):
     assert_holds(read(saved(heading, X, Y, Z)), X, Y, Z)
 
 
+def test_the_heading_of_an_unnamed_pandas_series_is_no_sample(saved, caplog):
+    assert_holds(read(saved("0", X / 7 + np.pi)), X / 7 + np.pi)
+    assert "passed over '0'" in caplog.text
+
+
 def test_a_first_sample_that_is_a_whole_number_stays(saved):
-    assert read(saved("", [3, *X])).length == ROWS + 1
+    assert read(saved("", [0, *X])).length == ROWS + 1
 
 
 def test_an_oscilloscopes_numbered_channels_keep_their_units(saved):
@@ -229,3 +234,12 @@ def test_a_manifests_other_columns_are_ignored_whatever_their_names(saved, tmp_p
     )
     [example] = list_examples(manifest, ReadOptions())
     assert example.options == ReadOptions(rate_hz=3200)
+
+
+def test_a_note_in_a_class_folder_is_passed_over_but_a_damaged_recording_is_not(tmp_path, caplog):
+    (folder := tmp_path / "good").mkdir()
+    np.savetxt(folder / "1.csv", X)
+    (folder / "2.csv").write_text("0.5\n0.25\noops\n0.5\n0.75\n")
+    (folder / "info.txt").write_text("Recorded by the night shift\n")
+    assert [e.path.name for e in list_examples(tmp_path, ReadOptions())] == ["1.csv", "2.csv"]
+    assert "passed over info.txt" in caplog.text

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -93,6 +94,16 @@ class CoupledHMMClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: ArrayLike, runs: ArrayLike | None = None) -> Doubles:
         """With equal priors, and the evidence of one average frame: neighbours are much alike."""
         return softmax(self.log_likelihood(X, runs), axis=1)
+
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        runs: ArrayLike | None = None,
+    ) -> float:
+        """The accuracy of `predict`."""
+        return float(accuracy_score(y, self.predict(X, runs), sample_weight=sample_weight))
 
     def _fit_class(self, rows: Doubles, position: Integers, reference: Doubles) -> CoupledHMM:
         # Training on sequences as long as the judged ones teaches the model to start anywhere.

@@ -1,6 +1,7 @@
 """Empirical mode decomposition, its ensemble form, and the envelope spectra of the modes."""
 
 import math
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -58,7 +59,7 @@ def eemd(
     # Sifting splits white noise into about log2(n) modes, and rarely one or two more.
     rows = len(signal).bit_length() + 2 if imfs is None else imfs
     require_whole("imfs", rows, 1, MAX_IMFS)
-    if not 0 <= noise <= MAX_NOISE:
+    if not (isinstance(noise, Real) and 0 <= noise <= MAX_NOISE):
         raise InputError(f"noise must be 0 to {MAX_NOISE:g} standard deviations, not {noise}")
 
     # The kernel works in float32, so the offset and the unit are taken out here, in float64.
@@ -120,6 +121,8 @@ def envelope_spectra(
 
 
 def _real_array(values: ArrayLike, what: str) -> NDArray[np.float64]:
+    if np.ma.is_masked(values):
+        raise InputError(f"{what} must have no masked samples: cut them out or fill them in first")
     array = np.asarray(values)
     if array.dtype.kind not in "biuf":
         raise InputError(f"{what} must hold real numbers, not {array.dtype}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from functools import partial
@@ -14,6 +15,7 @@ from rotorwatch.errors import InputError
 from rotorwatch.files import StrPath
 from rotorwatch.progress import Progress
 from rotorwatch.recordings.batch import map_ordered
+from rotorwatch.recordings.formats import NoRecordingError, load_sheets
 from rotorwatch.recordings.options import ReadOptions
 from rotorwatch.recordings.ordering import in_natural_order, main_series
 from rotorwatch.recordings.reading import naming, read_with
@@ -30,13 +32,41 @@ _NOTES_NAME = re.compile(
     r"[.~]|.*~$|__MACOSX$|(read[ _]?me|licen[cs]e|notes?)(\.|$)", re.IGNORECASE
 )
 _MOST_NAMED = 8
+# A page of notes. Few recordings are as small.
+_NOTE_BYTES = 4096
 
 
 def list_files(folder: Path) -> list[Path]:
-    """Return the files of a folder that could be recordings, in order, and name the others."""
+    """Return the recordings of a folder in order, and name its other files.
+
+    A file that is tiny, or of another type than most, is a stray unless it reads.
+    """
     names, strays = _split_entries(folder)
+    paths = [folder / name for name in in_natural_order(names)]
+    types = Counter(map(_file_type, paths))
+    recordings = []
+    for path in paths:
+        usual = 2 * types[_file_type(path)] > len(paths) and path.stat().st_size > _NOTE_BYTES
+        if usual or _starts_as_recording(path):
+            recordings.append(path)
+        else:
+            strays.append(path.name)
     name_strays(folder, strays)
-    return [folder / name for name in in_natural_order(names)]
+    return recordings
+
+
+def _file_type(path: Path) -> str:
+    return "" if path.suffix[1:].isdecimal() else path.suffix.lower()
+
+
+def _starts_as_recording(path: Path) -> bool:
+    try:
+        next(load_sheets(path, whole=False), None)
+    except NoRecordingError:
+        return False
+    except (InputError, OSError):
+        pass  # a damaged recording is reported with its cause when it is read
+    return True
 
 
 def _split_entries(folder: Path) -> tuple[list[str], list[str]]:

@@ -14,6 +14,10 @@ from rotorwatch.recordings.limits import check_bytes
 from rotorwatch.recordings.sheet import Sheet
 
 
+class NoRecordingError(InputError):
+    """A file is something else altogether, such as a note, rather than a damaged recording."""
+
+
 @dataclass(frozen=True)
 class Format:
     """A format, its module here with `load(path) -> Iterator[Sheet]`, and how its files start."""

@@ -13,6 +13,7 @@ from datetime import datetime
 from itertools import islice, pairwise
 
 from rotorwatch.errors import InputError
+from rotorwatch.recordings.formats import NoRecordingError
 from rotorwatch.recordings.formats.cells import Kind, kind_of, kinds_of
 from rotorwatch.recordings.formats.headings import Heading, find_headings, parse_heading
 from rotorwatch.recordings.formats.statements import Statements, find_statements
@@ -28,6 +29,8 @@ _SOURCE_NAME = re.compile(r"(sensor|axis|channel|device|node)[ _]?(id|no|name)?"
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+(?:[eE][-+]?\d+)?")
 # A few sampled rows span a good part of a signal's range, and never as little as this of it.
 _OUTLYING_RANGES = 50
+# A measurement written with this many digits is never exactly 0.
+_UNROUNDED_CHARACTERS = 10
 # Enough to see up to eight sensors take three turns each.
 _TURN_ROWS = 24
 
@@ -82,7 +85,9 @@ def _column_kinds(sample: Sequence[Row]) -> tuple[Kind, ...]:
         kinds = tuple(vote.most_common(1)[0][0] if vote else Kind.EMPTY for vote in votes)
     check_columns(len(kinds))
     if Kind.NUMBER not in kinds:
-        raise InputError("it holds no table of numbers; give a recording with a row per sample")
+        raise NoRecordingError(
+            "it holds no table of numbers; give a recording with a row per sample"
+        )
     return kinds
 
 
@@ -125,6 +130,8 @@ def _is_numeric_heading(cells: Row, sample: Sequence[Row]) -> bool:
     columns = list(zip(*later, strict=True))
     if not columns:
         return False
+    if list(cells) == ["0"] and min(map(len, columns[0])) >= _UNROUNDED_CHARACTERS:
+        return True
     if len(cells) > 1 and _is_numbering(cells):
         fractions = any(_FRACTION.fullmatch(cell) for row in later for cell in row)
         # `0, 1` is also how a time and a cosine start, but then the first column rises.
@@ -194,7 +201,9 @@ def _could_name(cells: Row, width: int) -> bool:
 
 
 def _looks_like_damaged_data(cells: Row, width: int) -> bool:
-    if _is_numbering(cells) or find_statements(["\t".join(cells)]) != Statements():
+    if (len(cells) > 1 and _is_numbering(cells)) or find_statements(
+        ["\t".join(cells)]
+    ) != Statements():
         return False
     numbers = sum(kind_of(cell) is Kind.NUMBER for cell in cells)
     return numbers >= max(width - 1, 1) or _STARTS_OR_ENDS_AS_DATA.search(cells[0]) is not None

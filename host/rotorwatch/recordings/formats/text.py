@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 from pyarrow import csv
 
 from rotorwatch.errors import InputError
+from rotorwatch.recordings.formats import NoRecordingError
 from rotorwatch.recordings.formats.cells import EMPTY_CELLS, TIME_OF_DAY, Kind
 from rotorwatch.recordings.formats.dialect import SPACES, detect_dialect
 from rotorwatch.recordings.formats.layout import find_layout
@@ -70,7 +71,7 @@ def _blocks(path: Path) -> Iterator[tuple[str, float]]:
         text = ""
         for chunk in chunks:
             if "\0" in chunk.rstrip("\0"):
-                raise InputError(
+                raise NoRecordingError(
                     "it has NUL bytes, so it is not text, and it is no known binary format; "
                     "export it as CSV, xlsx, MAT, WAV, FLAC, TDMS, UFF58, NPY or NPZ"
                 )
