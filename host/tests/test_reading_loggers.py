@@ -113,6 +113,10 @@ def test_a_signal_keeps_a_name_that_could_mean_something_else(saved, heading):
     assert (",".join(recording.names), recording.unit) == (heading.split("\n")[-1], None)
 
 
+def test_a_lone_heading_that_starts_like_a_formula_is_a_name(saved):
+    assert read(saved("=drive+end", X)).names == ("=drive+end",)
+
+
 def test_a_speed_in_a_name_does_not_make_a_speed_column(saved):
     assert read(saved("vib_1500rpm", 10 + X)).rpm is None
 

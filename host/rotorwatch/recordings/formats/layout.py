@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 # Analysers write up to a few hundred lines of settings above the data.
 MAX_PREAMBLE_ROWS = 1000
-_SETTING_OR_TITLE = re.compile(r"[:=]|\s[-+]?\d|^```")
+_SETTING_OR_TITLE = re.compile(r"[^'][:=]|\s[-+]?\d|^```")
 _STARTS_OR_ENDS_AS_DATA = re.compile(r"^[-+.]?\d|^\S+ [-+]?\d*[.,]\d+$")
 _SOURCE_NAME = re.compile(r"(sensor|axis|channel|device|node)[ _]?(id|no|name)?", re.IGNORECASE)
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+(?:[eE][-+]?\d+)?")
