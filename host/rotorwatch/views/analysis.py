@@ -48,8 +48,8 @@ _FIND_THE_SOURCE = (
 
 def write_analysis_report(path: StrPath, analysis: Analysis) -> None:
     """Write the page for what `analyze` found."""
-    worst = analysis.worst
-    others = [channel for channel in analysis.channels if channel is not worst]
+    shown = analysis.fastest if _level_decides(analysis) else analysis.worst
+    others = [channel for channel in analysis.channels if channel is not shown]
     end_s = analysis.start_s + analysis.duration_s
     report = Report(
         kind="Vibration analysis",
@@ -59,24 +59,7 @@ def write_analysis_report(path: StrPath, analysis: Analysis) -> None:
         readings=_readings(analysis),
         cautions=analysis.notes,
         sections=[
-            Section(
-                "The bearing",
-                "A damaged part is struck at a rate of its own. The envelope spectrum shows how "
-                f"often channel {worst.name} is struck: a peak on a part's line points to it.",
-                _bearing(analysis, worst),
-            ),
-            Section("Overall vibration", "", _levels(analysis)),
-            Section(
-                "The spectrum",
-                f"What channel {worst.name} is made of. Unbalance and misalignment show at "
-                "multiples of the shaft speed, and a gear at its mesh frequency.",
-                _spectra(analysis, worst),
-            ),
-            Section(
-                "The waveform",
-                f"Channel {worst.name} as it was recorded. Damage shows as sharp, regular bursts.",
-                _waveforms(analysis, worst),
-            ),
+            *_sections(analysis, shown),
             *(_other_channel(analysis, channel) for channel in others[: MOST_DRAWN - 1]),
         ],
         facts={
@@ -105,6 +88,35 @@ def channel_table(analysis: Analysis) -> Table:
     return Table("Channels", columns, rows)
 
 
+def _level_decides(analysis: Analysis) -> bool:
+    return not analysis.fault and analysis.zone in ("C", "D")
+
+
+def _sections(analysis: Analysis, channel: ChannelAnalysis) -> list[Section]:
+    """What the verdict rests on comes first."""
+    bearing = Section(
+        "The bearing",
+        "A damaged part is struck at a rate of its own. The envelope spectrum shows how often "
+        f"channel {channel.name} is struck: a peak on a part's line points to it.",
+        _bearing(analysis, channel),
+    )
+    levels = Section("Overall vibration", "", _levels(analysis))
+    spectrum = Section(
+        "The spectrum",
+        f"What channel {channel.name} is made of. Unbalance and misalignment show at multiples "
+        "of the shaft speed, and a gear at its mesh frequency.",
+        _spectra(analysis, channel),
+    )
+    waveform = Section(
+        "The waveform",
+        f"Channel {channel.name} as it was recorded. Damage shows as sharp, regular bursts.",
+        _waveforms(analysis, channel),
+    )
+    if _level_decides(analysis):
+        return [levels, spectrum, bearing, waveform]
+    return [bearing, levels, spectrum, waveform]
+
+
 def _verdict(analysis: Analysis) -> Verdict:
     if analysis.worst.state == "sensor-fault":
         reason = "The signal is exactly constant, so nothing can be said of the machine."
@@ -120,7 +132,7 @@ def _verdict(analysis: Analysis) -> Verdict:
     if zone is None:
         return bearing
     level = f"Overall vibration is in zone {zone}: {ZONE_MEANINGS[zone]}."
-    if analysis.fault or ZONE_TONES[zone] == "good":
+    if not _level_decides(analysis):
         late = " A bearing is damaged long before this level rises." * (zone in "AB")
         reasons = [*bearing.reasons, level + late if analysis.fault else level]
         return replace(bearing, reasons=reasons)

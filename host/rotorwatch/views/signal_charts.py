@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from rotorwatch.bindings.envelope import Envelope
-from rotorwatch.physics.spectrum import Spectrum
+from rotorwatch.physics.spectrum import STANDING_RATIO, Spectrum
 from rotorwatch.views.charts import Json, Mark, axis, layout, line
 from rotorwatch.views.content import Chart, Key
 from rotorwatch.views.palette import BAD, CAUTION, MUTED
@@ -50,7 +51,8 @@ def spectrum_chart(
     amplitudes = spectrum.between(0, top_hz) if top_hz else spectrum.amplitudes
     hz = spectrum.hz[: len(amplitudes)]
     x = axis(x_title, range=[0, float(hz[-1])], hoverformat=",.5~r")
-    y = axis(y_title, range=[0, float(amplitudes.max()) / _FILLED or 1])
+    tallest = max(amplitudes.max(), STANDING_RATIO * np.median(amplitudes))  # noise stays low
+    y = axis(y_title, range=[0, float(tallest) / _FILLED or 1])
     return Chart(title, [line(hz, amplitudes)], layout(x, y, marks, shapes), 250)
 
 
