@@ -122,7 +122,10 @@ static void take_step(process *node) {
     if (step.channels == memory->format.channels) {
         rw_memory_board_shake(memory, node->samples_g, step.samples);
     }
-    memory->clock_ms += step.skip_ms;
+    /* Likewise a capture may have begun, and would take the unsampled time for a dead sensor. */
+    if (step.sensor_unplugged != 0 || step.button_down != 0 || node->report.quiet_ms != 0) {
+        memory->clock_ms += step.skip_ms;
+    }
     memory->samples_lost = memory->samples_lost || step.samples_lost != 0;
     memory->button_down = step.button_down != 0;
     memory->sensor_unplugged = step.sensor_unplugged != 0;
