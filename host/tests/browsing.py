@@ -10,7 +10,7 @@ PHONE = {"width": 390, "height": 844}
 MARKUP = "<img src=x onerror=alert(1)></script><b>&amp;\"'"
 """Text that adds elements, or opens a dialog, if a page takes it for HTML."""
 
-_QUIET_FLAGS = [
+QUIET_FLAGS = [
     "--disable-gpu",
     "--disable-quic",
     "--no-first-run",
@@ -36,7 +36,7 @@ def browser(tool):
     playwright = pytest.importorskip("playwright.sync_api")
     path = tool("chromium")
     with playwright.sync_playwright() as driver:
-        chromium = driver.chromium.launch(executable_path=path, args=_QUIET_FLAGS)
+        chromium = driver.chromium.launch(executable_path=path, args=QUIET_FLAGS)
         yield chromium
         chromium.close()
 

@@ -1,4 +1,5 @@
 """The gateway on virtual nodes behind real serial devices."""
+# ruff: noqa: F811
 
 import json
 import os
@@ -287,6 +288,15 @@ def test_node_commands_work_through_the_gateway(pump, tmp_path, cli):
         assert until(lambda: gateway.machine("pump").frame).label == "healthy"
         assert cli("node", "reset", pump.port).status == 0
         assert kinds(gateway, "offline") == []
+
+
+def test_commands_reach_a_virtual_node_that_the_gateway_runs_flat_out(new_pump, tmp_path):
+    flash = taught_flash(tmp_path / "n.flash")
+    with running({"pump": f"sim://{flash}?seed=1"}) as gateway, Node(f"sim://{flash}") as guest:
+        assert [guest.capture(0.2).length for _ in range(10)] == [2400] * 10
+        assert guest.status().counters.sensor_losses == 0
+        guest.push(classifier())
+        until(lambda: gateway.machine("pump").frame)
 
 
 def test_a_guest_that_stays_hides_no_alarm_and_makes_the_next_wait(pump):

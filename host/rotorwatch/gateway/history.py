@@ -1,5 +1,6 @@
 """Reading what a gateway has stored."""
 
+import heapq
 import json
 import math
 import sqlite3
@@ -7,6 +8,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from itertools import islice
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Self
 
 from rotorwatch.errors import InputError
@@ -35,7 +38,8 @@ COLUMNS = {
 }
 """The keys that every row of each kind has. An event has more, by its own kind."""
 _OF_MACHINE = "source IN (SELECT source FROM sources WHERE :machine IN (machine, node_id))"
-_FETCHED_AT_ONCE = 1000
+_ONLY_ALARMS = "AND kind = 'alarm'"
+_FETCHED_AT_ONCE = 256
 
 
 def milliseconds(time: datetime) -> int:
@@ -82,7 +86,7 @@ class History:
         return [name for (name,) in self.query("SELECT DISTINCT machine FROM sources ORDER BY 1")]
 
     def require_machine(self, machine: str) -> None:
-        if not list(self.query(f"SELECT 1 FROM sources WHERE {_OF_MACHINE}", machine=machine)):
+        if not self._sources(machine):
             known = ", ".join(self.machines()) or "none"
             raise InputError(f"{self._name} has no machine {machine!r}; it has: {known}")
 
@@ -103,28 +107,36 @@ class History:
             raise InputError(f"a history holds {', '.join(COLUMNS)}, not {kind!r}")
         is_event = kind in ("events", "alarms")
         if is_event:
-            fields = "events.rowid AS tie, events.document, opinions.document"
-            table = "events LEFT JOIN opinions USING (id)"
+            order = ["time_ms", "events.rowid"]
+            found = "events.document, opinions.document FROM events LEFT JOIN opinions USING (id)"
         else:
-            fields = f"boot << 32 | sequence AS tie, {', '.join(COLUMNS[kind][1:])}"
-            table = f"sources CROSS JOIN {kind} USING (source)"
-        conditions = ["time_ms >= :since AND time_ms < :until"]
-        conditions += [_OF_MACHINE] * (machine is not None)
-        conditions += ["kind = 'alarm'"] * (kind == "alarms")
-        sql = f"SELECT time_ms, {fields} FROM {table} WHERE {' AND '.join(conditions)}"
-        if last is not None:
-            sql = f"SELECT * FROM ({sql} ORDER BY time_ms DESC, tie DESC LIMIT :last)"
-        found = self.query(
-            f"{sql} ORDER BY time_ms, tie",
-            machine=machine,
-            since=milliseconds(since) if since else -math.inf,
-            until=milliseconds(until) if until else math.inf,
-            last=last,
+            order = ["time_ms", "boot", "sequence"]
+            found = f"{', '.join(COLUMNS[kind][1:])} FROM sources JOIN {kind} USING (source)"
+        way = "" if last is None else " DESC"
+        sql = (
+            f"SELECT time_ms, {found} WHERE source = :source AND time_ms >= :since "
+            f"AND time_ms < :until {_ONLY_ALARMS if kind == 'alarms' else ''} "
+            f"ORDER BY {', '.join(column + way for column in order)} LIMIT :last"
         )
-        return (_event(*row[2:]) if is_event else _result(kind, row) for row in found)
+        limits = {
+            "since": milliseconds(since) if since else -math.inf,
+            "until": milliseconds(until) if until else math.inf,
+            "last": -1 if last is None else last,
+        }
+        # Each source's rows are stored in order, so merging them spares a sort of the whole table.
+        each = [self.query(sql, source=source, **limits) for source in self._sources(machine)]
+        merged = iter(heapq.merge(*each, key=itemgetter(0), reverse=last is not None))
+        if last is not None:
+            merged = reversed(list(islice(merged, last)))
+        return (_event(*row[1:]) if is_event else _result(kind, row) for row in merged)
+
+    def _sources(self, machine: str | None) -> list[int]:
+        sql = f"SELECT source FROM sources WHERE :machine IS NULL OR {_OF_MACHINE}"
+        return [source for (source,) in self.query(sql, machine=machine)]
 
     def last_alarm(self, machine: str) -> Document | None:
-        return next(iter(list(self.rows("alarms", machine, last=1))), None)
+        alarms = list(self.rows("alarms", machine, last=1))
+        return alarms[0] if alarms else None
 
     def trend(self, machine: str, since: datetime, until: datetime) -> Document:
         """The peak of each figure in about `TREND_STEPS` steps, as columns, without empty steps.
@@ -132,11 +144,19 @@ class History:
         `state` is the worst in a step that calls for attention, or None.
         """
         since_ms, until_ms = milliseconds(since), milliseconds(until)
-        step_ms = max(1, (until_ms - since_ms) // TREND_STEPS)
+        [(first_ms,)] = self.query(
+            "SELECT min((SELECT min(time_ms) FROM snapshots WHERE source = sources.source "
+            f"AND time_ms >= :since)) FROM sources WHERE {_OF_MACHINE}",
+            machine=machine,
+            since=since_ms,
+        )
+        # A young history gets the detail that its own length allows.
+        step_ms = max(1, (until_ms - (first_ms or since_ms)) // TREND_STEPS)
         table, severity = "snapshots", SEVERITY.format("state")
         if step_ms >= SUMMARY_MS // 2:
             table, severity = "summaries", "severity"
             step_ms = math.ceil(step_ms / SUMMARY_MS) * SUMMARY_MS
+            since_ms -= since_ms % SUMMARY_MS
         peaks = ", ".join(f"max({column})" for column in (severity, *TREND_COLUMNS))
         steps = self.query(
             f"SELECT min(time_ms), {peaks} FROM {table} "
@@ -190,7 +210,7 @@ def _event(document: str, opinion: str | None) -> Document:
 
 def _result(kind: str, row: tuple[Any, ...]) -> Document:
     time = time_text(datetime.fromtimestamp(row[0] / 1000, UTC))
-    result = dict(zip(COLUMNS[kind], (time, *row[2:]), strict=True))
+    result = dict(zip(COLUMNS[kind], (time, *row[1:]), strict=True))
     if kind == "snapshots":
         result["alarm_latched"] = bool(result["alarm_latched"])
     return result

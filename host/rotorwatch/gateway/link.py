@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from rotorwatch.errors import RotorwatchError
+from rotorwatch.errors import NodeError, RotorwatchError
 from rotorwatch.gateway.opinion import Waveform, take_waveform
 from rotorwatch.gateway.relay import Relay
 from rotorwatch.node.client import Node
@@ -108,6 +108,7 @@ class Link(threading.Thread):
         super().__init__(name=f"link to {port}", daemon=True)
         self.machine, self.port, self._shared = machine, port, shared
         self._cursors: dict[str | None, Cursor] = {}
+        self._node_id = ""
 
     def run(self) -> None:
         shared, told = self._shared, None
@@ -142,11 +143,13 @@ class Link(threading.Thread):
                     self._report(follower, follower.drain())
                     continue
                 ready = selector.select(min(follower.due - time.monotonic(), longest_wait_s))
-                if relay.serve([key.fileobj for key, _ in ready], node.exchange):
+                while not shared.halt.is_set() and relay.serve(ready, node.exchange):
                     self._report(follower, follower.drain(), node.status())
+                    ready = selector.select(0)
 
     def _catch_up(self, node: Node) -> Follower:
-        node_id, status = node.identity.node_id, node.status()
+        node_id = self._node_id = node.identity.node_id
+        status = node.status()
         cursor = self._cursors.get(node_id) or self._shared.cursor_of(self.machine, node_id)
         if cursor and not _is_within(cursor, status):
             cursor = None
@@ -161,6 +164,8 @@ class Link(threading.Thread):
         return follower
 
     def _report(self, follower: Follower, items: list[Item], status: Status | None = None) -> None:
+        if follower.cursor.node_id != self._node_id:  # its old log must not be taken for news
+            raise NodeError("another node has taken its place")
         events = [item for item in items if isinstance(item, Event)]
         if status is None and any(event.kind not in _NO_NEWS_OF_STATUS for event in events):
             status = follower.node.status()

@@ -66,7 +66,7 @@ def _model_channels(model: "Model", offered: tuple[str, ...], raised: str) -> tu
 
 
 def no_opinion(reason: str) -> Opinion:
-    return Opinion({"verdict": f"No second opinion: {reason}.", "fault": None, "waveform": False})
+    return Opinion({"verdict": f"None: {reason}.", "fault": None, "waveform": False})
 
 
 def form_opinion(waveform: Waveform, model: "Model | None") -> Opinion:

@@ -4,7 +4,7 @@ import logging
 import selectors
 import socket
 import time
-from collections.abc import Collection
+from collections.abc import Iterable
 from contextlib import suppress
 
 from rotorwatch import posix
@@ -16,7 +16,7 @@ from rotorwatch.node.relay import BUSY, WELCOME, socket_path
 
 log = logging.getLogger(__name__)
 
-LINGER_S = 0.05  # a transfer's next piece comes sooner, and is not kept waiting behind a poll
+LINGER_S = 0.25  # a transfer's next piece comes sooner, and is not kept waiting behind a poll
 LONGEST_TURN_S = 1.0  # then the gateway polls, well before a node's ring of results is full
 CAPTURE_PATIENCE_S = 60.0  # the longest burst of a sensor at 1 kHz, and a pause for an erase
 
@@ -37,8 +37,11 @@ class Relay:
         except OSError as error:
             log.warning("`rotorwatch node` cannot reach %s through this gateway: %s", port, error)
 
-    def serve(self, ready: Collection[object], exchange: Exchange) -> bool:
-        """Attend to those of our sockets that are `ready`. True if the node was asked anything."""
+    def serve(
+        self, selected: Iterable[tuple[selectors.SelectorKey, int]], exchange: Exchange
+    ) -> bool:
+        """Attend to our sockets among those selected. True if the node was asked anything."""
+        ready = [key.fileobj for key, _ in selected]
         asked = self._guest in ready and self._take_turn(exchange)
         if self._listener and self._listener in ready:
             with suppress(OSError):

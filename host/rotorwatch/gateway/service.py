@@ -37,6 +37,7 @@ TICK_S = 1.0
 # A node that answers but sends no snapshot for so many intervals, and a capture's worth, is silent.
 OVERDUE_INTERVALS, OVERDUE_MARGIN_S = 3, 60.0
 _OPINION_CHECK_S = 0.05
+_LINK_CHECK_S = 0.005
 _LINK_CLOSING_S = 5.0  # a link that waits for a dead node is left to end with the process
 
 
@@ -125,13 +126,17 @@ class Gateway:
             from rotorwatch.gateway.web import WebServer
 
             self.web_url = parts.enter_context(closing(WebServer(self, options.web))).url
+        # Before the outlets, so that a start that fails has told nobody anything.
+        first_words = self._reach_nodes()
         if command:
             self._add_outlet(AlarmHook(command, self._recorder, self.problems))
         if broker:
             self._add_outlet(Publisher(broker, self, self._recorder))
         self._analyst = ThreadPoolExecutor(1, "second opinion")
         parts.callback(self._wind_down)
-        self._start_links()
+        self._shared.started.set()
+        for message in first_words:
+            self._early += self._take(message)
         if self.web_url:
             log.info("The live page is at %s", self.web_url)
 
@@ -139,7 +144,8 @@ class Gateway:
         self._outlets.append(outlet)
         self._parts.callback(outlet.close)
 
-    def _start_links(self) -> None:
+    def _reach_nodes(self) -> list[Message]:
+        """Start the links, and wait until each has reported or failed."""
         self._stored_cursors = self._recorder.cursors()
         for name, machine in self._machines.items():
             if nodes := [node for known, node in self._stored_cursors if known == name]:
@@ -160,9 +166,7 @@ class Gateway:
                 raise error
         if not self.options.wait and not any(isinstance(m, Report) for m in first_words):
             raise NodeError("; ".join(str(losses[name]) for name in self._machines))
-        shared.started.set()
-        for message in first_words:
-            self._early += self._take(message)
+        return first_words
 
     def _send(self, message: Message) -> None:
         while not self._shared.halt.is_set():
@@ -185,14 +189,14 @@ class Gateway:
         self._shared.halt.set()
         for link in self._links:
             while link.is_alive() and time.monotonic() < deadline:
-                with suppress(queue.Empty):  # no cursor has passed these, so they will come again
-                    message = self._inbox.get_nowait()
-                    if isinstance(message, Capture):
-                        self._take(message)
-                link.join(_OPINION_CHECK_S / 10)
+                with suppress(queue.Empty):  # no stored cursor has passed it, so it will come again
+                    self._inbox.get_nowait()
+                link.join(_LINK_CHECK_S)
+        self._links = []
         self._shared.halt.bell.close()
 
     def _wind_down(self) -> None:
+        self._stop_links()
         wait(self._opinions, CLOSING_GRACE_S)
         self._collect_opinions()
         self._analyst.shutdown(wait=False, cancel_futures=True)

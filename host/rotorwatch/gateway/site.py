@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import cache, partial
-from importlib.resources import files
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
@@ -22,22 +22,25 @@ from rotorwatch.gateway.metrics import GatewayCollector
 from rotorwatch.gateway.opinion import opinion_text
 from rotorwatch.gateway.options import DAY_S
 from rotorwatch.node.wording import settings_text
+from rotorwatch.views import plotting
 
 if TYPE_CHECKING:
     from rotorwatch.gateway.service import Gateway
 
 LONGEST_SPAN_S = 3660 * DAY_S
 EVENTS_SHOWN = 30
-_SCRIPT = "text/javascript"
-_ASSETS = {
-    "/": ("rotorwatch.gateway", "static/index.html", "text/html"),
-    "/page.css": ("rotorwatch.gateway", "static/page.css", "text/css"),
-    "/icon.svg": ("rotorwatch.gateway", "static/icon.svg", "image/svg+xml"),
-    "/plotly.js": ("plotly", "package_data/plotly.min.js", _SCRIPT),
-    **{
-        f"/{name}.js": ("rotorwatch.gateway", f"static/{name}.js", _SCRIPT)
-        for name in ("page", "overview", "machine", "charts", "elements")
-    },
+WAVEFORM_BUCKETS = 1000  # twice the chart's pixels
+_STATIC = Path(__file__).with_name("static")
+_MEDIA_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+_ASSETS = {f"/{file.name}": file for file in _STATIC.iterdir()} | {
+    "/": _STATIC / "index.html",
+    "/look.css": plotting.STATIC / "look.css",
+    "/plotly.js": plotting.plotly_script(),
 }
 _FIGURES = ("ikl", "ikl_limit", "rms", "rms_limit", "velocity_mm_s", "velocity_limit_mm_s", "zone")
 
@@ -67,19 +70,18 @@ def build_site(gateway: "Gateway") -> Starlette:
 
 @cache
 def _packed(path: str) -> bytes:
-    package, name, _ = _ASSETS[path]
-    return gzip.compress(files(package).joinpath(name).read_bytes(), compresslevel=1, mtime=0)
+    return gzip.compress(_ASSETS[path].read_bytes(), compresslevel=1, mtime=0)
 
 
 def _asset(path: str, request: Request) -> Response:
-    packed = _packed(path)
+    packed, media_type = _packed(path), _MEDIA_TYPES[_ASSETS[path].suffix]
     tag = f'W/"{zlib.crc32(packed):08x}"'
     headers = {"ETag": tag, "Cache-Control": "no-cache", "Vary": "Accept-Encoding"}
     if request.headers.get("if-none-match") == tag:
         return Response(status_code=304, headers=headers)
     if "gzip" in request.headers.get("accept-encoding", ""):
-        return Response(packed, 200, headers | {"Content-Encoding": "gzip"}, _ASSETS[path][2])
-    return Response(gzip.decompress(packed), 200, headers, _ASSETS[path][2])
+        return Response(packed, 200, headers | {"Content-Encoding": "gzip"}, media_type)
+    return Response(gzip.decompress(packed), 200, headers, media_type)
 
 
 def _machines(gateway: "Gateway", _: Request) -> Document:
@@ -139,11 +141,12 @@ def _trend(gateway: "Gateway", request: Request) -> Document:
 def _waveform(gateway: "Gateway", request: Request) -> Document:
     alarm_id = request.query_params.get("id", "")
     recording = gateway.history.waveform(alarm_id)
-    return {
-        "rate_hz": recording.rate_hz,
-        "unit": recording.unit,
-        "channels": dict(
-            zip(recording.names, recording.samples.astype(float).round(5).tolist(), strict=True)
-        ),
-        "envelope": gateway.history.envelope(alarm_id),
-    }
+    channels = {}
+    for name, samples in zip(recording.names, recording.samples, strict=True):
+        kept = plotting.keep_peaks(samples, WAVEFORM_BUCKETS)
+        channels[name] = {
+            "x": (kept / recording.require_rate()).round(6).tolist(),
+            "y": samples[kept].tolist(),
+        }
+    envelope = gateway.history.envelope(alarm_id)
+    return {"unit": recording.unit, "channels": channels, "envelope": envelope}

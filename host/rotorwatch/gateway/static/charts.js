@@ -6,7 +6,17 @@ const CONFIG = { displayModeBar: false, responsive: true };
 const GAP_STEPS = 5; // a pause of this many usual steps breaks the line
 const HARMONICS = 4;
 
-const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
+const colours = new Map();
+// A colour of the style sheet: a variable, or else the tone of a state.
+function colour(name) {
+  if (!colours.has(name)) {
+    const probe = document.body.appendChild(element("i", { class: name }));
+    const style = getComputedStyle(probe);
+    colours.set(name, style.getPropertyValue(`--${name}`) || style.getPropertyValue("--tone"));
+    probe.remove();
+  }
+  return colours.get(name);
+}
 
 let loading;
 // Plotly is several megabytes, which the overview does without.
@@ -35,7 +45,7 @@ async function draw(id, traces, layout) {
     margin: { l: 8, r: 8, t: 18, b: 8 },
     paper_bgcolor: "rgba(0,0,0,0)",
     plot_bgcolor: "rgba(0,0,0,0)",
-    font: { family: getComputedStyle(document.body).fontFamily, color: colour("quiet"), size: 11 },
+    font: { family: getComputedStyle(document.body).fontFamily, color: colour("muted"), size: 11 },
     showlegend: false,
     dragmode: touch ? false : "zoom",
   };
@@ -64,7 +74,7 @@ export function drawTrend(trend, unit, revision) {
   ].filter(([key]) => trend[key].some((value) => value !== null));
 
   const layout = { height: 60 + 150 * panels.length, hovermode: "x unified", uirevision: revision };
-  layout.hoverlabel = { bgcolor: colour("card"), font: { color: colour("ink") } };
+  layout.hoverlabel = { bgcolor: colour("paper"), font: { color: colour("ink") } };
   layout.xaxis = axis("", { type: "date", anchor: `y${panels.length}` });
   const traces = panels.flatMap(([key, limit, title, scale], index) => {
     const top = 1 - index / panels.length;
@@ -72,11 +82,11 @@ export function drawTrend(trend, unit, revision) {
     layout[`yaxis${index ? index + 1 : ""}`] = axis(title, { domain, ...scale });
     const y = column(trend[key]);
     const common = { x, yaxis: `y${index + 1}`, mode: "lines", yhoverformat: ".3~r" };
-    const dashed = { color: colour("quiet"), width: 1, dash: "dash" };
+    const dashed = { color: colour("muted"), width: 1, dash: "dash" };
     const alone = (row) => y[row] !== null && y[row - 1] == null && y[row + 1] == null;
     const marked = rows.map((_, row) => row).filter((row) => states[row] || alone(row));
     return [
-      { ...common, name: title, y, line: { color: colour("accent"), width: 1.5 } },
+      { ...common, name: title, y, line: { color: colour("signal"), width: 1.5 } },
       { ...common, name: "Limit", y: column(trend[limit]), line: dashed },
       {
         ...common,
@@ -84,17 +94,17 @@ export function drawTrend(trend, unit, revision) {
         y: marked.map((row) => y[row]),
         mode: "markers",
         hoverinfo: "skip",
-        marker: { size: 5, color: marked.map((row) => colour(states[row] ?? "accent")) },
+        marker: { size: 5, color: marked.map((row) => colour(states[row] ?? "signal")) },
       },
     ];
   });
   return draw("trend", traces, layout);
 }
 
-export async function drawAlarm({ envelope, channels, rate_hz: rateHz, unit }, opinion) {
-  const line = { color: colour("accent"), width: 1 };
-  const y = channels[opinion.channel] ?? Object.values(channels)[0];
-  await draw("waveform", [{ y, x0: 0, dx: 1 / rateHz, mode: "lines", line }], {
+export async function drawAlarm({ envelope, channels, unit }, opinion) {
+  const line = { color: colour("signal"), width: 1 };
+  const burst = channels[opinion.channel] ?? Object.values(channels)[0];
+  await draw("waveform", [{ ...burst, mode: "lines", line }], {
     height: 230,
     xaxis: axis("Time (s)"),
     yaxis: axis(unit ? `Acceleration (${unit})` : "Signal"),
@@ -105,7 +115,7 @@ export async function drawAlarm({ envelope, channels, rate_hz: rateHz, unit }, o
   const marks = Object.entries(envelope?.fault_lines_hz ?? {}).flatMap(([fault, hz]) => {
     const named = fault === opinion.fault;
     const orders = Array.from({ length: named ? HARMONICS : 1 }, (_, index) => index + 1);
-    const color = colour(named ? "alarm" : "quiet");
+    const color = colour(named ? "alarm" : "muted");
     return orders.map((order) => ({ x: order * hz, color, text: order > 1 ? `${order}×` : fault }));
   });
   const visible = marks.filter(({ x }) => x < topHz);

@@ -3,7 +3,7 @@
 export const byId = (id) => document.getElementById(id);
 
 export function element(tag, attributes = {}, ...children) {
-  const drawn = ["svg", "polyline", "line"].includes(tag);
+  const drawn = ["svg", "title", "polyline", "line"].includes(tag);
   const made = drawn
     ? document.createElementNS("http://www.w3.org/2000/svg", tag)
     : document.createElement(tag);
@@ -31,6 +31,7 @@ export async function ask(path, query = {}) {
 }
 
 export const words = (state) => state.replace("-", " ");
+export const tone = (card) => (card.alarm_latched ? "alarm" : card.state);
 export const badge = (state) => element("span", { class: `state ${state}` }, words(state));
 
 const threeDigits = new Intl.NumberFormat(undefined, { maximumSignificantDigits: 3 });

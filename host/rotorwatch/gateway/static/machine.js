@@ -1,7 +1,7 @@
 // One machine: its alarm, its trend, the evidence of its latest snapshot, and its events.
 
 import { drawAlarm, drawTrend } from "./charts.js";
-import { ask, badge, byId, element, figures, fill, reasons, when } from "./elements.js";
+import { ask, badge, byId, element, figures, fill, reasons, tone, when } from "./elements.js";
 
 const DAY_S = 86400;
 const SPANS = { Hour: 3600, Day: DAY_S, Week: 7 * DAY_S, Month: 31 * DAY_S, Year: 366 * DAY_S };
@@ -27,7 +27,7 @@ export async function showMachine(card, nowMs) {
   const mine = shown;
   const detail = await ask("machine", { name: card.machine });
   if (mine !== shown) return;
-  byId("summary").dataset.state = card.alarm_latched ? "alarm" : card.state;
+  byId("summary").className = `card ${tone(card)}`;
   fill(
     byId("summary"),
     element("div", { class: "heading" }, element("h1", {}, card.machine), badge(card.state)),
@@ -36,7 +36,8 @@ export async function showMachine(card, nowMs) {
   );
   showAlarm(detail);
   fill(byId("evidence"), ...evidencePanels(detail));
-  fill(byId("events"), ...detail.events.reverse().map(eventLine));
+  const events = detail.events.filter((event) => event.kind !== "dated");
+  fill(byId("events"), ...events.reverse().map(eventLine));
   const facts = [detail.node_id && `Node ${detail.node_id}`, detail.port, detail.sensor];
   byId("node").textContent = [...facts, detail.settings].filter(Boolean).join(" · ");
   byId("machine").hidden = false;
@@ -78,7 +79,7 @@ function showAlarm({ last_alarm: alarm, alarm_latched: latched, opinion_text: op
       "div",
       { class: "heading" },
       element("h2", {}, latched ? "Alarm, not acknowledged" : "Last alarm"),
-      element("span", { class: "quiet" }, when(alarm)),
+      element("span", { class: "muted" }, when(alarm)),
     ),
     element(
       "dl",
@@ -101,19 +102,19 @@ function evidencePanels({ snapshot, online, rate_hz: rateHz }) {
   const panel = (title, note, bars) =>
     element(
       "div",
-      { class: "panel" },
+      { class: "card" },
       element("h2", {}, title),
-      element("p", { class: "quiet" }, note),
+      element("p", { class: "muted" }, note),
       element("div", { class: "bars" }, ...bars.flat()),
     );
   return [
     panel("Frequency bands", `Change from the baseline, on channel ${snapshot.channel}.`, bands),
-    panel("Bearing lines", "Height in the envelope spectrum. It needs rpm and bearing.", faults),
+    panel("Bearing lines", "Height in the envelope spectrum, if speed and bearing are set.", faults),
   ];
 }
 
 function bar(name, db, marked) {
-  const length = element("span", { class: marked ? "marked" : "" });
+  const length = element("span", { class: marked ? "marked caution" : "" });
   length.style.width = `${Math.min(100, (100 * Math.abs(db)) / FULL_BAR_DB)}%`;
   return [
     element("span", {}, name),
@@ -125,8 +126,8 @@ function bar(name, db, marked) {
 function eventLine(event) {
   return element(
     "li",
-    { "data-kind": event.kind },
-    element("time", { class: "quiet" }, when(event)),
+    { class: event.kind === "alarm" ? "bad" : "" },
+    element("time", { class: "muted" }, when(event)),
     element("span", {}, element("b", {}, event.summary), event.evidence && ` ${event.evidence}`),
   );
 }

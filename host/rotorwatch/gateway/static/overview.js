@@ -1,6 +1,6 @@
 // All machines, worst first.
 
-import { badge, byId, element, figures, fill, reasons, words } from "./elements.js";
+import { badge, byId, element, figures, fill, reasons, tone, words } from "./elements.js";
 
 const tiles = new Map();
 
@@ -15,7 +15,7 @@ export function showOverview({ machines, now_ms: nowMs }) {
   const grid = byId("machines");
   machines.forEach((card, index) => {
     const tile = tileOf(card.machine);
-    tile.dataset.state = card.alarm_latched ? "alarm" : card.state;
+    tile.className = `card tile ${tone(card)}`;
     fill(
       tile,
       element("div", { class: "heading" }, element("h2", {}, card.machine), badge(card.state)),
@@ -31,7 +31,7 @@ export function showOverview({ machines, now_ms: nowMs }) {
 // A tile outlives its contents, so that a tap or the keyboard's focus survives an update.
 function tileOf(name) {
   if (!tiles.has(name)) {
-    tiles.set(name, element("a", { class: "panel tile", href: `#${encodeURIComponent(name)}` }));
+    tiles.set(name, element("a", { href: `#${new URLSearchParams({ machine: name })}` }));
   }
   return tiles.get(name);
 }
@@ -57,6 +57,7 @@ function sparkline({ recent_rms: values, rms_limit: limit }) {
   return element(
     "svg",
     { class: "spark", viewBox: "0 0 100 30", preserveAspectRatio: "none", "aria-hidden": true },
+    element("title", {}, "RMS of the latest snapshots, and its limit"),
     values.length > 1 && element("polyline", { class: "area", points: `0,30 ${points} 100,30` }),
     limit && element("line", { x1: 0, x2: 100, y1: height(limit), y2: height(limit) }),
     element("polyline", { points }),

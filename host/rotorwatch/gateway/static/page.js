@@ -11,15 +11,8 @@ const STALLED_MS = 30_000; // the gateway's loop runs every second
 let latest = { machines: [], problems: {} };
 
 function chosen(machines) {
-  return machines.find((card) => `#${encodeURIComponent(card.machine)}` === canonicalHash());
-}
-
-function canonicalHash() {
-  try {
-    return `#${encodeURIComponent(decodeURIComponent(location.hash.slice(1)))}`;
-  } catch {
-    return "";
-  }
+  const name = new URLSearchParams(location.hash.slice(1)).get("machine");
+  return machines.find((card) => card.machine === name);
 }
 
 // With no word from the gateway nothing is known, so no machine may go on looking healthy.
@@ -51,8 +44,9 @@ async function refresh() {
   byId("machine").hidden = !byId("overview").hidden;
   document.title = `${live ? headline(machines) : "No connection"} · rotorwatch`;
   byId("gateway").textContent = gateway ?? "";
-  byId("pulse").textContent = byId("pulse").className = live ? "live" : "lost";
-  const trouble = ([part, text]) => element("p", {}, element("b", {}, `${part}: `), text);
+  byId("pulse").textContent = live ? "live" : "no connection";
+  byId("pulse").className = `state ${live ? "neutral" : "alarm"}`;
+  const trouble = ([part, text]) => element("p", { class: "bad" }, element("b", {}, `${part}: `), text);
   fill(byId("troubles"), ...Object.entries(problems).map(trouble));
 }
 
