@@ -4,14 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from rotorwatch.diagnosis.recipe import TrainOptions
 from rotorwatch.diagnosis.running import diagnose
 from rotorwatch.diagnosis.training import train
 from rotorwatch.errors import NodeError
-from rotorwatch.files import StrPath
 from rotorwatch.health.snapshots import describe
 from rotorwatch.node import Node
 from rotorwatch.node.items import Frame, Snapshot
@@ -47,15 +45,6 @@ class Outcome:
     eemd_label: str
 
 
-def demo(say: Say = print, folder: StrPath | None = None) -> Outcome:
-    """Tell the story through `say`. Its files are kept if a new `folder` is given."""
-    if folder is not None:
-        Path(folder).mkdir(parents=True)
-        return _story(say, Path(folder))
-    with TemporaryDirectory() as scratch:
-        return _story(say, Path(scratch))
-
-
 def record_conditions(folder: Path) -> Path:
     """Write simulated recordings, a subfolder for each condition."""
     for number, condition in enumerate(CONDITIONS):
@@ -67,7 +56,8 @@ def record_conditions(folder: Path) -> Path:
     return folder
 
 
-def _story(say: Say, folder: Path) -> Outcome:
+def tell_story(folder: Path, say: Say = print) -> Outcome:
+    """Tell the story through `say`, and leave its recordings, model and node in `folder`."""
     say("Everything here is simulated: the machine, the sensor and the node.")
     say(f"\n1. Train on {len(SEVERITIES)} recordings each of {', '.join(CONDITIONS)}.")
     data = record_conditions(folder / "data")
