@@ -25,7 +25,7 @@ def pass_c_tests(tool, folder, **settings):
     output_of(tool("cmake"), "-S", EDGE_C, "-B", folder, "-G", "Ninja", *defined)
     output_of(tool("cmake"), "--build", folder)
     said = output_of(tool("ctest"), "--test-dir", folder, "--output-on-failure")
-    assert f"0 tests failed out of {len(list(EDGE_C.glob('tests/test_*.c')))}" in said
+    assert said.count(" Passed ") == len(list(EDGE_C.glob("tests/test_*.c")))
 
 
 def test_the_c_tests_pass_under_asan_and_ubsan(tool, tmp_path):
