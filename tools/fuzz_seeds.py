@@ -31,7 +31,7 @@ PUMP = machine_from(rpm=1800, bearing="6205")
 RATE_HZ = 2000  # low, so that a few samples hold enough turns of the shaft for the envelope
 SLOW_RATE_HZ = 256  # at which one block of the node's fuzzer is a snapshot
 _FRAMES = 12
-_NODE_TABLE_BYTES = 8000  # half of one of that fuzzer's sectors
+_NODE_TABLE_BYTES = 17_000  # just over half of one of that fuzzer's sectors
 
 Step = IntEnum(  # type: ignore[misc]
     "Step", re.findall(r"^    STEP_(\w+),", (SOURCES / "fuzz_node.c").read_text(), re.M), start=0

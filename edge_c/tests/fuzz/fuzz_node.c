@@ -32,7 +32,7 @@ typedef struct {
 } step_head;
 
 enum {
-    SECTOR_BYTES = 16 * 1024, /* small, so that a few steps reach a compaction */
+    SECTOR_BYTES = 32 * 1024, /* small, so that a few steps reach a compaction */
     LINK_BYTES = 2 * 1056,
     PIECE_BYTES = 1024,
     BLOCK_SAMPLES = 256,
