@@ -7,8 +7,7 @@ import pytest
 from scipy.io import savemat
 
 from rotorwatch import InputError, read
-from rotorwatch.recordings import ReadOptions, list_examples, read_blocks
-from rotorwatch.recordings.formats import text as text_format
+from rotorwatch.recordings import ReadOptions, list_examples
 
 ROWS = 600
 N = np.arange(ROWS)
@@ -153,25 +152,17 @@ def test_a_stated_rate_is_exact_or_none(saved, lines, rate_hz):
     assert read(saved(f"{lines}\nx\ty", X, Y)).rate_hz == rate_hz
 
 
-@pytest.mark.parametrize("cell", ["", "#NV", "-1.#IND", "9.9E37"])
+@pytest.mark.parametrize("cell", ['""', "#NV", "-1.#IND", "9.9E37"])
 def test_a_lost_sample_in_a_single_column_is_a_gap(saved, caplog, cell):
     assert_holds(read(saved("x", [*X[:100], cell, *X[100:]], tail="\n\n")), X, gaps=(100,))
     assert "data row 101" in caplog.text
 
 
-def test_a_blank_line_is_a_gap_wherever_a_block_ends(saved, monkeypatch):
-    monkeypatch.setattr(text_format, "BLOCK_BYTES", 2100)
-    cells = [f"{x:+.2f}" for x in [*X, *Y]]
-    for lost in range(346, 353):
-        blocks = list(read_blocks(saved("x", [*cells[:lost], "", *cells[lost:]]), ReadOptions()))
-        assert 346 < blocks[0].length < 352
-        assert [*blocks[0].gaps, *(blocks[0].length + gap for gap in blocks[1].gaps)] == [lost]
-
-
-@pytest.mark.parametrize("every", [1, 50])
-def test_blank_lines_at_a_steady_interval_are_layout(saved, caplog, every):
-    assert_holds(read(saved("x", [f"{x}" + "\n" * (n % every == 0) for n, x in enumerate(X)])), X)
+def test_a_blank_line_in_a_single_column_gives_the_clean_result_and_is_named(saved, caplog):
+    assert_holds(read(saved("x", X, tail="\n\n")), X)
     assert caplog.text == ""
+    assert_holds(read(saved("x", [*X[:100], "", *X[100:]])), X)
+    assert "empty cells passed over, the first on line 102" in caplog.text
 
 
 def test_a_row_of_empty_cells_is_reported_unless_it_ends_the_table(saved, caplog):
@@ -227,7 +218,7 @@ def test_a_worksheet_loses_no_row_at_midnight_and_gains_none_from_pandas(tmp_pat
     stamps = [datetime(2024, 3, 5) + timedelta(seconds=n / 100) for n in range(60)]
     assert_holds(sheet(["t", "x"], *zip(stamps, x, strict=True)), x)
     assert_holds(sheet([None, 0, 1], *zip(range(60), x, y, strict=True)), x, y)
-    assert_holds(sheet(["x"], *zip([*x[:20], None, *x[20:]], strict=True)), x, gaps=(20,))
+    assert_holds(sheet(["x"], *zip([*x[:20], None, *x[20:]], strict=True)), x)
 
 
 def test_a_manifests_other_columns_are_ignored_whatever_their_names(saved, tmp_path):

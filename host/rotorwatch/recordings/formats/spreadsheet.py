@@ -42,8 +42,6 @@ def load(path: Path) -> Iterator[Sheet]:
     table = Table(layout, decimal, str(path))
     body = values[layout.rows_above :]
     columns = table.parse(map(as_text, body), layout.rows_above + 1)
-    if table.single:
-        columns = table.mark_blanks(columns, [any(as_text(row)) for row in body])
     yield table.sheet(columns)
     table.finish()
 

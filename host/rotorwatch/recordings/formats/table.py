@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,6 @@ class Table:
     Attributes:
         wanted: the indices of the columns that hold numbers or times, or might.
         single: there is one column, so that an empty cell looks like a blank line.
-        after_blank: the last block given to `mark_blanks` ended in a blank line.
     """
 
     def __init__(self, layout: Layout, decimal: str, source: str) -> None:
@@ -50,8 +49,6 @@ class Table:
         self._last_time_s: dict[int, float] = {}
         self._rows = 0
         self._first_empty_line = math.inf
-        self.after_blank = False
-        self._spaced_out = False
 
     @property
     def has_ended(self) -> bool:
@@ -63,8 +60,8 @@ class Table:
         parsed = []
         for line, cells in enumerate(rows, first_line):
             if not any(cells):
-                if len(cells) > 1 and not self.single:
-                    self._first_empty_line = min(self._first_empty_line, line)
+                if len(cells) > 1 or self.single:
+                    self.note_empty_row(line)
                 continue
             if self._is_remark(cells):
                 self._footer = self._footer or (line, cells)
@@ -77,17 +74,9 @@ class Table:
                 parsed.append(self._parse_row(cells, line))
         return list(np.array(parsed, dtype=np.float64).reshape(-1, len(self.wanted)).T)
 
-    def mark_blanks(self, values: Columns, filled: Sequence[bool]) -> Columns:
-        """Put a lost sample where a block of a single column has blank lines between numbers.
-
-        Blank lines at a steady interval are layout, and so are those after the last number.
-        """
-        lines = np.array([not self.after_blank, *filled])
-        before = np.unique(np.cumsum(lines)[~lines]) - lines[0]
-        self.after_blank = len(values[0]) in before
-        before = before[before < len(values[0])]
-        self._spaced_out |= len(before) > 2 and not np.diff(before, 2).any()
-        return values if self._spaced_out else [np.insert(v, before, math.nan) for v in values]
+    def note_empty_row(self, line: int) -> None:
+        """A row that may be layout or a lost sample is passed over, and the user is told."""
+        self._first_empty_line = min(self._first_empty_line, line)
 
     def sheet(self, values: Columns, share_read: float = 1.0) -> Sheet:
         """Label one block of the wanted columns."""

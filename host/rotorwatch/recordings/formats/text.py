@@ -149,11 +149,10 @@ class _Parser:
         if len(parts) > 1:
             columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
         table = self._table
-        if table.single and (
-            table.after_blank or self._lines_read - lines_before > len(columns[0])
-        ):
-            lines = block[start:].splitlines()
-            columns = table.mark_blanks(columns, [bool(line.strip(_PADDING)) for line in lines])
+        if table.single and self._lines_read - lines_before > len(columns[0]):
+            lines = enumerate(block[start:].splitlines(), lines_before + 1)
+            for number in islice((n for n, line in lines if not line.strip(_PADDING)), 1):
+                table.note_empty_row(number)
         return table.sheet(columns, share_read)
 
     def finish(self) -> None:
