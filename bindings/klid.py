@@ -1,5 +1,6 @@
 """Kernel densities and KDE-KLID, exact and tabulated."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -91,19 +92,45 @@ def exact_divergences(values: ArrayLike, probes: ArrayLike, grid: Grid, rule: Ru
     return out
 
 
+class Densities:
+    """Several samples' densities on one grid, kept so that any number of probes can be tried."""
+
+    def __init__(self, samples: Sequence[ArrayLike], grid: Grid, rule: Rule) -> None:
+        if rule.added_share == 0:
+            raise InputError("the added share must be above 0")
+        self._grid, self._share = grid, rule.added_share
+        self._logs = np.empty((len(samples), grid.points), np.float32)
+        shared = ffi.new("rw_klid_rule *", vars(rule)), grid._c()
+        self._bandwidths = [
+            lib.rw_klid_density(pointer(sample), len(sample), *shared, pointer(log))
+            for sample, log in zip(map(_sample, samples), self._logs, strict=True)
+        ]
+
+    def divergences(self, probes: ArrayLike) -> Floats:
+        """(samples, probes), as `exact_divergences` gives them."""
+        added, c_grid = floats(probes, 1), self._grid._c()
+        work = np.empty(lib.rw_klid_work_floats(0, c_grid), np.float32)
+        out = np.empty((len(self._logs), len(added)), np.float32)
+        shared = (self._share, c_grid, pointer(added), len(added), pointer(work))
+        for log, width, row in zip(self._logs, self._bandwidths, out, strict=True):
+            lib.rw_klid_disturb(pointer(log), width, *shared, pointer(row))
+        return out
+
+
 def klid_section(
     starts: ArrayLike, stops: ArrayLike, coefficients: NDArray[np.floating], limits: ArrayLike
 ) -> bytes:
     """The KLID section for (features, knots, classes) spline coefficients over [start, stop]."""
     knots = coefficients.shape[1]
-    peaks = np.abs(coefficients).max(axis=(1, 2))
-    gains = np.where(peaks > 0, peaks, 1) / np.iinfo(np.int16).max
+    peaks = coefficients.max(axis=(1, 2))
+    gains = np.where(peaks > 0, peaks, 1) / np.iinfo(np.uint8).max ** 2
     axes = np.column_stack([starts, (knots - 3) / np.subtract(stops, starts), gains])
+    roots = np.rint(np.sqrt(coefficients.clip(0) / gains[:, None, None])).astype(np.uint8)
     return (
         knots.to_bytes(4, "little")
         + np.asarray(limits, "<f4").tobytes()
         + axes.astype("<f4").tobytes()
-        + np.rint(coefficients / gains[:, None, None]).astype("<i2").tobytes()
+        + roots.tobytes()
     )
 
 

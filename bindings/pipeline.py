@@ -47,13 +47,13 @@ def _config(model: Table | None, baseline: Table | None, **fields: Any) -> Any:
     return config
 
 
-def arena_bytes(table: Table, int16: bool = False) -> int:
-    """The RAM that a pipeline needs to run this table alone."""
+def arena_bytes(table: Table, int16: bool = False, monitor: bool = False) -> int:
+    """The RAM that a pipeline needs to run this table alone, or with a `monitor` beside it."""
     watches = table.kind == "baseline"
     config = _config(
         None if watches else table,
         table if watches else None,
-        monitor=watches,
+        monitor=watches or monitor,
         format=lib.RW_FORMAT_INT16 if int16 else lib.RW_FORMAT_FLOAT32,
         units_per_count=1.0,
     )

@@ -5,14 +5,15 @@
 
 /* Bounds on a table's numbers and on z, so that sums and ratios of them stay finite. */
 #define LARGEST 1e12F
-#define MIN_LIMIT 1e-6F
+#define SMALLEST 1e-6F
 #define FURTHEST 1e6F
 
 static bool modes_are_valid(const rw_discriminant *model) {
     uint32_t seen = 0;
     for (uint32_t m = 0; m < model->header->modes; m++) {
         const rw_discriminant_mode mode = model->modes[m];
-        if (mode.label >= model->classes || !rw_within(mode.limit, MIN_LIMIT, LARGEST)) {
+        if (mode.label >= model->classes || !rw_within(mode.limit, SMALLEST, LARGEST) ||
+            !rw_within(mode.far_limit, SMALLEST, LARGEST)) {
             return false;
         }
         seen |= 1U << mode.label;
@@ -25,12 +26,14 @@ int rw_discriminant_load(rw_discriminant *out, rw_reader *payload, uint32_t inpu
     const rw_discriminant_header *header = rw_read(payload, 1, sizeof *header);
     if (header == NULL || header->line_inputs >= inputs || classes < 1 ||
         classes > RW_MAX_CLASSES || !rw_within(header->most_doubt, 0, LARGEST) ||
+        !rw_within(header->most_surprise, SMALLEST, LARGEST) ||
         !rw_within(header->gains[0], 0, LARGEST) || !rw_within(header->gains[1], 0, LARGEST)) {
         return RW_ERR_TABLE_CONTENT;
     }
     *out = (rw_discriminant){.inputs = inputs, .classes = classes, .header = header};
     out->biases =
         rw_read_floats(payload, RW_DISCRIMINANT_PARTS * (size_t)classes, -LARGEST, LARGEST);
+    out->leads = rw_read_floats(payload, (size_t)classes * classes, SMALLEST, LARGEST);
     out->axes = (const void *)rw_read_floats(payload, 2 * (size_t)inputs, -FLT_MAX, FLT_MAX);
     out->weights = rw_read(payload, inputs, classes * sizeof *out->weights);
     out->modes = rw_read(payload, header->modes, sizeof *out->modes);
@@ -58,11 +61,24 @@ static void weigh(const rw_discriminant *model, const float *x, size_t part, siz
     }
 }
 
+/* For Gaussian classes, a lead in log-likelihood has a variance of twice its mean. */
+static float surprise(const rw_discriminant *model, const float *costs, size_t label) {
+    const float *usual = model->leads + label * model->classes;
+    float squares = 0;
+    for (size_t c = 0; c < model->classes; c++) {
+        const float off = rw_min(rw_abs(costs[c] - costs[label] - usual[c]), LARGEST);
+        squares += off * off / (2 * usual[c]);
+    }
+    return rw_sqrt(squares / rw_max((float)model->classes - 1, 1)) / model->header->most_surprise;
+}
+
 static float strangeness(const rw_discriminant *model, const float *x, size_t count,
-                         uint32_t label) {
+                         const float *costs, uint32_t label) {
+    const float unusual = surprise(model, costs, label);
     float least = FLT_MAX;
     for (size_t m = 0; m < model->header->modes; m++) {
-        if (model->modes[m].label != label) {
+        const rw_discriminant_mode *mode = &model->modes[m];
+        if (mode->label != label) {
             continue;
         }
         float squares = 0;
@@ -70,7 +86,9 @@ static float strangeness(const rw_discriminant *model, const float *x, size_t co
             const float off = standardised(model, x, j) - (float)model->positions[m * count + j];
             squares += off * off;
         }
-        least = rw_min(least, rw_sqrt(squares / (float)count) / model->modes[m].limit);
+        const float distance = rw_sqrt(squares / (float)count);
+        least = rw_min(least, distance / mode->limit);
+        least = rw_min(least, rw_max(distance / mode->far_limit, unusual));
     }
     return least;
 }
@@ -86,13 +104,13 @@ void rw_discriminant_classify(const rw_discriminant *model, const float *x, rw_v
         has_lines = has_lines || x[j] != 0;
     }
     if (has_lines) {
-        const float best = costs[out->closest];
+        float both[RW_MAX_CLASSES] = {0};
         for (size_t c = 0; c < model->classes; c++) {
-            costs[c] = rw_min(costs[c] - best, model->header->most_doubt);
+            both[c] = rw_min(costs[c] - costs[out->closest], model->header->most_doubt);
         }
-        weigh(model, x, 1, first_line, model->inputs, costs);
-        rw_choose_cheapest(costs, model->classes, out);
+        weigh(model, x, 1, first_line, model->inputs, both);
+        rw_choose_cheapest(both, model->classes, out);
     }
-    out->strangeness = strangeness(model, x, first_line, out->closest);
+    out->strangeness = strangeness(model, x, first_line, costs, out->closest);
     out->familiar = out->strangeness <= 1;
 }

@@ -35,9 +35,10 @@ static inline float log_of_sum(float log_a, float log_b) {
     return rw_max(log_a, log_b) + rw_log(1 + rw_exp(-apart));
 }
 
-static void class_density(const float *values, size_t count, const rw_klid_rule *rule,
-                          const rw_grid *grid, float *log_density) {
-    rw_kde_log_density(values, count, bandwidth_of(values, count, rule), grid, log_density);
+float rw_klid_density(const float *values, size_t count, const rw_klid_rule *rule,
+                      const rw_grid *grid, float *log_density) {
+    const float bandwidth = bandwidth_of(values, count, rule);
+    rw_kde_log_density(values, count, bandwidth, grid, log_density);
     if (rule->background > 0) {
         const size_t points = grid->points;
         const float log_keep = rw_log(1 - rule->background);
@@ -46,6 +47,7 @@ static void class_density(const float *values, size_t count, const rw_klid_rule 
             log_density[g] = log_of_sum(log_density[g] + log_keep, log_even);
         }
     }
+    return bandwidth;
 }
 
 /* The second density is (1 - share) * before + share * kernel, so only the kernel is new. The inner
@@ -68,7 +70,7 @@ static void disturb(const float *before, const rw_grid *grid, float bandwidth, f
         for (int i = 0; i < PROBES; i++) {
             const float off = at[i] - (float)(int32_t)g;
             const float exponent = curvature * (off * off - nearest[i]);
-            kernels[g * PROBES + i] = rw_exp(rw_clamp(exponent, NEGLIGIBLE_LOG, 0));
+            kernels[g * PROBES + i] = rw_exp_normal(rw_clamp(exponent, NEGLIGIBLE_LOG, 0));
             scale[i] += kernels[g * PROBES + i];
         }
     }
@@ -80,7 +82,7 @@ static void disturb(const float *before, const rw_grid *grid, float bandwidth, f
         const float inverse = 1 / before[g];
         for (int i = 0; i < PROBES; i++) {
             const float change = kernels[g * PROBES + i] * scale[i] - lost;
-            sum[i] += change * rw_log(1 + change * inverse);
+            sum[i] += change * rw_log_normal(1 + change * inverse, 0);
         }
     }
     for (int i = 0; i < PROBES; i++) {
@@ -88,18 +90,17 @@ static void disturb(const float *before, const rw_grid *grid, float bandwidth, f
     }
 }
 
-static void add_with_share(const float *values, size_t count, const rw_klid_rule *rule,
-                           const rw_grid *grid, const float *probes, size_t probe_count,
-                           float *before, float *divergences) {
-    const float bandwidth = bandwidth_of(values, count, rule);
+void rw_klid_disturb(const float *log_density, float bandwidth, float share, const rw_grid *grid,
+                     const float *probes, size_t probe_count, float *work, float *divergences) {
+    float *before = work;
     for (size_t g = 0; g < grid->points; g++) {
-        before[g] = rw_exp(rw_max(before[g], NEGLIGIBLE_LOG));
+        before[g] = rw_exp(rw_max(log_density[g], NEGLIGIBLE_LOG));
     }
     for (size_t first = 0; first < probe_count; first += PROBES) {
         const size_t part = probe_count - first < PROBES ? probe_count - first : PROBES;
         float block[PROBES] = {0};
         rw_copy(block, probes + first, part * sizeof *block);
-        disturb(before, grid, bandwidth, rule->added_share, block, before + grid->points, block);
+        disturb(before, grid, bandwidth, share, block, before + grid->points, block);
         rw_copy(divergences + first, block, part * sizeof *block);
     }
 }
@@ -111,9 +112,10 @@ size_t rw_klid_work_floats(size_t count, const rw_grid *grid) {
 void rw_klid_exact(const float *values, size_t count, const rw_klid_rule *rule, const rw_grid *grid,
                    const float *probes, size_t probe_count, float *work, float *divergences) {
     float *before = work;
-    class_density(values, count, rule, grid, before);
+    const float bandwidth = rw_klid_density(values, count, rule, grid, before);
     if (rule->added_share > 0) {
-        add_with_share(values, count, rule, grid, probes, probe_count, before, divergences);
+        rw_klid_disturb(before, bandwidth, rule->added_share, grid, probes, probe_count, work,
+                        divergences);
         return;
     }
     float *after = before + grid->points;
@@ -121,7 +123,7 @@ void rw_klid_exact(const float *values, size_t count, const rw_klid_rule *rule, 
     rw_copy(joined, values, count * sizeof *values);
     for (size_t i = 0; i < probe_count; i++) {
         joined[count] = probes[i];
-        class_density(joined, count + 1, rule, grid, after);
+        rw_klid_density(joined, count + 1, rule, grid, after);
         divergences[i] = rw_symmetric_kl(before, after, grid->points);
     }
 }
@@ -135,7 +137,7 @@ int rw_klid_load(rw_klid *out, rw_reader *payload, uint32_t inputs, uint32_t cla
     *out = (rw_klid){.inputs = inputs, .classes = classes, .knots = *knots};
     out->limits = rw_read_floats(payload, classes, MIN_LIMIT, LARGEST);
     out->axes = rw_read(payload, inputs, sizeof *out->axes);
-    out->coefficients = rw_read(payload, inputs, *knots * classes * sizeof(int16_t));
+    out->roots = rw_read(payload, inputs, (size_t)*knots * classes);
     if (!rw_reader_finished(payload)) {
         return RW_ERR_TABLE_CONTENT;
     }
@@ -146,6 +148,10 @@ int rw_klid_load(rw_klid *out, rw_reader *payload, uint32_t inputs, uint32_t cla
         }
     }
     return RW_OK;
+}
+
+static inline float squared(uint8_t root) {
+    return (float)(root * root);
 }
 
 void rw_klid_scores(const rw_klid *klid, const float *x, float *restrict scores) {
@@ -165,10 +171,10 @@ void rw_klid_scores(const rw_klid *klid, const float *x, float *restrict scores)
         const float w1 = gain * (4 + t * t * (3 * t - 6));
         const float w2 = gain * (4 + s * s * (3 * s - 6));
         const float w3 = gain * t * t * t;
-        const int16_t *k = klid->coefficients + (j * klid->knots + span) * classes;
+        const uint8_t *k = klid->roots + (j * klid->knots + span) * classes;
         for (size_t c = 0; c < classes; c++) {
-            scores[c] += w0 * (float)k[c] + w1 * (float)k[c + classes] +
-                         w2 * (float)k[c + 2 * classes] + w3 * (float)k[c + 3 * classes];
+            scores[c] += w0 * squared(k[c]) + w1 * squared(k[c + classes]) +
+                         w2 * squared(k[c + 2 * classes]) + w3 * squared(k[c + 3 * classes]);
         }
     }
 }

@@ -77,10 +77,8 @@ enum { RW_MANTISSA_BITS = 23 };
 
 /* rw_exp and rw_log have no branch, call or table, so a plain loop over them vectorises. */
 
-/* e^x to a relative error of 3e-7. What would fall below FLT_MIN is 0. */
-static inline float rw_exp(float x) {
-    const float lowest = -87.3365F;  /* ln FLT_MIN */
-    const float highest = 88.7228F;  /* ln FLT_MAX */
+/* rw_exp where the result is known to be a normal float. */
+RW_INLINE float rw_exp_normal(float x) {
     const float rounder = 0x1.8p23F; /* adding it leaves the nearest integer in the low bits */
     const rw_float_bits rounded = {rw_fma(x, 1.44269504F, rounder)};
     const float doublings = rounded.value - rounder;
@@ -92,19 +90,26 @@ static inline float rw_exp(float x) {
     series = rw_fma(series, r, 1.0F);
     rw_float_bits result = {rw_fma(series, r, 1.0F)};
     result.bits += rounded.bits << RW_MANTISSA_BITS;
-    const float above = x + __builtin_inff(); /* NaN stays NaN */
-    return x < lowest ? 0.0F : x <= highest ? result.value : above;
+    return result.value;
 }
 
-/* ln x to a relative error of 3e-7. It is -infinity at 0, and NaN below. */
-static inline float rw_log(float x) {
+/* e^x to a relative error of 3e-7. What would fall below FLT_MIN is 0. */
+static inline float rw_exp(float x) {
+    const float lowest = -87.3365F; /* ln FLT_MIN */
+    const float highest = 88.7228F; /* ln FLT_MAX */
+    const float result = rw_exp_normal(x);
+    const float above = x + __builtin_inff(); /* NaN stays NaN */
+    return x < lowest ? 0.0F : x <= highest ? result : above;
+}
+
+/* ln(x * 2^shift), where x is known to be a positive normal float. */
+RW_INLINE float rw_log_normal(float x, int32_t shift) {
     const rw_float_bits sqrt_half = {0.70710678F};
-    const bool subnormal = x < FLT_MIN;
-    rw_float_bits mantissa = {subnormal ? x * 0x1p23F : x};
+    rw_float_bits mantissa = {x};
     /* x = mantissa * 2^exponent, with the mantissa within a factor of sqrt 2 of 1. */
     const int32_t exponent = (int32_t)(mantissa.bits - sqrt_half.bits) >> RW_MANTISSA_BITS;
     mantissa.bits -= (uint32_t)exponent << RW_MANTISSA_BITS;
-    const float doublings = (float)(subnormal ? exponent - RW_MANTISSA_BITS : exponent);
+    const float doublings = (float)(exponent + shift);
     /* ln m = 2 atanh((m - 1) / (m + 1)) */
     const float s = (mantissa.value - 1.0F) / (mantissa.value + 1.0F);
     const float s2 = s * s;
@@ -112,7 +117,14 @@ static inline float rw_log(float x) {
     series = rw_fma(series, s2, 2.0F / 5);
     series = rw_fma(series, s2, 2.0F / 3);
     series = rw_fma(series, s2, 2.0F);
-    const float result = rw_fma(doublings, RW_LN2_HIGH, rw_fma(series, s, doublings * RW_LN2_LOW));
+    return rw_fma(doublings, RW_LN2_HIGH, rw_fma(series, s, doublings * RW_LN2_LOW));
+}
+
+/* ln x to a relative error of 3e-7. It is -infinity at 0, and NaN below. */
+static inline float rw_log(float x) {
+    const bool subnormal = x < FLT_MIN;
+    const float result =
+        rw_log_normal(subnormal ? x * 0x1p23F : x, subnormal ? -RW_MANTISSA_BITS : 0);
     const float below = x == 0.0F ? -__builtin_inff() : __builtin_nanf("");
     return x <= 0.0F ? below : x <= FLT_MAX ? result : x;
 }

@@ -80,8 +80,11 @@ void rw_spectrum_amplitudes(const float *x, size_t length, float *work, float *p
     for (size_t i = 0; i < lines; i += RW_LANES) {
         rw_store(work + i, rw_vec_sqrt(rw_load(work + i + 1)) * gain);
     }
+    if (profile == NULL) {
+        return;
+    }
     RW_ROLLED
-    for (size_t band = 0; profile != NULL && band < RW_PROFILE_BANDS; band++) {
+    for (size_t band = 0; band < RW_PROFILE_BANDS; band++) {
         const float root = profile[band] / (float)segments;
         profile[band] = root * root / (float)lines;
     }

@@ -52,6 +52,26 @@ static void each_channel_fills_its_own_entries(uint16_t length) {
     free(x);
 }
 
+static void the_profile_and_the_lines_stay_inside_their_work(uint16_t length, float shaft_hz) {
+    const section asked = {.header = {4, 2, 1},
+                           .taps = {0.70710678F, 0.70710678F},
+                           .entries = {{0, 0x400}, {0, 0x44F}, {0, 0x500}, {0, 0x503}}};
+    rw_features features;
+    CHECK(load(&features, &asked, sizeof asked, length) == RW_OK);
+    float *work = malloc(rw_features_work_floats(&features) * sizeof(float));
+    float *x = malloc(length * sizeof(float));
+    for (size_t n = 0; n < length; n++) {
+        x[n] = (float)(n * n % 101);
+    }
+    const rw_machine machine = {.shaft_hz = shaft_hz, .orders = {3.6F, 5.4F, 2.4F, 0.4F}};
+    float vector[4];
+    CHECK(rw_features_channel(&features, &machine, 0, x, work, vector) == RW_OK);
+    CHECK(vector[0] > 0 && vector[1] > 0);
+    CHECK((vector[2] > 0) == (shaft_hz * 3.6F < 250)); /* the envelope's top, in blocks of 2 */
+    free(work);
+    free(x);
+}
+
 static void a_bad_section_is_refused_with_its_reason(void) {
     CHECK(load_with((rw_feature){0, 0x10A}) == RW_OK);
     CHECK(load_with((rw_feature){0, 0x10B}) == RW_ERR_TABLE_FEATURE);
@@ -69,6 +89,11 @@ int main(void) {
     each_channel_fills_its_own_entries(256);
     each_channel_fills_its_own_entries(4094);
     each_channel_fills_its_own_entries(4096);
+    for (int shaft_hz = 2; shaft_hz < 300; shaft_hz *= 3) {
+        the_profile_and_the_lines_stay_inside_their_work(256, (float)shaft_hz);
+        the_profile_and_the_lines_stay_inside_their_work(3000, (float)shaft_hz);
+        the_profile_and_the_lines_stay_inside_their_work(4096, (float)shaft_hz);
+    }
     a_bad_section_is_refused_with_its_reason();
     return 0;
 }

@@ -66,3 +66,13 @@ void rw_batch_klid_scores(const rw_klid *klid, const float *features, size_t row
         rw_klid_scores(klid, features + row * klid->inputs, scores + row * klid->classes);
     }
 }
+
+void rw_batch_discriminant(const rw_discriminant *model, const float *features, size_t rows,
+                           uint32_t *closest, float *strangeness) {
+    for (size_t row = 0; row < rows; row++) {
+        rw_verdict verdict;
+        rw_discriminant_classify(model, features + row * model->inputs, &verdict);
+        closest[row] = verdict.closest;
+        strangeness[row] = verdict.strangeness;
+    }
+}

@@ -24,4 +24,8 @@ void rw_batch_classify(rw_classifier_state *state, const float *features, const 
 /* rw_klid_scores for `rows` feature vectors. */
 void rw_batch_klid_scores(const rw_klid *klid, const float *features, size_t rows, float *scores);
 
+/* rw_discriminant_classify for `rows` feature vectors. */
+void rw_batch_discriminant(const rw_discriminant *model, const float *features, size_t rows,
+                           uint32_t *closest, float *strangeness);
+
 #endif

@@ -1,8 +1,11 @@
 """Every feature in float64, from NumPy, SciPy and PyWavelets, by the definitions in the manual."""
 
+from itertools import pairwise
+
 import numpy as np
 import pywt
 from scipy import stats
+from scipy.signal import windows
 
 
 def packet_energies(x, wavelet, level):
@@ -52,3 +55,26 @@ def features(samples, rate_hz, wavelet="db4", level=5):
         "packet_entropy": stats.entropy(energies),
         **{f"band_{band}": share for band, share in enumerate(energies / energies.sum(), 1)},
     }
+
+
+def hann_spectrum(x):
+    return np.abs(np.fft.rfft(x * 2 * windows.hann(len(x), sym=False))) * 2 / len(x)
+
+
+def profile(samples):
+    """The 80 bands of a frame that is a power of two long."""
+    x = np.asarray(samples, float)
+    roots, lines = np.sqrt(hann_spectrum(x - x.mean())), len(x) // 2
+    bands = np.arange(81)
+    edges = 1 + np.maximum(bands, (0.8 * lines * (bands / 80) ** 1.5).astype(int))
+    return [roots[first:stop].mean() ** 2 for first, stop in pairwise(edges)]
+
+
+def fault_line(samples, cycles_per_sample):
+    """For a frame whose envelope is averaged in blocks of 8."""
+    x = np.asarray(samples, float)
+    envelope = np.abs(np.diff(x, prepend=x[0])).reshape(-1, 8).mean(axis=1)
+    power = hann_spectrum(envelope / envelope.mean() - 1) ** 2
+    pairs = power[:-1] + power[1:]
+    lines = cycles_per_sample * len(x) * np.arange(1, 4)
+    return sum(pairs[int(0.985 * at) : int(1.015 * at) + 1].max() for at in lines) ** 0.25

@@ -9,7 +9,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from rotorwatch import InputError
 from rotorwatch.bindings import klid as native
-from rotorwatch.diagnosis.klid import PAPER_SETTINGS, KDEKLIDClassifier
+from rotorwatch.diagnosis.klid import KDEKLIDClassifier
 from rotorwatch.diagnosis.selection import DistanceSelector, effectiveness
 
 GRID = native.Grid(-6, 6, 77)
@@ -107,12 +107,20 @@ def test_decisions_do_not_depend_on_the_features_unit(scale, offset):
     np.testing.assert_array_equal(moved.predict(tested * scale + offset), expected)
 
 
-@pytest.mark.parametrize("settings", [{}, PAPER_SETTINGS])
+@pytest.mark.parametrize("settings", [{}, {"exact": True}])
 def test_a_sample_unlike_every_class_is_not_familiar(settings):
     model = KDEKLIDClassifier(**settings).fit(*blobs(35))
     tested, _ = blobs(100, seed=3)
     assert model.is_familiar(tested).mean() > 0.97
     assert not model.is_familiar(tested + 30).any()
+
+
+def test_a_fault_reaches_further_than_a_healthy_class():
+    X, y = blobs(35)
+    X[y == 0] += 30
+    shifted = X[y == 0] + 9
+    assert KDEKLIDClassifier().fit(X, y).is_familiar(shifted).all()
+    assert not KDEKLIDClassifier(healthy=[0]).fit(X, y).is_familiar(shifted).any()
 
 
 def test_estimators_work_in_a_grid_search():

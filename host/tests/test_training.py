@@ -68,6 +68,8 @@ def test_evaluate_counts_a_class_that_the_model_lacks_as_wrong(
         (["healthy"], [], "two or more classes"),
         (["healthy", "unknown"], [], "rename"),
         (["healthy", "x" * 65], [], "64 printable bytes"),
+        (["healthy", "worn"], ["--level", 3], "go with --method klid"),
+        (["healthy", "worn"], ["--healthy", "new"], "not one of the classes"),
         (["healthy", "worn"], ["--frame", 100], "256 to 4096"),
         (["healthy", "worn"], ["--method", "svm"], "no method 'svm'"),
         (

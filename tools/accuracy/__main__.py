@@ -47,6 +47,7 @@ def unseen_faults(bench: Bench) -> bool:
     met = True
     for name, sets, promised, least_unknown in (
         ("CWRU, 10 classes", [bench.cwru], True, 0.9),
+        ("CWRU, 10 classes, 0 and 2 hp only", [at(bench.cwru, 0, 2)], True, 0.9),
         ("CWRU, 4 classes", [by_part(bench.cwru)], True, 0.9),
         ("ADI, 13 classes, each speed alone", trust.each_speed(bench.adi), True, 0),
         ("ADI, 7 classes, each speed alone", trust.each_speed(by_part(bench.adi)), True, 0),

@@ -44,14 +44,14 @@ class Task:
             for known, new in trials
         ]
 
-    def peers(self, trials: Sequence[Trial]) -> dict[str, float]:
+    def peers(self, trials: Sequence[Trial], seeds: Sequence[int] = SEEDS) -> dict[str, float]:
         """The mean balanced accuracy of an SVM, which has no seed either, and of a forest."""
         svm, forest = [], []
         for trial in trials:
-            known, (rows, truth) = (_plain_features(side, self.frame) for side in trial)
+            known, (rows, truth) = (plain_features(side, self.frame) for side in trial)
             model = make_pipeline(StandardScaler(), SVC(C=10)).fit(*known)
             svm.append(balanced_accuracy_score(truth, model.predict(rows)))
-            for seed in SEEDS:
+            for seed in seeds:
                 model = RandomForestClassifier(100, random_state=seed).fit(*known)
                 forest.append(balanced_accuracy_score(truth, model.predict(rows)))
         return {"SVM": float(np.mean(svm)), "forest": float(np.mean(forest))}
@@ -127,7 +127,8 @@ HARDER_TASKS = (
 )
 
 
-def _plain_features(records: list[Record], frame: int) -> tuple[Floats, NDArray[np.str_]]:
+def plain_features(records: list[Record], frame: int) -> tuple[Floats, NDArray[np.str_]]:
+    """The peers' 52 features of each channel, and each frame's label."""
     rows = [_rows(record.path, record.rate_hz, frame) for record in records]
     return np.vstack(rows), np.repeat([r.label for r in records], [len(own) for own in rows])
 

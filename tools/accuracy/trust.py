@@ -10,10 +10,11 @@ from rotorwatch.diagnosis.running import diagnose
 from rotorwatch.models import Model
 from rotorwatch.recordings import ReadOptions
 from tools.accuracy.rigs import HEALTHY, Bench, Record, at, conditions_of
-from tools.accuracy.tasks import SEEDS, Trial
+from tools.accuracy.tasks import Trial
 
 FRAME = 4096
 IMBALANCE = 10
+SHUFFLES = 20  # whole recordings change labels, so one shuffle's score is 7 points off or so
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def recall_lost_to_imbalance(bench: Bench, known: list[Record], new: list[Record
 def shuffled_score(bench: Bench, records: list[Record]) -> float:
     """The score that `train` prints when the recordings' labels are dealt out at random."""
     scores = []
-    for seed in SEEDS:
+    for seed in range(SHUFFLES):
         order = np.random.default_rng(seed).permutation(len(records))
         pairs = zip(records, order, strict=True)
         dealt = [replace(r, part=records[i].part, size=records[i].size) for r, i in pairs]

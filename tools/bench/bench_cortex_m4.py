@@ -7,7 +7,8 @@ sides are known to have done the same work.
 
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import product
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
@@ -15,10 +16,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from rotorwatch.bindings.native import Floats, pack
 from rotorwatch.bindings.table import Section, encode_table, labels_section
 from rotorwatch.diagnosis.klid import KDEKLIDClassifier
+from rotorwatch.diagnosis.methods.auto import DiscriminantRecipe
+from rotorwatch.diagnosis.recipe import Examples
 from rotorwatch.features import (
     FeatureSet,
     frames_of,
     packet_energies,
+    profile_features,
     standard_features,
     wavelet_taps,
 )
@@ -79,10 +83,8 @@ def fft(toolchain: Toolchain) -> Iterator[Figure]:
 
 
 def feature_vector(toolchain: Toolchain) -> Iterator[Figure]:
-    features = standard_features()
-    section = features.section()
-    for length in (256, 1024, 4096):
-        x = noise(length)
+    for features, length in product((profile_features(), standard_features()), (256, 1024, 4096)):
+        x, section = noise(length), features.section()
         signal = pack("rw_signal", rate_hz=RATE_HZ, channels=1, frame_length=length)
         result = count(core_program(toolchain, "features"), len(section), section, signal, x)
         assert_allclose(result.floats, features.compute([[x]], RATE_HZ)[0], 0, 2e-5)
@@ -90,16 +92,17 @@ def feature_vector(toolchain: Toolchain) -> Iterator[Figure]:
         yield Figure(name, result.instructions / length, "instructions a sample")
 
 
-def klid_table(klid: KDEKLIDClassifier, features: FeatureSet, channels: int) -> bytes:
+def table_of(
+    sections: Mapping[int, bytes], classes: int, features: FeatureSet, channels: int
+) -> bytes:
     signal = pack("rw_signal", rate_hz=RATE_HZ, g_per_unit=1, channels=channels, frame_length=FRAME)
-    return encode_table(
-        {
-            Section.SIGNAL: signal,
-            Section.LABELS: labels_section([str(label) for label in klid.classes_]),
-            Section.FEATURES: features.section(),
-            Section.KLID: klid.section_,
-        }
-    )
+    labels = labels_section([str(number) for number in range(classes)])
+    described = {
+        Section.SIGNAL: signal,
+        Section.LABELS: labels,
+        Section.FEATURES: features.section(),
+    }
+    return encode_table({**sections, **described})
 
 
 def classifying(toolchain: Toolchain) -> Iterator[Figure]:
@@ -107,7 +110,12 @@ def classifying(toolchain: Toolchain) -> Iterator[Figure]:
         labels = np.arange(35 * classes) % classes
         rows = noise(len(labels) * inputs).reshape(-1, inputs) + labels[:, None].astype(np.float32)
         klid = KDEKLIDClassifier().fit(rows, labels)
-        table = klid_table(klid, standard_features().take(range(inputs)), channels=1)
+        table = table_of(
+            {Section.KLID: klid.section_},
+            classes,
+            standard_features().take(range(inputs)),
+            channels=1,
+        )
         image = core_program(toolchain, "classify")
         results = [count(image, len(table), table, row) for row in rows[:classes]]
         closest = [int.from_bytes(result.output, "little") for result in results]
@@ -118,22 +126,23 @@ def classifying(toolchain: Toolchain) -> Iterator[Figure]:
 
 
 def whole_pipeline(toolchain: Toolchain) -> Iterator[Figure]:
-    """Every feature family on three axes, the classifier and the monitor, but not the drivers."""
+    """The default classifier on three axes, its lines and the monitor, but not the drivers."""
     axes, seconds, rpm = 3, 4, 1480
     signals = [
         SimulatedMachine(RATE_HZ, axes, rpm, condition, seed=0).generate(seconds * RATE_HZ)
         for condition in (Condition.HEALTHY, *BEARING_FAULTS)
     ]
-    features = standard_features(axes).take(range(0, 52 * axes, axes))
-    rows = np.stack([features.compute(frames_of(x, FRAME), RATE_HZ) for x in signals])
+    features, known = profile_features(axes, lines=True), (RATE_HZ, rpm / 60, BEARING_6205)
+    rows = np.stack([features.compute(frames_of(x, FRAME), *known) for x in signals])
     labels = np.arange(len(signals)).repeat(rows.shape[1])
-    klid = KDEKLIDClassifier().fit(np.concatenate(rows), labels)
-    table = klid_table(klid, features, axes)
+    recipe = DiscriminantRecipe(features, (True, *[False] * len(BEARING_FAULTS)), FRAME)
+    fitted = recipe.fit(Examples(np.concatenate(rows), labels, labels, labels))
+    table = table_of(fitted.sections, len(signals), features.take(fitted.columns), axes)
     machine = pack("rw_machine", shaft_hz=rpm / 60, orders=list(BEARING_6205))
     counts = np.rint(signals[0].T / G_PER_COUNT).astype(np.int16, order="C")
     inputs = (len(table), table, machine, np.float32(G_PER_COUNT).tobytes(), len(counts), counts)
     result = count(core_program(toolchain, "pipeline"), *inputs)
-    assert_array_equal(np.frombuffer(result.output, np.int16), klid.predict(rows[0]))
+    assert_array_equal(np.frombuffer(result.output, np.int16), labels[: rows.shape[1]])
     name = f"M4F, {toolchain.name}: the pipeline on three axes, classifier and monitor"
     cost = result.instructions / counts.size
     yield Figure(name, cost, "instructions a sample", 300, at_most=True, detail="without drivers")

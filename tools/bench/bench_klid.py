@@ -1,11 +1,16 @@
 """KDE-KLID against batched NumPy: nine classes, 52 features, a 64-point grid."""
 
+import os
 from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rotorwatch.diagnosis.klid import ADDED_SHARE, GRID_MARGIN, KDEKLIDClassifier
+from tools.accuracy.rigs import Bench, at
+from tools.accuracy.tasks import plain_features
 from tools.bench.timing import Figure, speedup
 
 CLASSES, FEATURES, PER_CLASS, FRAMES = 9, 52, 35, 500
@@ -42,6 +47,15 @@ class NumpyKlid:
         return scores
 
 
+def real_agreement(data: Path) -> Figure:
+    with TemporaryDirectory() as scratch:
+        faults = Bench(data, Path(scratch)).cwru_faults
+        known, (new, _) = (plain_features(at(faults, *loads), 4096) for loads in ([1], [0, 2, 3]))
+    table, exact = (KDEKLIDClassifier(exact=e).fit(*known).predict(new) for e in (False, True))
+    name = "The same on CWRU frames at loads that were not trained"
+    return Figure(name, 100 * float(np.mean(table == exact)), "%", 99.9)
+
+
 def run() -> Iterator[Figure]:
     random = np.random.default_rng(0)
     centres = random.normal(size=(CLASSES, FEATURES))
@@ -68,3 +82,5 @@ def run() -> Iterator[Figure]:
     many = sample(random.integers(CLASSES, size=10_000)) + random.normal(size=(10_000, FEATURES))
     same = float(np.mean(table.predict(many) == exact.predict(many)))
     yield Figure("Table decisions equal to exact ones", 100 * same, "%", 99.9)
+    if data := os.environ.get("ROTORWATCH_DATA"):
+        yield real_agreement(Path(data))

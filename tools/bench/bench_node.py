@@ -28,14 +28,15 @@ MEASURED_S = 13.0  # a whole number of snapshots, and of frames too: 85.02
 POLL_S = 0.5
 
 
-def simulated_model(folder: Path, method: str = "klid", seconds: float = 2.0) -> Model:
+def simulated_model(folder: Path, method: str = "auto", seconds: float = 2.0) -> Model:
     """A classifier for the reference sensor, fitted on the simulated machine."""
     for condition in CONDITIONS:
         (folder / condition).mkdir(parents=True)
         for seed in (1, 2):
             machine = SimulatedMachine(RATE_HZ, AXES, RPM, condition, seed=seed)
             write_recording(folder / condition / f"{seed}.csv", machine.record(seconds))
-    return train(folder, options=TrainOptions(method=method, frame=4096)).model
+    known = machine_from(rpm=RPM, bearing="6205")
+    return train(folder, machine=known, options=TrainOptions(method=method, frame=4096)).model
 
 
 def instructions_per_sample(node: Node, duration_s: float) -> float:
@@ -81,7 +82,7 @@ def run() -> Iterator[Figure]:
             node.port.device.steer(condition="outer-race")  # type: ignore[attr-defined]
             node.port.device.run(WINDOW_S)  # type: ignore[attr-defined]
             yield load_figure("health snapshots back to back", node)
-            for method in ("klid", "chmm"):
+            for method in ("klid", "chmm", "auto"):
                 model = node.push(simulated_model(Path(scratch, method), method))
                 features = len(model.about["features"])
                 yield load_figure(f"the same with {method} on {features} features", node)

@@ -19,6 +19,7 @@ typedef struct {
     uint16_t modes;       /* at least one for each class */
     /* Beside the lines, no class counts as further than this behind the best of the first part. */
     float most_doubt;
+    float most_surprise;
     float gains[RW_DISCRIMINANT_PARTS]; /* a stored weight times this is the weight */
 } rw_discriminant_header;
 
@@ -28,10 +29,14 @@ typedef struct {
     float scale;
 } rw_discriminant_axis;
 
-/* One way in which a class was seen to run. */
+/* One way in which a class was seen to run. A frame is familiar within `limit` of it, as an RMS
+ * distance in z. It is so within `far_limit` too if it stands to the other classes as its own does:
+ * if its class's leads over them are, in the RMS, within `most_surprise` deviations of the usual.
+ */
 typedef struct {
     uint32_t label;
-    float limit; /* a frame is familiar up to this RMS distance in z from the mode's position */
+    float limit;
+    float far_limit;
 } rw_discriminant_mode;
 
 /* A loaded DISCRIMINANT section. It points into the table. */
@@ -39,14 +44,15 @@ typedef struct {
     uint32_t inputs;
     uint32_t classes;
     const rw_discriminant_header *header;
-    const float *biases;               /* [RW_DISCRIMINANT_PARTS][classes] */
+    const float *biases; /* [RW_DISCRIMINANT_PARTS][classes] */
+    const float *leads;  /* [classes][classes], positive: a row's usual lead in the first part */
     const rw_discriminant_axis *axes;  /* [inputs] */
     const int16_t *weights;            /* [inputs][classes], of z */
     const rw_discriminant_mode *modes; /* [modes] */
     const int8_t *positions;           /* [modes][inputs - line_inputs], in z */
 } rw_discriminant;
 
-/* Payload: the header, then the five arrays above. Returns RW_OK or RW_ERR_TABLE_CONTENT. */
+/* Payload: the header, then the six arrays above. Returns RW_OK or RW_ERR_TABLE_CONTENT. */
 int rw_discriminant_load(rw_discriminant *out, rw_reader *payload, uint32_t inputs,
                          uint32_t classes);
 

@@ -27,6 +27,15 @@ typedef struct {
 /* The floats of `work` that rw_klid_exact needs. */
 size_t rw_klid_work_floats(size_t count, const rw_grid *grid);
 
+/* Writes the log density of `values` under the rule, and returns the bandwidth that it used. */
+float rw_klid_density(const float *values, size_t count, const rw_klid_rule *rule,
+                      const rw_grid *grid, float *log_density);
+
+/* rw_klid_exact for a `share` above 0, which needs only what rw_klid_density gave. `work` is as for
+ * a `count` of 0. */
+void rw_klid_disturb(const float *log_density, float bandwidth, float share, const rw_grid *grid,
+                     const float *probes, size_t probe_count, float *work, float *divergences);
+
 /* For each probe, the symmetrised KL divergence between the density of `values` and their density
  * with that probe added. `values` are finite, `count` is at least 1, and probes lie on the grid's
  * range. */
@@ -39,7 +48,7 @@ enum { RW_KLID_MIN_KNOTS = 4, RW_KLID_MAX_KNOTS = 1024 };
 typedef struct {
     float start;
     float spans_per_unit; /* the curves cover knots - 3 spans */
-    float gain;           /* a stored coefficient times this is the weighted divergence */
+    float gain;           /* the square of a stored root times this is a coefficient */
 } rw_klid_axis;
 
 /* A loaded KLID section. It points into the table. */
@@ -47,9 +56,12 @@ typedef struct {
     uint32_t inputs;
     uint32_t classes;
     uint32_t knots;
-    const float *limits;         /* [classes]: a larger integrated KLID is unfamiliar */
-    const rw_klid_axis *axes;    /* [inputs] */
-    const int16_t *coefficients; /* [inputs][knots][classes], of uniform cubic B-splines */
+    const float *limits;      /* [classes]: a larger integrated KLID is unfamiliar */
+    const rw_klid_axis *axes; /* [inputs] */
+    /* [inputs][knots][classes], of the coefficients of uniform cubic B-splines. A root is finest
+     * near 0, where close classes are told apart, so one byte serves and the knots are twice as
+     * many. */
+    const uint8_t *roots;
 } rw_klid;
 
 /* Payload: uint32 knots, then the three arrays above. Returns RW_OK or RW_ERR_TABLE_CONTENT. */

@@ -42,9 +42,11 @@ def train(
     paper: Annotated[
         bool, Option("--paper", help="Use the method's settings exactly as its paper has them.")
     ] = False,
-    wavelet: Annotated[str, Option(metavar="NAME", help="Any orthogonal wavelet.")] = "db4",
+    wavelet: Annotated[
+        str, Option(metavar="NAME", help="For klid and chmm: any orthogonal wavelet.")
+    ] = "db4",
     level: Annotated[
-        int | None, Option(metavar="N", min=1, max=6, help="Of the wavelet packets. [default: 5]")
+        int | None, Option(metavar="N", min=1, max=6, help="Of their wavelet packets. [default: 5]")
     ] = None,
     resample: Annotated[
         float | None, Option(metavar="HZ", help="Train at this rate; `node status` shows a node's.")

@@ -14,11 +14,13 @@ from rotorwatch.diagnosis.modes import find_modes, group_means, mode_limits
 from rotorwatch.diagnosis.recipe import Integers
 
 SHRINKAGE = 0.15  # the public rigs score alike from 0.05 to 0.3
+SHIFT = 2.3  # what a change of load does to a CWRU bearing, in frames of 4096 samples
 MAX_MODES = 96  # with nine classes of one channel, a table of 16 KB
 STEPS_PER_DEVIATION = 2  # rounding a position then adds 2% to a feature's variance
 # On another bearing the signal's discriminant is sure and wrong. This much, as a log-likelihood,
 # lets a clear bearing line overrule it; the public rigs score alike from 10 to 20.
 MOST_DOUBT = 15.0
+MOST_SURPRISE = 3.0  # frames at a load between two trained ones stay under 2.3
 LEAST_VARIANCE = 1e-6  # in steps squared: keeps a constant feature from dividing by 0
 LEAST_LIMIT = 1.0  # in steps: more than rounding can move a position
 
@@ -38,6 +40,10 @@ class Problem:
     """The bearing lines of each row, which are all 0 where they were not measured."""
     drift: Doubles | float = 0.0
     """A change of the signal's features that says nothing of the class, at its likely size."""
+    resolution: float = 0.0
+    """A change of any one of those features that is too small to make a row unfamiliar."""
+    shift: float = SHIFT
+    """How far conditions that were not recorded may move a mode, in deviations within one."""
 
 
 def fit_discriminant(
@@ -47,11 +53,16 @@ def fit_discriminant(
     modes = find_modes(signal, labels, problem.runs, max_modes)
     centres = (modes.means.min(axis=0) + modes.means.max(axis=0)) / 2
     widest = np.abs(modes.means - centres).max(axis=0)
-    deviations = np.maximum(modes.deviations, widest * STEPS_PER_DEVIATION / MAX_POSITION)
+    deviations = np.maximum(
+        _widened(modes.deviations, problem.resolution), widest * STEPS_PER_DEVIATION / MAX_POSITION
+    )
     deviations = np.where(np.ptp(signal, axis=0) > 0, deviations, 1.0)
     scales = STEPS_PER_DEVIATION / deviations
-    limits = STEPS_PER_DEVIATION * mode_limits(modes, deviations, problem.healthy)
+    limits = STEPS_PER_DEVIATION * mode_limits(modes, deviations, problem.healthy, problem.shift)
 
+    standardised = (signal - centres) * scales
+    by_signal = _linear(standardised, labels, shrinkage, problem.drift * scales)
+    usual = group_means(standardised, labels) @ by_signal.weights + by_signal.biases
     by_lines = Linear(np.zeros((0, len(problem.healthy))), np.zeros(len(problem.healthy)))
     if lines.size:
         measured = lines.any(axis=1)
@@ -59,9 +70,11 @@ def fit_discriminant(
     return Discriminant(
         centres=np.concatenate([centres, np.zeros(lines.shape[1])]),
         scales=np.concatenate([scales, np.ones(lines.shape[1])]),
-        signal=_linear((signal - centres) * scales, labels, shrinkage, problem.drift * scales),
+        signal=by_signal,
         lines=by_lines,
         most_doubt=MOST_DOUBT,
+        most_surprise=MOST_SURPRISE,
+        leads=usual.diagonal()[:, None] - usual,
         mode_labels=modes.labels,
         mode_limits=np.maximum(limits, LEAST_LIMIT),
         positions=(modes.means - centres) * scales,
@@ -73,6 +86,17 @@ def importance(model: Discriminant) -> Doubles:
     means = group_means(model.positions, model.mode_labels)
     parts = np.abs(model.signal.weights * (means - means.mean(axis=0)).T).sum(axis=1)
     return parts / (parts.sum() or 1)
+
+
+def _widened(deviations: Doubles, resolution: float) -> Doubles:
+    """Deviations in which a very steady feature does not outweigh all the others.
+
+    They are scaled so that a row's usual distance from its mode is still 1.
+    """
+    widened = np.hypot(deviations, resolution)
+    varies = deviations > 0
+    ratios = deviations[varies] / widened[varies]
+    return widened * np.sqrt(np.mean(ratios**2)) if varies.any() else widened
 
 
 def _linear(rows: Doubles, labels: Integers, shrinkage: float, drift: Doubles | float) -> Linear:

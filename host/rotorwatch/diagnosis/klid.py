@@ -1,5 +1,6 @@
 """The KDE-KLID classifier: the class whose densities a sample disturbs least."""
 
+from collections.abc import Collection
 from typing import Any, Self
 
 import numpy as np
@@ -10,30 +11,26 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rotorwatch.bindings import klid as native
 from rotorwatch.bindings.native import Floats
+from rotorwatch.diagnosis.modes import healthy_mask
 from rotorwatch.diagnosis.selection import effectiveness, shares
 from rotorwatch.errors import InputError
 
 ADDED_SHARE = 1 / 36
 """What one sample weighs beside the paper's 35."""
-PAPER_SETTINGS: dict[str, Any] = {
-    "bandwidth_floor": 0.0,
-    "added_share": None,
-    "background": 0.0,
-    "grid_points": 128,
-    "exact": True,
-}
-"""The classifier to the letter of its paper."""
 
 # All lengths below are in a feature's overall standard deviations.
 REACH = 1.0  # curves go this far past the training values; anything further counts as this far
 GRID_MARGIN = 1.0  # room on the grid for the kernel of a value at the curves' end
 LEAST_BANDWIDTH = 1e-3  # keeps a class with one value from being a spike
-PROBES_PER_SPAN = 4  # exact values that each piece of a spline is fitted to
+PROBES_PER_SPAN = 3  # exact values that each piece of a spline is fitted to
 MAX_CLASS_VALUES = 512  # a larger class is stood in for by this many of its quantiles
 CURVE_BYTES = 14 * 1024  # with the rest of a table, under 16 KB
-KNOT_RANGE = (12, 128)
+KNOT_RANGE = (24, 128)
 # A class's limit is this many times the integrated KLID that 95% of its own frames stay under.
 LIMIT_FACTOR = 3.0
+# A fault's limit is at least this share of what the nearest other class scores against it. On CWRU
+# nine in ten frames at another load stay under 0.5, and as many of an untaught fault are over 0.6.
+NEAREST_SHARE = 0.5
 
 
 class KDEKLIDClassifier(ClassifierMixin, BaseEstimator):
@@ -41,16 +38,16 @@ class KDEKLIDClassifier(ClassifierMixin, BaseEstimator):
 
     For each class and feature, the density of the training values is compared with their density
     after the new value is added. Features count by their distance-based effectiveness. The
-    defaults hold up across loads; `KDEKLIDClassifier(**PAPER_SETTINGS)` is the paper's form.
+    defaults hold up across loads, which the paper's own form (`ExactKlid`) does not.
 
     Args:
         bandwidth_floor: The least bandwidth, in the feature's standard deviations over all classes.
-        added_share: The new value's weight, the same in every class. With None it is one more
-            sample and the bandwidth is estimated again.
+        added_share: The new value's weight, the same in every class.
         background: The share of each density that is spread evenly. It bounds what one far-off
             feature can count against a class.
         grid_points: Where the densities are compared.
         exact: Compute every divergence. Otherwise read it from the splines that a node uses.
+        healthy: The labels that are no fault. They are given only to samples very like them.
         knots: Coefficients of each spline. None takes as many as fit a 16 KB table.
 
     Attributes:
@@ -62,11 +59,12 @@ class KDEKLIDClassifier(ClassifierMixin, BaseEstimator):
     def __init__(
         self,
         bandwidth_floor: float = 0.3,
-        added_share: float | None = ADDED_SHARE,
+        added_share: float = ADDED_SHARE,
         background: float = 1e-3,
         grid_points: int = 64,
         exact: bool = False,
         knots: int | None = None,
+        healthy: Collection[Any] = (),
     ) -> None:
         self.bandwidth_floor = bandwidth_floor
         self.added_share = added_share
@@ -74,6 +72,7 @@ class KDEKLIDClassifier(ClassifierMixin, BaseEstimator):
         self.grid_points = grid_points
         self.exact = exact
         self.knots = knots
+        self.healthy = healthy
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         rows, labels = validate_data(self, X, y, dtype=np.float64)
@@ -92,12 +91,11 @@ class KDEKLIDClassifier(ClassifierMixin, BaseEstimator):
         self._low = np.min([values.min(axis=1) for values in self._values], axis=0) - REACH
         self._high = np.max([values.max(axis=1) for values in self._values], axis=0) + REACH
 
+        self._densities = [self._densities_of(feature) for feature in range(rows.shape[1])]
         if not self.exact:
             self._splines = self._fit_splines()
         self.limits_ = np.ones(len(members))
-        own = self._scores(rows)[np.arange(len(rows)), numbers]
-        typical = [np.quantile(own[numbers == n], 0.95) for n in range(len(members))]
-        self.limits_ = LIMIT_FACTOR * np.maximum(typical, np.finfo(np.float32).eps)
+        self.limits_ = self._limits(self._scores(rows), numbers)
         return self
 
     @property
@@ -115,10 +113,12 @@ class KDEKLIDClassifier(ClassifierMixin, BaseEstimator):
         if not self.exact:
             return self._tabulated(rows)
         probes = np.clip(self._standardised(rows), self._low, self._high)
-        scores = np.zeros((len(rows), len(self.classes_)), np.float32)
-        for feature, weight in enumerate(self.weights_):
-            scores += weight * self._divergences(feature, probes[:, feature])
-        return scores
+        scores = np.zeros((len(self.classes_), len(rows)), np.float32)
+        for weight, own, column in zip(
+            self.weights_.tolist(), self._densities, probes.T, strict=True
+        ):
+            scores += weight * own.divergences(column)
+        return scores.T
 
     def decision_function(self, X: ArrayLike) -> Floats:
         scores = self.integrated_klid(X)
@@ -134,30 +134,38 @@ class KDEKLIDClassifier(ClassifierMixin, BaseEstimator):
         scores = self.integrated_klid(X)
         return scores.min(axis=1) <= self.limits_[scores.argmin(axis=1)]
 
+    def _limits(self, scores: Floats, numbers: NDArray[np.intp]) -> NDArray[np.float64]:
+        members = [scores[numbers == number] for number in range(len(self.classes_))]
+        own = [np.quantile(member[:, number], 0.95) for number, member in enumerate(members)]
+        limits = LIMIT_FACTOR * np.maximum(own, np.finfo(np.float32).eps)
+        if len(members) == 1:
+            return limits
+        others = np.array([np.median(member, axis=0) for member in members])
+        np.fill_diagonal(others, np.inf)
+        wide = np.maximum(limits, NEAREST_SHARE * others.min(axis=0))
+        return np.where(healthy_mask(self.classes_, self.healthy), limits, wide)
+
     def _standardised(self, rows: NDArray[Any]) -> Floats:
         with np.errstate(over="ignore"):
             return ((rows - self._centre) / self._spread).astype(np.float32)
 
-    def _divergences(self, feature: int, probes: NDArray[Any]) -> Floats:
-        """(probes, classes), exactly."""
+    def _densities_of(self, feature: int) -> native.Densities:
         low, high = float(self._low[feature]), float(self._high[feature])
         grid = native.Grid(low - GRID_MARGIN, high + GRID_MARGIN, self.grid_points)
         floor = max(self.bandwidth_floor, LEAST_BANDWIDTH)
-        rule = native.Rule(floor, self.added_share or 0, self.background)
-        return np.column_stack(
-            [native.exact_divergences(each[feature], probes, grid, rule) for each in self._values]
-        )
+        rule = native.Rule(floor, self.added_share, self.background)
+        return native.Densities([values[feature] for values in self._values], grid, rule)
 
     def _fit_splines(self) -> NDArray[np.float64]:
         """(features, knots, classes) coefficients of the weighted divergences."""
         curves = len(self.weights_) * len(self.classes_)
-        knots = self.knots or int(np.clip(CURVE_BYTES // (2 * curves), *KNOT_RANGE))
+        knots = self.knots or int(np.clip(CURVE_BYTES // curves, *KNOT_RANGE))
         at = np.linspace(0, knots - 3, (knots - 3) * PROBES_PER_SPAN + 1)
         distance = np.abs(at[:, None] - np.arange(-1, knots - 1))
         basis = (np.maximum(2 - distance, 0) ** 3 - 4 * np.maximum(1 - distance, 0) ** 3) / 6
         least_squares = np.linalg.pinv(basis)
         probes = np.linspace(self._low, self._high, len(at), axis=1)
-        exact = [self._divergences(feature, row) for feature, row in enumerate(probes)]
+        exact = [own.divergences(row).T for own, row in zip(self._densities, probes, strict=True)]
         return self.weights_[:, None, None] * (least_squares @ np.array(exact))
 
     def _tabulated(self, rows: NDArray[Any]) -> Floats:

@@ -26,7 +26,9 @@ MIN_CLASS_FRAMES = 4  # with fewer, a fold is left with no spread to learn
 HEALTHY_NAME = re.compile(
     r"[\W\d_]*(healthy?|normal|good|ok|baseline|no[ _-]?fault)(?![a-z])", re.I
 )
-WANTED_CLASS_FRAMES = 10  # the default frame shortens until every class has this many
+WANTED_CLASS_FRAMES = (
+    2 * MIN_CLASS_FRAMES
+)  # the default frame shortens until every class has this many
 
 
 @dataclass(frozen=True)
@@ -38,15 +40,6 @@ class Surveyed:
     """The recording, or if it is not `whole` just its first samples."""
     whole: bool
     stretches_s: tuple[float, ...]
-
-
-@dataclass(frozen=True)
-class Labelled:
-    """The same frames under each feature set."""
-
-    examples: dict[Features, Examples]
-    recordings: Integers
-    """The recording that each frame came from."""
 
 
 def class_names(examples: Sequence[Example]) -> tuple[str, ...]:
@@ -110,7 +103,7 @@ class Framing:
     machine: Machine
     frame: int
     hop: int
-    feature_sets: tuple[Features, ...]
+    features: Features
 
 
 def labelled_frames(
@@ -119,7 +112,8 @@ def labelled_frames(
     framing: Framing,
     executor: Executor | None,
     progress: Progress | None,
-) -> Labelled:
+) -> tuple[Examples, Integers]:
+    """The sound frames, and the recording that each came from."""
     computed = list(map_ordered(partial(_rows, framing), surveyed, executor, progress))
     recordings = np.repeat(np.arange(len(surveyed)), [len(runs) for runs, _ in computed])
     classes = np.array([labels.index(one.example.label) for one in surveyed])[recordings]
@@ -127,9 +121,9 @@ def labelled_frames(
     groups = np.unique(names, return_inverse=True)[1][recordings]
     runs = np.concatenate([runs for runs, _ in computed])
     runs = np.cumsum((np.diff(runs, prepend=-1) != 0) | (np.diff(recordings, prepend=-1) != 0))
-    tables = [np.concatenate(rows) for rows in zip(*(rows for _, rows in computed), strict=True)]
+    rows = np.concatenate([rows for _, rows in computed])
 
-    sound = np.all([np.isfinite(table).all(axis=1) for table in tables], axis=0)
+    sound = np.isfinite(rows).all(axis=1)
     for index, count in enumerate(np.bincount(recordings[~sound])):
         if count:
             path = surveyed[index].example.path
@@ -142,16 +136,15 @@ def labelled_frames(
                 f"the class {label!r} has {count} usable frame(s) of {framing.frame} samples, and "
                 f"needs {MIN_CLASS_FRAMES}: record more of it, or use a shorter --frame"
             )
-    examples = (Examples(table, classes, runs, groups).take(sound) for table in tables)
-    return Labelled(dict(zip(framing.feature_sets, examples, strict=True)), recordings[sound])
+    return Examples(rows, classes, runs, groups).take(sound), recordings[sound]
 
 
 def _first_samples(recording: Recording) -> Recording:
     return replace(recording, samples=recording.samples[:, :MIN_FRAME].copy(), gaps=())
 
 
-def _rows(framing: Framing, one: Surveyed) -> tuple[Integers, list[Floats]]:
-    """The stretch that each frame lies in, and its row under each feature set."""
+def _rows(framing: Framing, one: Surveyed) -> tuple[Integers, Floats]:
+    """The stretch that each frame lies in, and its row."""
     recording = conform(one.header if one.whole else one.example.read(), framing.signal)
     stretches = [frames_of(s, framing.frame, framing.hop) for s in recording.stretches()]
     runs = np.repeat(np.arange(len(stretches)), [len(frames) for frames in stretches])
@@ -159,7 +152,5 @@ def _rows(framing: Framing, one: Surveyed) -> tuple[Integers, list[Floats]]:
         raise too_short(one.example.path, framing.frame)
     machine = replace(framing.machine, rpm=one.example.rpm or framing.machine.rpm or recording.rpm)
     known = (framing.signal.rate_hz, machine.shaft_hz, machine.fields()["orders"])
-    return runs, [
-        np.concatenate([features.compute(frames, *known) for frames in stretches if len(frames)])
-        for features in framing.feature_sets
-    ]
+    rows = [framing.features.compute(frames, *known) for frames in stretches if len(frames)]
+    return runs, np.concatenate(rows)

@@ -5,21 +5,23 @@ for faults that nobody recorded. So each recording is a mode of its own. Distanc
 squares over the features, each in its deviations from frame to frame within a recording.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rotorwatch.bindings.discriminant import Doubles
 from rotorwatch.diagnosis.recipe import Integers
+from rotorwatch.errors import InputError
 
 MODE_FRAMES = 3  # a mode needs about this many for its spread to be known
 
-# The origin of these four is in docs/accuracy.md: they were set on the public rigs together.
-OWN_FACTOR = 1.25  # a limit always takes in this many times the class's median distance
-LEAST_REACH = 2.4  # a change of load moves a machine about this far
-SPACING_FACTOR = 1.4  # or this many times as far as the class's recordings lie from each other
-HEALTHY_SHARE = 0.45  # but a healthy mode reaches only this share of the way to any fault
+# These were set on the public rigs together; docs/accuracy.md has what they give.
+OWN_QUANTILE, OWN_FACTOR = 0.9, 1.08  # a limit takes in nearly all of the class's own rows
+SPACING_FACTOR = 2.0  # a far limit is this many times the distance between the class's modes
+HEALTHY_SHARE = 0.45  # a healthy mode reaches no more than this share of the way to any fault
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,14 @@ class Modes:
         row_labels = self.labels[self.of_rows]
         shares = 1 / np.bincount(row_labels)[row_labels]
         return np.sqrt(np.average(self.residuals**2, axis=0, weights=shares))
+
+
+def healthy_mask(classes: NDArray[Any], healthy: Collection[Any]) -> NDArray[np.bool_]:
+    """Which of an estimator's `classes` are among its `healthy` labels."""
+    mask = np.isin(classes, list(healthy))
+    if mask.sum() != len(set(healthy)):
+        raise InputError(f"healthy must be a list of labels of y, not {healthy!r}")
+    return mask
 
 
 def group_means(rows: Doubles, groups: Integers) -> Doubles:
@@ -64,33 +74,39 @@ def find_modes(rows: Doubles, labels: Integers, runs: Integers, most: int) -> Mo
     return Modes(np.array(mode_labels), means, of_rows, residuals)
 
 
-def mode_limits(modes: Modes, deviations: Doubles, healthy: NDArray[np.bool_]) -> Doubles:
-    """How far each mode reaches, in `deviations`. `healthy` marks the classes that are no fault."""
+def mode_limits(
+    modes: Modes, deviations: Doubles, healthy: NDArray[np.bool_], shift: float
+) -> Doubles:
+    """Each mode's limit and far limit, in `deviations`.
+
+    `healthy` marks the classes that are no fault. `shift` is how far conditions that were not
+    recorded may move a mode.
+    """
     positions = (modes.means - modes.means.mean(axis=0)) / deviations
-    own = np.sqrt(np.mean((modes.residuals / deviations) ** 2, axis=1))
-    apart = np.sqrt(_squared_distances(positions, positions) / positions.shape[1])
+    apart = np.sqrt(_squared_distances(positions) / positions.shape[1])
     np.fill_diagonal(apart, np.inf)
+    own = np.sqrt(np.mean((modes.residuals / deviations) ** 2, axis=1))
     # Deviations that were measured on few rows make new rows seem further out.
     freedom = max(len(own) - len(positions), 3)
-    caution = np.sqrt(freedom / (freedom - 2))
+    own *= np.sqrt(freedom / (freedom - 2))
 
-    limits = np.empty(len(positions))
+    limits = np.full((len(positions), 2), np.hypot(1, shift))
     for label, is_healthy in enumerate(healthy):
         alike = modes.labels == label
-        typical = np.median(own[alike[modes.of_rows]]) * caution
-        reach = np.full(alike.sum(), LEAST_REACH)
+        usual = np.quantile(own[alike[modes.of_rows]], OWN_QUANTILE)
         if alike.sum() > 1:
-            spacing = np.hypot(typical, np.median(apart[alike][:, alike].min(axis=1)))
-            reach = np.maximum(reach, SPACING_FACTOR * spacing)
+            spacing = np.median(apart[alike][:, alike].min(axis=1))
+            limits[alike, 1] = SPACING_FACTOR * np.hypot(1, spacing)
         if is_healthy:
             to_fault = apart[alike][:, ~healthy[modes.labels]].min(axis=1, initial=np.inf)
-            reach = np.minimum(reach, HEALTHY_SHARE * to_fault)
-        limits[alike] = np.maximum(reach, OWN_FACTOR * typical)
+            limits[alike] = np.minimum(limits[alike], HEALTHY_SHARE * to_fault[:, None])
+        limits[alike] = np.maximum(limits[alike], OWN_FACTOR * usual)
     return limits
 
 
-def _squared_distances(a: Doubles, b: Doubles) -> Doubles:
-    return np.maximum((a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T, 0)
+def _squared_distances(points: Doubles) -> Doubles:
+    products = points @ points.T
+    return np.maximum(np.add.outer(products.diagonal(), products.diagonal()) - 2 * products, 0)
 
 
 def _clusters(points: Doubles, count: int) -> Integers:

@@ -1,4 +1,4 @@
-"""The seam between `train` and its methods, whose recipes it fits and ranks."""
+"""The seam between `train` and its methods, whose recipes it fits."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rotorwatch.bindings.native import Floats
+from rotorwatch.features.packets import DEFAULT_WAVELET
 from rotorwatch.physics import Machine
 from rotorwatch.recordings import SignalSpec
 
@@ -23,7 +24,7 @@ class TrainOptions:
     hop: int | None = None
     paper: bool = False
     """Use the method's settings exactly as its paper gives them."""
-    wavelet: str = "db4"
+    wavelet: str = DEFAULT_WAVELET
     level: int | None = None
     rate_hz: float | None = None
     """Resample to this rate, which is that of the node that will run the model."""
@@ -84,7 +85,7 @@ class Fitted:
 
 
 class Features(Protocol):
-    """How frames become rows. Equal ones are computed once, so they are hashable."""
+    """How frames become rows."""
 
     @property
     def names(self) -> tuple[str, ...]: ...

@@ -1,5 +1,6 @@
 """Running a classifier on the host, through the same pipeline as a node."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -14,6 +15,8 @@ from rotorwatch.files import StrPath
 from rotorwatch.models import Model, load_model, signal_fields
 from rotorwatch.physics import Machine
 from rotorwatch.recordings import ReadOptions, Recording, conform_blocks, read_blocks
+
+log = logging.getLogger(__name__)
 
 
 def diagnose(
@@ -38,6 +41,14 @@ def diagnose(
     return name_frames(name, batches, classifier.labels, classifier.frame_length)
 
 
+def uses_lines(model: Model) -> bool:
+    """Whether the classifier does better when it knows the shaft speed."""
+    classifier = model.table.c.classifier
+    return (
+        classifier.method == Section.DISCRIMINANT and classifier.discriminant.header.line_inputs > 0
+    )
+
+
 def diagnose_blocks(
     model: Model, blocks: Iterable[Recording], machine: Machine, hop: int | None = None
 ) -> Iterator[Diagnoses | None]:
@@ -46,8 +57,10 @@ def diagnose_blocks(
     # `held` starts at a frame. Its first `judged` frames are there only for verdicts to depend on,
     # and with a hop longer than a frame, `skip` samples are still to be passed over before it.
     held, judged, skip = None, 0, 0
-    for block in conform_blocks(blocks, model.signal):
+    for number, block in enumerate(conform_blocks(blocks, model.signal)):
         running = replace(machine, rpm=machine.rpm or block.rpm)
+        if number == 0 and uses_lines(model) and not (running.rpm or model.machine.rpm):
+            log.warning("%s: without --rpm, the bearing's lines are left out.", block.source)
         for start, stop in zip((0, *block.gaps), (*block.gaps, block.length), strict=True):
             if start == stop:
                 continue

@@ -1,5 +1,6 @@
 """Fitting a classifier on labelled recordings, with an honest estimate of how well it does."""
 
+import logging
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -11,23 +12,27 @@ from rotorwatch.diagnosis import methods
 from rotorwatch.diagnosis.exact_klid import classify_rows
 from rotorwatch.diagnosis.labelled import (
     Framing,
-    Labelled,
     class_names,
     healthy_classes,
     labelled_frames,
     longest_frame,
     survey,
 )
+from rotorwatch.diagnosis.node_fit import node_obstacles
 from rotorwatch.diagnosis.recipe import Examples, Fitted, Integers, Recipe, Setting, TrainOptions
+from rotorwatch.diagnosis.running import uses_lines
 from rotorwatch.diagnosis.scores import Scores
 from rotorwatch.diagnosis.splits import Split, honest_split
 from rotorwatch.errors import InputError
 from rotorwatch.features import FeatureSet
+from rotorwatch.features.packets import DEFAULT_WAVELET
 from rotorwatch.files import StrPath
 from rotorwatch.models import Model, build_model
 from rotorwatch.physics import Machine
 from rotorwatch.progress import Progress
 from rotorwatch.recordings import ReadOptions, common_spec, list_examples
+
+log = logging.getLogger(__name__)
 
 CHMM_PAPER_FRAME = 1024
 
@@ -77,27 +82,22 @@ def train(
     signal = common_spec([one.header for one in surveyed], remembered, options.rate_hz)
     paper_frame = CHMM_PAPER_FRAME if options.paper and options.method == "chmm" else None
     frame = options.frame or paper_frame or longest_frame(surveyed, signal.rate_hz)
-    recipes = methods.recipes(Setting(options, signal, machine, frame, healthy))
-    feature_sets = tuple(dict.fromkeys(recipe.features for recipe in recipes))
-    framing = Framing(signal, machine, frame, options.hop or frame, feature_sets)
-    labelled = labelled_frames(surveyed, labels, framing, executor, progress)
-    return fit_labelled(labelled, labels, framing, recipes)
+    recipe = methods.recipe(Setting(options, signal, machine, frame, healthy))
+    framing = Framing(signal, machine, frame, options.hop or frame, recipe.features)
+    frames, recordings = labelled_frames(surveyed, labels, framing, executor, progress)
+    training = _fit(recipe, frames, honest_split(frames, recordings, labels), labels, framing)
+    if options.method == "auto" and machine.orders and not uses_lines(training.model):
+        log.warning("The bearing's lines are left out: give --rpm, or an rpm column in a manifest.")
+    for obstacle in node_obstacles(training.model):
+        log.warning("%s", obstacle)
+    return training
 
 
-def fit_labelled(
-    labelled: Labelled, labels: Sequence[str], framing: Framing, recipes: Sequence[Recipe]
+def _fit(
+    recipe: Recipe, examples: Examples, split: Split, labels: Sequence[str], framing: Framing
 ) -> Training:
-    """Cross-validate the recipes, and fit the best on all the frames."""
-    split = honest_split(next(iter(labelled.examples.values())), labelled.recordings, labels)
-    scored = [
-        (
-            _cross_validate(recipe, labelled.examples[recipe.features], split, labels, framing),
-            recipe,
-        )
-        for recipe in recipes
-    ]
-    scores, recipe = max(scored, key=lambda pair: pair[0].balanced_accuracy)
-    fitted = recipe.fit(labelled.examples[recipe.features])
+    scores = _cross_validate(recipe, examples, split, labels, framing)
+    fitted = recipe.fit(examples)
     names = recipe.features.take(fitted.columns).names
     ranked = sorted(zip(fitted.importance, names, strict=False), reverse=True)
     importance = {name: round(share, 5) for share, name in ranked}
@@ -119,6 +119,11 @@ def _check(options: TrainOptions) -> None:
         raise InputError(f"--frame must be {MIN_FRAME} to {MAX_FRAME}, not {options.frame}")
     if options.hop is not None and options.hop < 1:
         raise InputError(f"--hop must be at least 1, not {options.hop}")
+    packets = options.wavelet != DEFAULT_WAVELET or options.level is not None
+    if packets and options.method not in ("klid", "chmm"):
+        raise InputError("--wavelet and --level go with --method klid or --method chmm")
+    if options.healthy and options.method not in ("auto", "klid"):
+        raise InputError("--healthy goes with --method auto or --method klid")
     if options.paper and options.method not in ("chmm", "eemd-klid"):
         raise InputError("--paper goes with --method chmm or --method eemd-klid")
 

@@ -1,4 +1,4 @@
-"""The values of `--method`. Each is a module with `recipes(setting)`."""
+"""The values of `--method`. Each is a module with `recipe(setting)`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -9,7 +9,6 @@ if TYPE_CHECKING:
 METHODS = ("auto", "klid", "chmm", "eemd-klid")
 
 
-def recipes(setting: "Setting") -> "list[Recipe]":
-    """The candidates that the method stands for. Of two that score alike, the first wins."""
+def recipe(setting: "Setting") -> "Recipe":
     module = import_module(f"{__name__}.{setting.options.method.replace('-', '_')}")
-    return module.recipes(setting)
+    return module.recipe(setting)

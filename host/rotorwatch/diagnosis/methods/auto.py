@@ -1,18 +1,29 @@
 """`--method auto`: a linear discriminant on the spectrum's profile, and on the bearing's lines."""
 
+import logging
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from rotorwatch.bindings.discriminant import Doubles, input_bytes
+from rotorwatch.bindings.discriminant import Doubles, fixed_bytes, input_bytes
 from rotorwatch.bindings.table import MAX_FRAME, Section
-from rotorwatch.diagnosis.discriminant import MAX_MODES, Problem, fit_discriminant, importance
+from rotorwatch.diagnosis.discriminant import (
+    MAX_MODES,
+    SHIFT,
+    Problem,
+    fit_discriminant,
+    importance,
+)
 from rotorwatch.diagnosis.modes import group_means
 from rotorwatch.diagnosis.recipe import Examples, Fitted, Integers, Recipe, Setting
 from rotorwatch.features import FeatureSet, profile_features
 
+log = logging.getLogger(__name__)
+
 LEVEL_DRIFT = 0.05  # in nepers: sensors and mountings differ by half a decibel or more
+RESOLUTION = 0.05  # the features are logarithms, and a machine does not repeat itself to 5%
+SHIFT_EXPONENT = 1 / 3  # shorter frames vary more, so the same change is fewer deviations
 SECTION_BYTES = 42 * 1024  # leaves a table room for the longest lists of labels and features
 
 
@@ -20,6 +31,7 @@ SECTION_BYTES = 42 * 1024  # leaves a table room for the longest lists of labels
 class DiscriminantRecipe:
     features: FeatureSet
     healthy: tuple[bool, ...]
+    frame: int
     name: str = "discriminant"
 
     def fit(self, examples: Examples) -> Fitted:
@@ -28,7 +40,7 @@ class DiscriminantRecipe:
         signal = np.arange(len(self.features) - len(lines))
         if len(np.unique(labels[rows[:, lines].any(axis=1)])) < classes:
             lines = []
-        room = SECTION_BYTES - len(lines) * input_bytes(classes)
+        room = SECTION_BYTES - fixed_bytes(classes, MAX_MODES) - len(lines) * input_bytes(classes)
         signal = _most_telling(rows[:, signal], labels, room // (input_bytes(classes) + classes))
         problem = Problem(
             rows[:, signal],
@@ -36,7 +48,9 @@ class DiscriminantRecipe:
             examples.runs,
             np.array(self.healthy),
             rows[:, lines],
-            LEVEL_DRIFT * self._level_slopes[signal],
+            drift=LEVEL_DRIFT * self._level_slopes[signal],
+            resolution=RESOLUTION,
+            shift=SHIFT * (self.frame / MAX_FRAME) ** SHIFT_EXPONENT,
         )
         modes = min(MAX_MODES, room // len(signal) - input_bytes(classes))
         model = fit_discriminant(problem, max_modes=modes)
@@ -52,7 +66,11 @@ class DiscriminantRecipe:
         return np.rint(loud - quiet).astype(float)
 
 
-def recipes(setting: Setting) -> list[Recipe]:
+def recipe(setting: Setting) -> Recipe:
+    if not any(setting.healthy):
+        log.info(
+            "No class is named as healthy. If one is, --healthy LABEL makes that answer safer."
+        )
     features = profile_features(setting.channels, lines=setting.machine.orders is not None)
     # Above a band limit there is only what the filters left, which tells how a file was converted.
     top_hz = setting.signal.band_limit_hz or np.inf
@@ -60,7 +78,7 @@ def recipes(setting: Setting) -> list[Recipe]:
         features.band_hz(c, setting.signal.rate_hz, setting.frame) for c in range(len(features))
     ]
     kept = [column for column, band in enumerate(bands) if band is None or sum(band) / 2 < top_hz]
-    return [DiscriminantRecipe(features.take(kept), setting.healthy)]
+    return DiscriminantRecipe(features.take(kept), setting.healthy, setting.frame)
 
 
 def _most_telling(rows: Doubles, labels: Integers, count: int) -> Integers:

@@ -121,13 +121,13 @@ def _limits(stages: Stages, examples: Examples, best_fits: Doubles) -> Doubles:
     return LIMIT_FACTOR * np.maximum(own, np.quantile(misfits, LIMIT_QUANTILE)).clip(1)
 
 
-def recipes(setting: Setting) -> list[Recipe]:
+def recipe(setting: Setting) -> Recipe:
     options = setting.options
     if options.paper:
         if options.level is not None:
             raise InputError("--paper fixes the wavelet-packet level at 3: leave out --level")
-        return [
-            ChmmRecipe(chmm_paper_features(setting.channels, options.wavelet), PAPER, "chmm-paper")
-        ]
+        return ChmmRecipe(
+            chmm_paper_features(setting.channels, options.wavelet), PAPER, "chmm-paper"
+        )
     level = DEFAULT_LEVEL if options.level is None else options.level
-    return [ChmmRecipe(standard_features(setting.channels, options.wavelet, level), ROBUST)]
+    return ChmmRecipe(standard_features(setting.channels, options.wavelet, level), ROBUST)

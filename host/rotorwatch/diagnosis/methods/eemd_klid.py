@@ -27,8 +27,8 @@ class EemdKlidRecipe:
         return Fitted(columns.tolist(), {Section.HOST_KLID: klid.section()}, klid.weights.tolist())
 
 
-def recipes(setting: Setting) -> list[Recipe]:
-    return [EemdKlidRecipe(EemdFeatureSet.of_channels(setting.channels))]
+def recipe(setting: Setting) -> Recipe:
+    return EemdKlidRecipe(EemdFeatureSet.of_channels(setting.channels))
 
 
 def fit_paper_method(features: Floats, labels: ArrayLike) -> tuple[Integers, ExactKlid]:

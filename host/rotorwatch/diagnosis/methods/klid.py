@@ -17,16 +17,18 @@ MAX_FEATURES = 52  # all that one channel has; more channels compete for as many
 @dataclass(frozen=True)
 class KlidRecipe:
     features: FeatureSet
+    healthy: tuple[bool, ...]
     name: str = "klid"
 
     def fit(self, examples: Examples) -> Fitted:
         selector = DistanceSelector(MAX_FEATURES).fit(examples.features, examples.labels)
         columns = np.flatnonzero(selector.get_support())
-        klid = KDEKLIDClassifier().fit(examples.features[:, columns], examples.labels)
+        klid = KDEKLIDClassifier(healthy=np.flatnonzero(self.healthy).tolist())
+        klid.fit(examples.features[:, columns], examples.labels)
         return Fitted(columns.tolist(), {Section.KLID: klid.section_}, klid.weights_.tolist())
 
 
-def recipes(setting: Setting) -> list[Recipe]:
+def recipe(setting: Setting) -> Recipe:
     options = setting.options
     level = DEFAULT_LEVEL if options.level is None else options.level
-    return [KlidRecipe(standard_features(setting.channels, options.wavelet, level))]
+    return KlidRecipe(standard_features(setting.channels, options.wavelet, level), setting.healthy)
