@@ -97,6 +97,12 @@ def test_a_trend_keeps_a_single_peak_in_about_a_thousand_steps(database, days):
     assert 0 <= 1000 * times[1234].timestamp() - trend["time_ms"][peak] + 1 <= trend["step_ms"]
 
 
+def test_the_last_alarm_is_the_last_heard_even_after_a_wrong_date(database):
+    store(database, [event(ago(-9), 1, "alarm"), event(ago(0), 2, "alarm"), event(NOW, 3, "boot")])
+    with History(database) as history:
+        assert (history.last_alarm("pump")["number"], history.last_alarm("fan")) == (2, None)
+
+
 def sql(path, script):
     with closing(sqlite3.connect(path)) as connection:
         connection.executescript(script)

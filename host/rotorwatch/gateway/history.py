@@ -38,6 +38,7 @@ COLUMNS = {
 }
 """The keys that every row of each kind has. An event has more, by its own kind."""
 _OF_MACHINE = "source IN (SELECT source FROM sources WHERE :machine IN (machine, node_id))"
+_DOCUMENTS = "events.document, opinions.document FROM events LEFT JOIN opinions USING (id)"
 _ONLY_ALARMS = "AND kind = 'alarm'"
 _FETCHED_AT_ONCE = 256
 
@@ -108,7 +109,7 @@ class History:
         is_event = kind in ("events", "alarms")
         if is_event:
             order = ["time_ms", "events.rowid"]
-            found = "events.document, opinions.document FROM events LEFT JOIN opinions USING (id)"
+            found = _DOCUMENTS
         else:
             order = ["time_ms", "boot", "sequence"]
             found = f"{', '.join(COLUMNS[kind][1:])} FROM sources JOIN {kind} USING (source)"
@@ -125,18 +126,21 @@ class History:
         }
         # Each source's rows are stored in order, so merging them spares a sort of the whole table.
         each = [self.query(sql, source=source, **limits) for source in self._sources(machine)]
-        merged = iter(heapq.merge(*each, key=itemgetter(0), reverse=last is not None))
-        if last is not None:
-            merged = reversed(list(islice(merged, last)))
-        return (_event(*row[1:]) if is_event else _result(kind, row) for row in merged)
+        merged = heapq.merge(*each, key=itemgetter(0), reverse=last is not None)
+        rows = merged if last is None else list(islice(merged, last))[::-1]
+        return (_event(*row[1:]) if is_event else _result(kind, row) for row in rows)
 
     def _sources(self, machine: str | None) -> list[int]:
         sql = f"SELECT source FROM sources WHERE :machine IS NULL OR {_OF_MACHINE}"
         return [source for (source,) in self.query(sql, machine=machine)]
 
     def last_alarm(self, machine: str) -> Document | None:
-        alarms = list(self.rows("alarms", machine, last=1))
-        return alarms[0] if alarms else None
+        """The last to be heard of. Its time may not be the latest, since clocks can be wrong."""
+        newest = f"SELECT max(rowid) FROM events WHERE {_OF_MACHINE} {_ONLY_ALARMS}"
+        found = list(
+            self.query(f"SELECT {_DOCUMENTS} WHERE events.rowid = ({newest})", machine=machine)
+        )
+        return _event(*found[0]) if found else None
 
     def trend(self, machine: str, since: datetime, until: datetime) -> Document:
         """The peak of each figure in about `TREND_STEPS` steps, as columns, without empty steps.

@@ -164,4 +164,4 @@ def _figures(machine: MachineState) -> list[str]:
     values = (health.ikl, health.rms, health.velocity_mm_s) if health else (None,) * 3
     heard = machine.heard
     age = duration_text(max(0, round(time.time() - heard.timestamp()))) if heard else "-"
-    return [*("-" if value is None else f"{value:.3g}" for value in values), age]
+    return [*("-" if value is None else f"{float(f'{value:.3g}'):,g}" for value in values), age]
