@@ -148,6 +148,29 @@ def test_a_reset_is_logged_and_results_go_on(pump):
         assert boot + 1 in [e["boot"] for e in gateway.history.rows() if e["kind"] == "boot"]
 
 
+def test_results_of_a_sped_up_node_are_dated_in_the_order_they_were_made(pump):
+    with running({"pump": pump.port}) as gateway:
+        first = until_state(gateway, "ok").snapshot.stamp.sequence
+        for _ in range(3):
+            pump.device.run(600)
+        until(lambda: len(list(gateway.history.rows("snapshots"))) > 35)
+        order = [row["sequence"] for row in gateway.history.rows("snapshots")]
+    later = [sequence for sequence in order if sequence > first]
+    assert later == sorted(later)
+
+
+def test_another_node_on_the_port_does_not_inherit_the_alarm(pump, caplog):
+    pump.have_an_alarm()
+    with running({"pump": pump.port}) as gateway:
+        until_opinion(gateway)
+        pump.unplug()
+        until(lambda: "ALARM latched when last heard" in gateway.machine("pump").evidence)
+        taught_flash(pump.flash, number=7)
+        pump.plug_in()
+        assert until_state(gateway, "ok").alarm is None
+    assert f"its node is now {7:024x}" in caplog.text
+
+
 def test_a_node_with_no_baseline_is_never_called_healthy(tmp_path):
     with running({"pump": f"sim://{tmp_path}/new.flash?speed=600"}) as gateway:
         until(lambda: gateway.machine("pump").results)

@@ -1,6 +1,7 @@
 """The host's second opinion on an alarm, from a waveform that it pulls from the node."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,7 @@ from rotorwatch.errors import RotorwatchError
 from rotorwatch.gateway.machines import Document, time_text
 from rotorwatch.health.snapshots import channel_name
 from rotorwatch.node.client import Node
+from rotorwatch.node.exchange import RefusedError
 from rotorwatch.node.items import Event
 from rotorwatch.physics import Machine
 
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from rotorwatch.models import Model
     from rotorwatch.recordings import Recording
 
+CAPTURE_ATTEMPTS = 3
 _COUNT_BYTES = 2
 _RESAMPLING_MARGIN = 1.05  # a resampler's filter costs a few samples at each end
 
@@ -54,8 +57,16 @@ def take_waveform(node: Node, alarm: Event, model: "Model | None") -> Waveform:
     machine = node.pull("baseline").machine if status.baseline else Machine()
     settings = {name: value for name, value in vars(status.settings.machine).items() if value}
     machine = replace(machine, **settings)
-    recording = node.capture(seconds, sorted(channels))
+    recording = _capture(node, seconds, sorted(channels))
     return Waveform(replace(recording, rpm=machine.rpm), machine, raised)
+
+
+def _capture(node: Node, seconds: float | None, channels: list[str]) -> "Recording":
+    """A reset or an overrun spoils one burst, and nobody is there to ask for another."""
+    for _ in range(CAPTURE_ATTEMPTS - 1):
+        with suppress(RefusedError):
+            return node.capture(seconds, channels)
+    return node.capture(seconds, channels)
 
 
 def _model_channels(model: "Model", offered: tuple[str, ...], raised: str) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Following a node's results and events, with or without blocking."""
 
+import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -54,6 +55,14 @@ class _Now(NamedTuple):
     unix_s: float
 
 
+class _Period(NamedTuple):
+    first_unix_s: float
+    last_unix_s: float
+
+    def nearest(self, unix_s: float) -> datetime:
+        return datetime.fromtimestamp(min(max(unix_s, self.first_unix_s), self.last_unix_s), UTC)
+
+
 class Follower:
     """Gives each result and event once, in order, through line noise and resets of the node.
 
@@ -71,6 +80,7 @@ class Follower:
         self._kinds = kinds
         self._dated = time.monotonic()
         self._probed: float | None = None  # when the first probe that is unanswered was sent
+        self._caught_up = -math.inf
         self._held: list[Any] = []  # events that wait for later ones to date them
         self._labels: dict[int, tuple[str, ...]] = {}
         self._signal: Monitored | None = None
@@ -148,11 +158,14 @@ class Follower:
             raise
 
     def _unpack(self, reply: bytes) -> list[Item]:
-        unix_s = time.time()
+        unix_s, arrived = time.time(), time.monotonic()
         head = unpack("rw_poll_head", reply)
         self.alarm_latched = bool(head.alarm_latched)
         if not self._is_same_node(head):
+            self._caught_up = -math.inf
             return []
+        # What is new was made since the last full reply, whatever a sped-up node's clock says.
+        period = _Period(unix_s - (arrived - self._caught_up), unix_s)
         results: list[Item] = []
         for kind, data in split_items(reply[size_of("rw_poll_head") :]):
             if kind == ITEM.EVENT:
@@ -160,11 +173,14 @@ class Follower:
                 if EVENT_KINDS.get(self._held[-1].kind) in _MAY_CHANGE_SIGNAL:
                     self._signal = None
             elif kind in (ITEM.FRAME, ITEM.SNAPSHOT):
-                results += self._result(kind, data, unix_s - head.uptime_ms / 1000)
+                results += self._result(kind, data, unix_s - head.uptime_ms / 1000, period)
         if head.more and not results:
             return []
-        results.sort(key=lambda result: result.stamp.time)  # type: ignore[union-attr]
-        return [*self._events(_Now(head.boot, head.powered_s, unix_s)), *results]
+        results.sort(key=lambda result: result.stamp.uptime_s)  # type: ignore[union-attr]
+        events = self._events(_Now(head.boot, head.powered_s, unix_s), period)
+        if not head.more:
+            self._caught_up = arrived
+        return [*events, *results]
 
     def _is_same_node(self, head: Any) -> bool:
         """Notice a reset, or another node on the port: our place in the first's log is void."""
@@ -184,7 +200,7 @@ class Follower:
             self.node.hello()
         return not replaced
 
-    def _result(self, kind: int, data: bytes, boot_unix_s: float) -> list[Item]:
+    def _result(self, kind: int, data: bytes, boot_unix_s: float, period: _Period) -> list[Item]:
         is_frame = kind == ITEM.FRAME
         raw = unpack("rw_frame_item" if is_frame else "rw_snapshot_item", data)
         cursor, sequence = self.cursor, raw.stamp.sequence
@@ -201,7 +217,7 @@ class Follower:
             node_id=str(cursor.node_id),
             boot=cursor.boot,
             sequence=sequence,
-            time=datetime.fromtimestamp(boot_unix_s + raw.stamp.uptime_ms / 1000, UTC),
+            time=period.nearest(boot_unix_s + raw.stamp.uptime_ms / 1000),
             uptime_s=raw.stamp.uptime_ms / 1000,
             first_sample=raw.stamp.first_sample,
             samples=raw.stamp.samples,
@@ -229,7 +245,7 @@ class Follower:
             self._labels = {table.identity: table.labels}
         return self._labels.get(identity)
 
-    def _events(self, now: _Now) -> list[Event]:
+    def _events(self, now: _Now, period: _Period) -> list[Event]:
         held, self._held, events = self._held, [], []
         for raw, (unix_s, estimated) in zip(held, date_events(held, now), strict=True):
             expected = self.cursor.next_event
@@ -240,7 +256,7 @@ class Follower:
                     number=raw.number,
                     kind=kind,
                     detail=raw.detail,
-                    time=datetime.fromtimestamp(unix_s, UTC),
+                    time=period.nearest(unix_s),
                     estimated=estimated,
                     boot=raw.boot,
                     uptime_s=raw.uptime_s,

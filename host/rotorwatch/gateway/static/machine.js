@@ -31,7 +31,7 @@ export async function showMachine(card, nowMs) {
   fill(
     byId("summary"),
     element("div", { class: "heading" }, element("h1", {}, card.machine), badge(card.state)),
-    figures(card),
+    card.rms != null && figures(card),
     ...reasons(card, nowMs),
   );
   showAlarm(detail);

@@ -19,8 +19,8 @@ export function showOverview({ machines, now_ms: nowMs }) {
     fill(
       tile,
       element("div", { class: "heading" }, element("h2", {}, card.machine), badge(card.state)),
-      figures(card),
-      sparkline(card),
+      card.rms != null && figures(card),
+      card.rms != null && sparkline(card),
       ...reasons(card, nowMs),
     );
     if (grid.children[index] !== tile) grid.insertBefore(tile, grid.children[index] ?? null);
