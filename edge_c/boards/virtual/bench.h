@@ -38,6 +38,7 @@ typedef struct {
     uint32_t sensor_unplugged;
     uint32_t cut_in; /* if not 0, the power will fail during this flash operation from now */
     uint32_t tear_seed;
+    uint32_t skip_results; /* sequence numbers that pass unused, to bring on their wrap */
 } rw_bench_step;
 
 #endif

@@ -133,6 +133,11 @@ static void take_step(process *node) {
         memory->cut_at = memory->flash_operations + step.cut_in;
         memory->tear_seed = step.tear_seed;
     }
+    if (step.skip_results != 0) {
+        rw_results *results = &node->app.results;
+        results->frame_ring = (rw_ring){.next = results->frame_ring.next + step.skip_results};
+        results->snapshot_ring = (rw_ring){.next = results->snapshot_ring.next + step.skip_results};
+    }
     /* The load is this process's processor time against the node's own clock. */
     memory->busy_us = (uint32_t)((clock() - node->processor_at_boot) * 1000000 / CLOCKS_PER_SEC);
     node->report.steps++;
