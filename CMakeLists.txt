@@ -39,10 +39,8 @@ foreach(VARIANT IN LISTS variants)
   rotorwatch_set_options(${module})
   install(TARGETS ${module} DESTINATION ${ROTORWATCH_NATIVE_DIR})
 
-  if(EXISTS ${PROJECT_SOURCE_DIR}/edge_c/boards/virtual/CMakeLists.txt)
-    rotorwatch_add_firmware(firmware_${VARIANT} core_${VARIANT})
-    add_subdirectory(edge_c/boards/virtual virtual_${VARIANT})
-  endif()
+  rotorwatch_add_firmware(firmware_${VARIANT} core_${VARIANT})
+  add_subdirectory(edge_c/boards/virtual virtual_${VARIANT})
 endforeach()
 
 # `rotorwatch export` hands out the core's sources.
@@ -52,4 +50,4 @@ install(DIRECTORY edge_c/include edge_c/src DESTINATION ${exported}/edge_c)
 install(FILES edge_c/CMakeLists.txt DESTINATION ${exported}/edge_c)
 install(FILES edge_c/cmake/libraries.cmake DESTINATION ${exported}/edge_c/cmake)
 
-include(cmake/node_image.cmake OPTIONAL)
+include(cmake/node_image.cmake)
