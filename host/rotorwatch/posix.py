@@ -1,12 +1,18 @@
 """Every call that only a POSIX system has. A port to another system starts here."""
 
 import os
+import selectors
 import socket
 import stat
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
+
+
+def new_selector() -> selectors.BaseSelector:
+    """One that also waits on serial devices and on descriptors past 1023, and takes none itself."""
+    return selectors.PollSelector()
 
 
 def try_lock(file: IO[bytes]) -> bool:

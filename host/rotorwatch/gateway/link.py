@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from rotorwatch import posix
 from rotorwatch.errors import NodeError, RotorwatchError
 from rotorwatch.gateway.opinion import Waveform, take_waveform
 from rotorwatch.gateway.relay import Relay
@@ -125,7 +126,7 @@ class Link(threading.Thread):
 
     def _follow(self, node: Node) -> None:
         shared = self._shared
-        with selectors.PollSelector() as selector, closing(Relay(self.port, selector)) as relay:
+        with posix.new_selector() as selector, closing(Relay(self.port, selector)) as relay:
             follower = self._catch_up(node)
             shared.started.wait()
             selector.register(shared.halt.bell, selectors.EVENT_READ)

@@ -109,7 +109,7 @@ class VirtualNode:
 
     def _serve_once(self) -> None:
         bench = self._bench
-        with selectors.PollSelector() as selector:
+        with posix.new_selector() as selector:
             selector.register(self._bell, selectors.EVENT_READ)
             if not self._failure:
                 selector.register(bench.socket, selectors.EVENT_READ)
