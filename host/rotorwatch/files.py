@@ -1,11 +1,12 @@
 """Writing files so that a failure leaves whatever was there before."""
 
 import csv
+import errno
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -15,34 +16,72 @@ StrPath = str | os.PathLike[str]
 
 # A spreadsheet takes a cell that starts with one of these for a formula.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_CURES = {
+    errno.ENOSPC: "free some space, or write to another disk",
+    errno.EDQUOT: "free some space, or write to another disk",
+    errno.EACCES: "check its owner and permissions, or choose another place",
+    errno.EEXIST: "give a new name",
+    errno.EROFS: "choose a place that you may write to",
+}
+
+
+def explain(error: OSError) -> str:
+    """The system's reason for a failure, with the cure if it is a common one."""
+    cure = _CURES.get(error.errno or 0)
+    return f"{error.strerror}; {cure}" if cure else str(error.strerror or error)
+
+
+@contextmanager
+def _scratch_beside(path: StrPath) -> Iterator[tuple[Path, Path]]:
+    """A new empty file, which is gone after the block, and the file that it may replace."""
+    try:
+        given, target = Path(path), Path(os.path.realpath(path))
+        if given.exists() and not given.is_file():
+            raise InputError(f"cannot write {path}: it is a folder or a device; give a file name")
+        if target.exists() and not os.access(target, os.W_OK):  # a rename would not ask
+            raise InputError(f"cannot write {path}: it is read-only; give another name")
+        if not target.parent.exists():
+            raise InputError(f"cannot write {path}: make the folder {given.parent} first")
+        scratch = target.with_name(f".partial-{secrets.token_hex(4)}{target.suffix}")
+        try:
+            scratch.touch(exist_ok=False)
+            yield scratch, target
+        finally:
+            with suppress(OSError):
+                scratch.unlink()
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {explain(error)}") from error
+
+
+def require_writable(path: StrPath) -> None:
+    """Raise now what writing `path` would raise after long work. It changes nothing."""
+    with _scratch_beside(path) as (scratch, _):
+        scratch.write_bytes(b"\0")  # a full disk still takes an empty file
 
 
 @contextmanager
 def atomic_path(path: StrPath) -> Iterator[Path]:
     """A scratch path with the same suffix, which replaces `path` once the block succeeds."""
-    given = Path(path)
-    if given.exists() and not given.is_file():
-        raise InputError(f"cannot write {path}: it is a folder or a device; give a file name")
-    target = given.resolve()
-    scratch = target.with_name(f".partial-{secrets.token_hex(4)}{target.suffix}")
-    try:
-        scratch.touch(exist_ok=False)
+    with _scratch_beside(path) as (scratch, target):
         if target.exists():
             shutil.copymode(target, scratch)
         yield scratch
         with scratch.open("r+b") as written:
             os.fsync(written.fileno())
         scratch.replace(target)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
-    finally:
-        with suppress(OSError):
-            scratch.unlink()
 
 
 def write_bytes(path: StrPath, data: bytes) -> None:
     with atomic_path(path) as scratch:
         scratch.write_bytes(data)
+
+
+def write_together(files: Mapping[Path, bytes]) -> None:
+    """Write files that belong together, and their folders. None is replaced until all fit."""
+    with ExitStack() as staged:
+        for path, data in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            staged.enter_context(atomic_path(path)).write_bytes(data)
 
 
 def write_text(path: StrPath, text: str) -> None:
@@ -57,7 +96,10 @@ def print_csv(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[obj
 
 
 def write_csv(path: StrPath, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    with atomic_path(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as stream:
+    with (
+        atomic_path(path) as scratch,
+        scratch.open("w", newline="", encoding="utf-8", errors="surrogateescape") as stream,
+    ):
         print_csv(stream, header, rows)
 
 

@@ -1,13 +1,20 @@
 """The `rotorwatch` command. Each subcommand is a module here, imported only when it runs."""
 
-import logging
+import io
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
+from rotorwatch.commands.messages import messages_shown
 from rotorwatch.errors import RotorwatchError
+from rotorwatch.files import explain
+
+INTERRUPTED = 130  # what a shell reports after Ctrl-C
 
 COMMANDS = {
     "demo": "See the whole story on a simulated machine, with no hardware.",
@@ -70,18 +77,34 @@ def _application(chosen: str | None) -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     """Run the command line and exit with its status."""
     words = sys.argv[1:] if arguments is None else arguments
-    messages = logging.StreamHandler()
-    log = logging.getLogger("rotorwatch")
-    log.setLevel(logging.INFO)
-    log.addHandler(messages)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        _application(next((w for w in words if w in COMMANDS), None))(words, prog_name="rotorwatch")
+        with messages_shown(), _results_flushed():
+            app = _application(next((word for word in words if word in COMMANDS), None))
+            app(words, prog_name="rotorwatch", obj=words)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except BrokenPipeError:  # whoever reads has seen enough
+        sys.exit(1)
     except RotorwatchError as error:
         sys.exit(f"error: {error}")
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
-        sys.exit(f"error: {where}{error.strerror or error}")
+        sys.exit(f"error: {where}{explain(error)}")
     except MemoryError:
         sys.exit("error: there is not enough memory for this input; split it into smaller parts")
+
+
+@contextmanager
+def _results_flushed() -> Iterator[None]:
+    """A closed pipe or a full disk shows here, and not as a traceback in Python's last flush."""
+    try:
+        yield
     finally:
-        log.removeHandler(messages)
+        try:
+            print(end="", flush=True)
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            error.filename = "standard output"
+            raise

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from rotorwatch.commands.options import Csv, Json, Report, Scheduler, with_machine, with_reading
+from rotorwatch.commands.options import (
+    Csv,
+    Json,
+    Report,
+    Scheduler,
+    output_option,
+    with_machine,
+    with_reading,
+)
 from rotorwatch.commands.output import print_json, print_table, progress_bar
 
 if TYPE_CHECKING:
@@ -43,8 +51,7 @@ def _print_run(run: "HealthRun") -> None:
 def show_run(
     run: "HealthRun", folder: Path, *, report: Path | None, csv: Path | None, json: bool
 ) -> None:
-    """Print a run, and write the files that were asked for."""
-    print_json(run.json()) if json else _print_run(run)
+    """Write the files that were asked for, and then print: the reader may leave early."""
     if csv:
         from rotorwatch.files import write_csv
 
@@ -53,6 +60,7 @@ def show_run(
         from rotorwatch.views.health import write_health_report
 
         write_health_report(report, run, folder)
+    print_json(run.json()) if json else _print_run(run)
 
 
 @app.command()
@@ -66,7 +74,7 @@ def health(
         int | None, Option(metavar="N", help="Learn from the first N snapshots.")
     ] = None,
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="MODEL", help="Save the baseline.")
+        Path | None, output_option("--output", "-o", metavar="MODEL", help="Save the baseline.")
     ] = None,
     model: Annotated[
         Path | None, Option("--model", metavar="MODEL", help="Follow with a saved baseline.")

@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from rotorwatch.commands.options import Csv, Json, ModelFile, Report, with_machine, with_reading
+from rotorwatch.commands.options import (
+    Csv,
+    Json,
+    ModelFile,
+    Report,
+    output_option,
+    with_machine,
+    with_reading,
+)
 from rotorwatch.commands.output import print_json, print_table, progress_bar
 from rotorwatch.commands.ports import Baud, Port
 from rotorwatch.errors import InputError
@@ -69,7 +77,9 @@ def push(port: Port, model: ModelFile, baud: Baud = None, json: Json = False) ->
 @app.command()
 def pull(
     port: Port,
-    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
+    output: Annotated[
+        Path, output_option("--output", "-o", metavar="MODEL", help="The file to write.")
+    ],
     kind: Annotated[
         Kind | None, Option(help="Which one. [default: the classifier, or else the baseline]")
     ] = None,

@@ -2,24 +2,39 @@
 
 import functools
 import inspect
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from rotorwatch.errors import InputError
+from rotorwatch.files import require_writable
 
 Command = Callable[..., None]
 
 
-def _page(path: Path | None) -> Path | None:
-    """Checked before the work starts, and so that a slip cannot replace a recording or a model."""
+def _writable(context: Context, path: Path | None) -> Path | None:
+    """Checked before the work starts, and so that a slip cannot replace the recording it reads."""
+    if path is None:
+        return None
+    require_writable(path)
+    place = os.path.realpath(path)
+    if path.suffix.lower() == ".csv" and sum(os.path.realpath(w) == place for w in context.obj) > 1:
+        raise InputError(f"{path} is named twice, and writing would replace it: give a new name")
+    return path
+
+
+def _page(context: Context, path: Path | None) -> Path | None:
     if path and path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--report writes a web page: give a name that ends in .html, not {path}")
-    if path and not path.parent.is_dir():
-        raise InputError(f"cannot write {path}: make the folder {path.parent} first")
-    return path
+    return _writable(context, path)
+
+
+def output_option(*names: str, metavar: str, help: str) -> Any:
+    """An option that names a file to write."""
+    return Option(*names, metavar=metavar, help=help, callback=_writable)
 
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
@@ -27,13 +42,14 @@ Report = Annotated[
     Path | None,
     Option(metavar="FILE.html", callback=_page, help="Draw the result on one self-contained page."),
 ]
-Csv = Annotated[Path | None, Option(metavar="FILE.csv", help="Also write the table as CSV.")]
+Csv = Annotated[Path | None, output_option(metavar="FILE.csv", help="Also write the table as CSV.")]
 Data = Annotated[
     Path, Argument(metavar="DATA", help="A CSV manifest, or a folder with a subfolder per class.")
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file or an exported table.")]
 Hop = Annotated[
-    int | None, Option(metavar="N", min=1, help="Samples between frames. [default: no overlap]")
+    int | None,
+    Option(metavar="N", min=1, max=10**9, help="Samples between frames. [default: no overlap]"),
 ]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Spread the files over this Dask cluster.")

@@ -42,7 +42,17 @@ def progress_bar(description: str) -> Iterator[Progress]:
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str = "") -> None:
     """Plain columns. `align` has "<" or ">" for each; those past its end go to the left."""
     lines = [header, *rows]
-    widths = [max(len(line[column]) for line in lines) for column in range(len(header))]
+    widths = [max(_width(line[column]) for line in lines) for column in range(len(header))]
     for line in lines:
         cells = zip(line, align.ljust(len(header), "<"), widths, strict=True)
-        print("  ".join(f"{cell:{side}{width}}" for cell, side, width in cells).rstrip())
+        padded = (f"{cell:{side}{width + len(cell) - _width(cell)}}" for cell, side, width in cells)
+        print("  ".join(padded).rstrip())
+
+
+def _width(text: str) -> int:
+    """On a terminal, where a Chinese character takes two places."""
+    if text.isascii():  # spares most commands the import
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)

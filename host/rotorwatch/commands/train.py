@@ -13,6 +13,7 @@ from rotorwatch.commands.options import (
     Json,
     Report,
     Scheduler,
+    output_option,
     with_machine,
     with_reading,
 )
@@ -31,7 +32,9 @@ app = Typer()
 @with_machine
 def train(
     data: Data,
-    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
+    output: Annotated[
+        Path, output_option("--output", "-o", metavar="MODEL", help="The file to write.")
+    ],
     reading: "ReadOptions",
     machine: "Machine",
     method: Annotated[str, Option(metavar="|".join(METHODS), help="How to classify.")] = "auto",

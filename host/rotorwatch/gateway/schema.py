@@ -1,5 +1,6 @@
 """The history's tables, and opening a database without harming one that is not ours."""
 
+import os
 import sqlite3
 from pathlib import Path
 
@@ -81,7 +82,7 @@ def open_database(path: StrPath | None, *, create: bool) -> sqlite3.Connection:
     """A connection for any one thread at a time. With no path, the history goes when it closes."""
     if path is not None and not create and not Path(path).exists():
         raise InputError(f"there is no history {path}: `rotorwatch stream --db` writes one")
-    address = "" if path is None else Path(path).absolute().as_uri() + "?mode=rw" + "c" * create
+    address = "" if path is None else _address(Path(path).resolve(), create)
     connection = None
     try:
         connection = sqlite3.connect(address, BUSY_PATIENCE_S, check_same_thread=False, uri=True)
@@ -93,6 +94,14 @@ def open_database(path: StrPath | None, *, create: bool) -> sqlite3.Connection:
             raise
         raise InputError(f"cannot use {path} as a history: {error}") from error
     return connection
+
+
+def _address(path: Path, create: bool) -> str:
+    if create:
+        return f"{path.as_uri()}?mode=rwc"
+    # Even to read, SQLite makes its log beside the file. With no log there, nobody is writing.
+    archived = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+    return f"{path.as_uri()}?{'immutable=1' if archived else 'mode=rw'}"
 
 
 def _prepare(connection: sqlite3.Connection, path: StrPath | None, create: bool) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from rotorwatch.bindings.native import NATIVE_DIR, unpack
 from rotorwatch.bindings.pipeline import Pipeline, arena_bytes, diagnose_frames
 from rotorwatch.errors import InputError
-from rotorwatch.files import StrPath, write_bytes, write_text
+from rotorwatch.files import StrPath, write_bytes, write_text, write_together
 from rotorwatch.models.model import Model, load_model
 from rotorwatch.simulation import SimulatedMachine
 
@@ -45,18 +45,23 @@ def export(model: Model | StrPath, path: StrPath) -> None:
 def _export_folder(model: Model, folder: Path) -> None:
     if folder.is_file() or folder.suffix.lower() in _NOT_FOLDERS:
         raise InputError(f"cannot export to {folder}: name a .bin or .h file, or a folder")
-    if folder.exists() and not (folder / MODEL_HEADER).exists() and any(folder.iterdir()):
+    if folder.exists() and not (folder / MODEL_HEADER).exists() and _holds_files(folder):
         raise InputError(f"{folder} holds other files: export into a new folder")
-    selftest = _selftest_header(model)
-    folder.mkdir(parents=True, exist_ok=True)
-    write_text(folder / MODEL_HEADER, _model_header(model))
-    write_text(folder / SELFTEST_HEADER, selftest)
+    files = {
+        folder / MODEL_HEADER: _model_header(model).encode(),
+        folder / SELFTEST_HEADER: _selftest_header(model).encode(),
+    }
     sources = NATIVE_DIR / "exported"
     for source in filter(Path.is_file, sources.rglob("*")):
         copy = folder / source.relative_to(sources)
         if source.parent != sources or not copy.exists():
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            write_bytes(copy, source.read_bytes())
+            files[copy] = source.read_bytes()
+    write_together(files)
+
+
+def _holds_files(folder: Path) -> bool:
+    """Empty subfolders, as an export that failed leaves them, do not count."""
+    return any(not path.is_dir() for path in folder.rglob("*"))
 
 
 def _model_header(model: Model) -> str:

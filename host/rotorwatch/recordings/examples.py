@@ -68,6 +68,8 @@ def _from_folders(folder: Path, options: ReadOptions) -> list[Example]:
     for name in in_natural_order(classes):
         if not (files := list_files(folder / name)):
             raise InputError(f"{folder / name} holds no recordings; add some, or remove the folder")
-        label = unicodedata.normalize("NFC", name)  # macOS stores accents apart from their letters
+        # In an ASCII locale, a name's other letters arrive as the escaped bytes of their UTF-8.
+        text = name.encode(errors="surrogateescape").decode(errors="replace")
+        label = unicodedata.normalize("NFC", text)  # macOS stores accents apart from their letters
         examples += [Example(file, label, options) for file in files]
     return examples

@@ -1,0 +1,289 @@
+"""Whatever goes wrong around a command, it ends with one line, and what was there is whole."""
+
+import base64
+import json
+import os
+import resource
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+from rotorwatch.commands.output import print_table
+from rotorwatch.files import atomic_path
+
+COMMAND = [sys.executable, "-m", "rotorwatch"]
+ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+LABEL = "défaut-轴承"
+HEALTH = "health snapshots --rate 12000 --baseline 10"
+WRITERS = [
+    "info one.csv --csv OUT.csv",
+    "analyze one.csv --report OUT.html",
+    f"{HEALTH} -o OUT.rwm",
+    "train data -o OUT.rwm",
+    "evaluate model.rwm data --csv OUT.csv",
+    "diagnose model.rwm one.csv --csv OUT.csv",
+    "export model.rwm -o OUT.h",
+    "node pull sim://node.flash -o OUT.rwm",
+    "node capture sim://node.flash -o OUT.csv",
+]
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory, simulated_data, model_file, cli):
+    folder = tmp_path_factory.mktemp("inputs")
+    shutil.copy(model_file, folder / "model.rwm")
+    shutil.copy(simulated_data / "outer-race" / "0.csv", folder / "one.csv")
+    (folder / "data").symlink_to(simulated_data)
+    (folder / "snapshots").mkdir()
+    noise = np.random.default_rng(0).standard_normal((1_000_000, 2), np.float32)
+    np.save(folder / "long.npy", noise)
+    for number, snapshot in enumerate(np.split(noise[: 12 * 2048], 12)):
+        np.save(folder / "snapshots" / f"{number}.npy", snapshot)
+    assert cli("node", "push", f"sim://{folder}/node.flash", model_file).status == 0
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _among_the_inputs(inputs, monkeypatch, tmp_path_factory):
+    monkeypatch.chdir(inputs)
+    monkeypatch.setenv("ROTORWATCH_SOCKETS", str(tmp_path_factory.mktemp("s")))
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+
+
+def words_of(line, folder):
+    return [word.replace("OUT", f"{folder}/old") for word in shlex.split(line)]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def only_error(outcome):
+    assert outcome.status == 1
+    *_, last = outcome.err.splitlines()
+    assert last.startswith("error: ")
+    return last
+
+
+@contextmanager
+def no_file_beyond(size):
+    """Writes then fail part of the way, as on a disk that fills up."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def cut_short(text):
+    return text[: len(text) // 2]
+
+
+def with_a_bit_flipped(text):
+    document = json.loads(text)
+    table = bytearray(base64.b64decode(document["table"]))
+    table[len(table) // 2] ^= 1
+    return json.dumps(document | {"table": base64.b64encode(table).decode()})
+
+
+@pytest.mark.parametrize("damage", [cut_short, with_a_bit_flipped])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "diagnose OUT.rwm one.csv",
+        "evaluate OUT.rwm data",
+        "export OUT.rwm -o OUT.h",
+        "health snapshots --model OUT.rwm",
+        "node push sim://node.flash OUT.rwm",
+        "stream sim://node.flash --count 1 --second-opinion OUT.rwm",
+    ],
+)
+def test_a_damaged_model_is_named_and_changes_nothing(cli, inputs, tmp_path, line, damage):
+    (tmp_path / "old.rwm").write_text(damage((inputs / "model.rwm").read_text()))
+    before = contents(tmp_path), (inputs / "node.flash").read_bytes()
+    assert "old.rwm" in only_error(cli(*words_of(line, tmp_path)))
+    assert (contents(tmp_path), (inputs / "node.flash").read_bytes()) == before
+
+
+@pytest.mark.parametrize("line", WRITERS)
+def test_a_disk_that_fills_up_leaves_the_old_file_and_no_other(cli, tmp_path, line):
+    *words, output = words_of(line, tmp_path)
+    (tmp_path / output).write_text("the old one")
+    with no_file_beyond(40):
+        outcome = cli(*words, output)
+    assert f"cannot write {output}" in only_error(outcome)
+    assert list(contents(tmp_path).values()) == [b"the old one"]
+
+
+def test_a_disk_that_fills_up_leaves_an_exported_folder_of_one_model(cli, tmp_path):
+    folder = tmp_path / "firmware"
+    assert cli("export", "model.rwm", "-o", folder).status == 0
+    for header in folder.glob("*.h"):
+        header.write_text("of the old model")
+    before = contents(folder)
+    largest = max(map(len, before.values()))
+    with no_file_beyond(largest - 1):
+        only_error(cli("export", "model.rwm", "-o", folder))
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize("line", WRITERS[:6] + WRITERS[7:8])
+def test_a_missing_output_folder_is_found_before_any_input_is_read(
+    cli, tmp_path, monkeypatch, line
+):
+    monkeypatch.chdir(tmp_path)  # where there are no inputs either
+    assert "make the folder nowhere" in only_error(cli(*words_of(line, "nowhere")))
+    assert contents(tmp_path) == {}
+
+
+def test_a_csv_cannot_replace_the_recording_that_it_comes_from(cli, inputs):
+    before = (inputs / "one.csv").read_bytes()
+    assert "named twice" in only_error(cli("analyze", "one.csv", "--csv", inputs / "one.csv"))
+    assert (inputs / "one.csv").read_bytes() == before
+
+
+@pytest.fixture
+def unprivileged(tool):
+    """Runs the command as one whom a file's permissions bind, as they do not bind root."""
+    prefix = [] if os.geteuid() else [tool("setpriv"), "--bounding-set=-dac_override"]
+    return lambda *words: subprocess.run(
+        [*prefix, *COMMAND, *words], capture_output=True, text=True, check=False
+    )
+
+
+@pytest.mark.parametrize("locked", ["", "old.rwm"], ids=["folder", "file"])
+def test_a_read_only_output_is_found_before_any_input_is_read(unprivileged, tmp_path, locked):
+    (tmp_path / "old.rwm").write_text("the old one")
+    (tmp_path / locked).chmod(0o555)
+    done = unprivileged("train", "no-data", "-o", tmp_path / "old.rwm")
+    (line,) = done.stderr.splitlines()
+    assert (done.returncode, "cannot write" in line) == (1, True)
+    assert list(contents(tmp_path).values()) == [b"the old one"]
+
+
+def test_a_history_in_a_read_only_folder_can_be_read(cli, unprivileged, tmp_path):
+    assert cli("stream", "sim://node.flash", "--count", 1, "--db", tmp_path / "h.db").status == 0
+    tmp_path.chmod(0o555)
+    done = unprivileged("history", tmp_path / "h.db")
+    assert (done.stderr, "started after a reset" in done.stdout) == ("", True)
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("diagnose model.rwm long.npy --rate 12000 --unit g --hop 64 --csv OUT.csv", 130),
+        ("node replay sim://node.flash long.npy long.npy long.npy --rate 12000 --unit g", 130),
+        ("stream sim://node.flash", 0),
+    ],
+)
+def test_ctrl_c_ends_a_command_quietly_and_frees_its_node(cli, tmp_path, line, status):
+    (tmp_path / "old.csv").write_text("the old one")
+    with subprocess.Popen(
+        [*COMMAND, *words_of(line, tmp_path)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        bufsize=0,
+        pipesize=4096,  # so that it cannot finish first
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as running:
+        running.stdout.read(1)
+        running.send_signal(signal.SIGINT)
+        _, said = running.communicate(timeout=60)
+    assert (running.returncode, b"Traceback" in said) == (status, False)
+    assert list(contents(tmp_path).values()) == [b"the old one"]
+    assert cli("node", "status", "sim://node.flash").status == 0
+
+
+def test_ctrl_c_while_a_file_is_written_leaves_the_old_one(tmp_path):
+    def write_half():
+        with atomic_path(tmp_path / "old.csv") as scratch:
+            scratch.write_text("half of the n")
+            raise KeyboardInterrupt
+
+    (tmp_path / "old.csv").write_text("the old one")
+    with pytest.raises(KeyboardInterrupt):
+        write_half()
+    assert list(contents(tmp_path).values()) == [b"the old one"]
+
+
+def run_into(output, *words, **variables):
+    return subprocess.run(
+        [*COMMAND, *words],
+        stdout=output,
+        stderr=subprocess.PIPE,
+        env=os.environ | variables,
+        timeout=60,
+        check=False,
+    )
+
+
+@pytest.fixture
+def closed_pipe():
+    reading, writing = os.pipe()
+    os.close(reading)
+    yield writing
+    os.close(writing)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "datasets list",  # so little that only the last flush finds out
+        "info one.csv",  # through rich
+        "diagnose model.rwm long.npy --rate 12000 --unit g",
+        "stream sim://node.flash --json",
+    ],
+)
+def test_a_closed_pipe_ends_a_command_without_a_word(closed_pipe, line):
+    done = run_into(closed_pipe, *line.split())
+    assert (done.returncode, done.stderr) == (1, b"")
+
+
+def test_a_closed_pipe_does_not_cost_the_files(closed_pipe, tmp_path):
+    words = words_of(f"{HEALTH} -o OUT.rwm --csv OUT.csv --json", tmp_path)
+    run_into(closed_pipe, *words, PYTHONUNBUFFERED="1")
+    assert {path.name for path in contents(tmp_path)} == {"old.rwm", "old.csv"}
+
+
+def test_results_that_go_to_a_full_disk_are_an_error():
+    with open("/dev/full", "wb") as full:  # noqa: PTH123
+        done = run_into(full, "datasets", "list")
+    assert done.returncode == 1
+    assert done.stderr.startswith(b"error: standard output: No space left")
+    assert done.stderr.count(b"\n") == 1
+
+
+def test_labels_beyond_ascii_are_escaped_on_an_ascii_terminal_and_whole_in_files(
+    simulated_data, tmp_path
+):
+    for name, label in (("healthy", "healthy"), ("outer-race", LABEL)):
+        shutil.copytree(simulated_data / name, tmp_path / "data" / label)
+    for line in (
+        f"train {tmp_path}/data -o OUT.rwm --csv OUT.csv",
+        "diagnose OUT.rwm one.csv --csv OUT.csv",
+    ):
+        done = run_into(subprocess.PIPE, *words_of(line, tmp_path), **ASCII_LOCALE)
+        assert done.returncode == 0, done.stderr
+        assert rb"d\xe9faut-\u8f74\u627f" in done.stdout
+        assert LABEL in (tmp_path / "old.csv").read_text("utf-8")
+
+
+def test_columns_line_up_past_wide_characters(capsys):
+    print_table(["label", "n"], [["轴承", "1"], ["ball", "20"]], "<>")
+    assert capsys.readouterr().out == "label   n\n轴承    1\nball   20\n"
+
+
+def test_a_remark_that_many_files_draw_is_counted_after_the_first_few(cli, inputs, tmp_path):
+    lines = (inputs / "one.csv").read_text().splitlines()[:1100]
+    for number in range(10):
+        (tmp_path / f"{number}.csv").write_text("\n".join([*lines, "End of the recording", ""]))
+    *named, counted = cli("diagnose", "model.rwm", *tmp_path.iterdir()).err.splitlines()
+    assert len(named) == 3
+    assert counted == f"7 more file(s): {named[0].partition(': ')[2]}"
