@@ -150,13 +150,18 @@ def check_level(level: int) -> None:
         raise InputError(f"the packet level must be from 1 to {MAX_LEVEL}, not {level!r}")
 
 
-def _load(section: bytes, channels: int, rate_hz: float) -> tuple[Any, NDArray[np.uint8]]:
-    """An `rw_features`, and the aligned memory that it points into and that must outlive it."""
+def require_rate(rate_hz: float) -> None:
+    """Refuse a rate that the core does not take."""
     if not lib.RW_MIN_RATE_HZ <= rate_hz <= lib.RW_MAX_RATE_HZ:
         raise InputError(
             f"the sample rate must be from {lib.RW_MIN_RATE_HZ} to {lib.RW_MAX_RATE_HZ:,} Hz, "
             f"not {rate_hz}"
         )
+
+
+def _load(section: bytes, channels: int, rate_hz: float) -> tuple[Any, NDArray[np.uint8]]:
+    """An `rw_features`, and the aligned memory that it points into and that must outlive it."""
+    require_rate(rate_hz)
     storage = np.frombuffer(section, np.uint8).copy()
     reader = ffi.new("rw_reader *", {"next": pointer(storage), "left": len(storage)})
     signal = {"rate_hz": rate_hz, "channels": channels, "frame_length": lib.RW_MAX_FRAME}

@@ -22,6 +22,8 @@ from rotorwatch.recordings import Example, Recording, SignalSpec, conform, map_o
 log = logging.getLogger(__name__)
 
 KEPT_BYTES = 256 << 20  # recordings up to this much are read once; the others twice
+MOST_FRAMES = 500_000  # their features take 1 GB on four channels, and fitting a few times that
+MOST_UPSAMPLING = 32  # takes a 1 kHz logger to the node's 26.7 kHz
 MIN_CLASS_FRAMES = 4  # with fewer, a fold is left with no spread to learn
 HEALTHY_NAME = re.compile(
     r"[\W\d_]*(healthy?|normal|good|ok|baseline|no[ _-]?fault)(?![a-z])", re.I
@@ -114,6 +116,7 @@ def labelled_frames(
     progress: Progress | None,
 ) -> tuple[Examples, Integers]:
     """The sound frames, and the recording that each came from."""
+    _check_size(surveyed, framing)
     computed = list(map_ordered(partial(_rows, framing), surveyed, executor, progress))
     recordings = np.repeat(np.arange(len(surveyed)), [len(runs) for runs, _ in computed])
     classes = np.array([labels.index(one.example.label) for one in surveyed])[recordings]
@@ -137,6 +140,23 @@ def labelled_frames(
                 f"needs {MIN_CLASS_FRAMES}: record more of it, or use a shorter --frame"
             )
     return Examples(rows, classes, runs, groups).take(sound), recordings[sound]
+
+
+def _check_size(surveyed: Sequence[Surveyed], framing: Framing) -> None:
+    rate_hz = framing.signal.rate_hz
+    slowest_hz = min(one.header.require_rate() for one in surveyed)
+    if rate_hz > MOST_UPSAMPLING * slowest_hz:
+        raise InputError(
+            f"--resample may be at most {MOST_UPSAMPLING} times the recordings' {slowest_hz:g} Hz, "
+            f"not {rate_hz:g}: record at a higher rate"
+        )
+    lengths = (round(seconds * rate_hz) for one in surveyed for seconds in one.stretches_s)
+    frames = sum(len(range(framing.frame, length + 1, framing.hop)) for length in lengths)
+    if frames > MOST_FRAMES:
+        raise InputError(
+            f"that makes {frames:,} frames, over the limit of {MOST_FRAMES:,}: "
+            f"give a --hop longer than {framing.hop}, or fewer recordings"
+        )
 
 
 def _first_samples(recording: Recording) -> Recording:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rotorwatch.bindings.features import require_rate
 from rotorwatch.bindings.table import MAX_FRAME, MIN_FRAME, Section, labels_section
 from rotorwatch.diagnosis import methods
 from rotorwatch.diagnosis.exact_klid import classify_rows
@@ -124,6 +125,8 @@ def _check(options: TrainOptions) -> None:
         raise InputError("--wavelet and --level go with --method klid or --method chmm")
     if options.healthy and options.method not in ("auto", "klid"):
         raise InputError("--healthy goes with --method auto or --method klid")
+    if options.rate_hz is not None:
+        require_rate(options.rate_hz)
     if options.paper and options.method not in ("chmm", "eemd-klid"):
         raise InputError("--paper goes with --method chmm or --method eemd-klid")
 

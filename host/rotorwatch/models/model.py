@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from rotorwatch.bindings.features import require_rate
 from rotorwatch.bindings.native import pack
 from rotorwatch.bindings.table import MAGIC, MAX_CHANNELS, Section, Table, encode_table
 from rotorwatch.errors import InputError
@@ -125,6 +126,7 @@ def signal_fields(signal: SignalSpec, frame_length: int = 0) -> dict[str, Any]:
             f"a model takes at most {MAX_CHANNELS} channels, not {len(names)}: "
             "choose some with --channel"
         )
+    require_rate(signal.rate_hz)
     return {
         "rate_hz": signal.rate_hz,
         "g_per_unit": g_per_unit(signal.unit) or 0.0,

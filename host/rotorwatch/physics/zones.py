@@ -1,9 +1,10 @@
 """Vibration severity zones, from A (as new) to D (damaging)."""
 
-import math
 from dataclasses import dataclass
 
 from rotorwatch.errors import InputError
+
+HIGHEST_LIMIT_MM_S = 10_000  # a hundred times what wrecks any machine
 
 ZONE_MEANINGS = {
     "A": "usual for a new machine",
@@ -22,8 +23,11 @@ class ZoneLimits:
     cd_mm_s: float
 
     def __post_init__(self) -> None:
-        if not 0 < self.ab_mm_s < self.bc_mm_s < self.cd_mm_s < math.inf:
-            raise InputError("zone limits must be above 0 and rise, as in --zones 1.4,2.8,4.5")
+        if not 0 < self.ab_mm_s < self.bc_mm_s < self.cd_mm_s <= HIGHEST_LIMIT_MM_S:
+            raise InputError(
+                f"zone limits must be above 0 and rise, to {HIGHEST_LIMIT_MM_S:,} mm/s at most, "
+                "as in --zones 1.4,2.8,4.5"
+            )
 
 
 #: ISO 20816-3: medium is 15 to 300 kW and large is above; rigid or flexible is the support.
