@@ -49,7 +49,7 @@ def test_a_channel_is_a_name_a_part_of_one_or_a_column_number(path, channel, num
         ({"unit": "g", "channel": 3}, "is in V"),
         ({"rate": float("nan")}, "positive"),
         ({"rate": 0}, "positive"),
-        ({"scale": 0}, "other than 0"),
+        ({"scale": 0}, "the scale must be from"),
     ],
 )
 def test_an_option_that_does_not_fit_the_file_is_refused(path, options, message):
