@@ -4,18 +4,22 @@ import shlex
 import shutil
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
 from serial import SerialBase
 
-from rotorwatch.errors import InputError
+from rotorwatch.errors import InputError, NodeError
 from rotorwatch.files import StrPath
 from rotorwatch.hil_tests.backups import preserving
+from rotorwatch.hil_tests.lines import ImpatientLine
 from rotorwatch.node import Node
 from rotorwatch.node.client import HELLO_PATIENCE_S
+from rotorwatch.node.ports import open_port
+from rotorwatch.node.status import SensorFormat
 from rotorwatch.node.urls.scenario import Scenario
 
+CHECK_PATIENCE_S = 300.0  # the longest check takes 15 s; the rest is for slow lines and hosts
 _START_UP_PATIENCE_S = 3 * HELLO_PATIENCE_S  # a USB hub's port, then perhaps an erase
 _SWITCH_PATIENCE_S = 60
 _STEERED = ("condition", "severity", "onset", "growth", "rpm", "level")
@@ -48,6 +52,17 @@ class Bench:
             self.controls.power_cycle()
         self.node.hello(_START_UP_PATIENCE_S)
 
+    def in_time(self) -> AbstractContextManager[None]:
+        """Bounds the time of one check."""
+        return ImpatientLine(self.node.port, CHECK_PATIENCE_S).attached(self.node)
+
+    def sensor(self) -> SensorFormat:
+        """Raises `NodeError` if there is none, so that a check need not wait to find that out."""
+        status = self.node.status()
+        if not status.sensor_present:
+            raise NodeError("the node's sensor does not answer: check the sensor's wiring")
+        return status.sensor
+
     def clear(self) -> None:
         """A healthy machine, and a node with no models or settings. An alarm stays latched."""
         if self.controls:
@@ -69,7 +84,9 @@ def open_bench(
     backups: StrPath | None = None,
 ) -> Iterator[Bench]:
     """The bench on a port. Its node ends up holding what it held before."""
-    with Node(port, baud) as node:
-        bench = Bench(node, power_command)
-        with preserving(node, backups):
+    with ExitStack() as stack:
+        # Not through a gateway, which would record and publish the suite's doings as the machine's.
+        line = stack.enter_context(open_port(port, baud)) if isinstance(port, str) else port
+        bench = Bench(Node(line), power_command)
+        with preserving(bench.node, backups):
             yield bench

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 import pytest
 
+from rotorwatch.errors import RotorwatchError
 from rotorwatch.hil_tests.bench import Bench
 from rotorwatch.hil_tests.results import FAILED, NOT_APPLICABLE, PASSED, Check
 
@@ -20,12 +21,12 @@ def not_applicable(reason: str) -> NoReturn:
 
 
 class Collector:
-    """A pytest plug-in. `trouble` says why the suite could not start or go on, if so."""
+    """A pytest plug-in. `error` is what kept the suite from starting or going on, if anything."""
 
     def __init__(self, bench: Bench, on_check: Callable[[Check], None] | None) -> None:
         self.checks: list[Check] = []
         self.selected = 0
-        self.trouble: str | None = None
+        self.error: BaseException | None = None
         self._bench = bench
         self._on_check = on_check
         self._phases: list[tuple[pytest.TestReport, pytest.ExceptionInfo[Any] | None]] = []
@@ -46,13 +47,13 @@ class Collector:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self.trouble = report.longreprtext
+            self.error = RotorwatchError(f"the suite cannot be loaded: {report.longreprtext}")
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.selected = len(session.items)
 
-    def pytest_internalerror(self, excrepr: object) -> None:
-        self.trouble = str(excrepr)
+    def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self.error = excinfo.value
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
@@ -64,7 +65,11 @@ class Collector:
             self.checks.append(self._conclude(item))
             self._phases = []
             if self._on_check:
-                self._on_check(self.checks[-1])
+                try:
+                    self._on_check(self.checks[-1])
+                except BaseException as error:  # a closed pipe, say, which is not pytest's matter
+                    self.error = error
+                    item.session.shouldfail = "the caller has stopped listening"
         return report
 
     def _conclude(self, item: pytest.Item) -> Check:

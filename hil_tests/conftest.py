@@ -47,13 +47,20 @@ def node(bench, request):
         # Or every later check would wait for a dead node in turn.
         request.session.shouldfail = "the node cannot be cleared"
         raise
-    return bench.node
+    with bench.in_time():
+        yield bench.node
 
 
 @pytest.fixture
-def live_model(node):
+def sensor(bench, node):
+    """Its format. The check fails at once if the sensor is missing."""
+    return bench.sensor()
+
+
+@pytest.fixture
+def live_model(node, sensor):
     """The node runs this classifier on all of its sensor's channels."""
-    model = node.push(specimens.sensor_classifier(node.status().sensor))
+    model = node.push(specimens.sensor_classifier(sensor))
     assert node.status().classifier.idle_because is None
     return model
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from rotorwatch.errors import NodeError
 from rotorwatch.node import Node
 from rotorwatch.node.exchange import FIRST_RETRY_S
 
@@ -36,6 +37,20 @@ class Line:
             yield
         finally:
             node.exchange.port = before
+
+
+class ImpatientLine(Line):
+    """Ends any wait on it after `patience_s`: a node may answer, and yet never give a result."""
+
+    def __init__(self, port: Any, patience_s: float) -> None:
+        super().__init__(port)
+        self._patience_s = patience_s
+        self._started = time.monotonic()
+
+    def read(self, size: int) -> bytes:
+        if time.monotonic() - self._started > self._patience_s:
+            raise NodeError(f"what the check waits for has not come in {self._patience_s:g} s")
+        return self._port.read(size)
 
 
 class NoisyLine(Line):

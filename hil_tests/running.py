@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 from serial import SerialBase
 
-from rotorwatch.errors import InputError, RotorwatchError, require_extra
+from rotorwatch.errors import InputError, require_extra
 from rotorwatch.files import StrPath, atomic_path
 from rotorwatch.hil_tests.bench import open_bench
 from rotorwatch.hil_tests.results import Check, HilRun
@@ -42,8 +42,8 @@ def run_hil(
         with open_bench(port, baud, power_cycle, backups) as bench:
             collector = Collector(bench, on_check)
             code = collector.run(*arguments)
-        if collector.trouble:
-            raise RotorwatchError(f"the suite itself is broken: {collector.trouble}")
+        if collector.error:
+            raise collector.error
         if code == codes.INTERRUPTED:
             raise KeyboardInterrupt
         if code not in (codes.OK, codes.TESTS_FAILED):

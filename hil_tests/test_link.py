@@ -33,7 +33,7 @@ def test_noise_changes_no_transfer_or_result(node, mishap, record_property):
     model = node.push(specimens.classifier())
     recording = specimens.vibration(model, 3, "outer-race")
     expected = list(replay_recording(node, recording, model=model))
-    line, retries = NoisyLine(node.port, [mishap]), node.exchange.retries
+    line, retries = NoisyLine(node.exchange.port, [mishap]), node.exchange.retries
     while line.count < ENOUGH_MISHAPS:
         node.remove("classifier")
         with line.attached(node):
@@ -48,7 +48,7 @@ def test_through_noise_and_resets_no_result_repeats_or_goes_missing_unsaid(node,
     follower = node.follow()
     follower.drain()
     # Results are so short that one byte in a thousand would leave most of them untouched.
-    line, seen = NoisyLine(node.port, share=5e-3), []
+    line, seen = NoisyLine(node.exchange.port, share=5e-3), []
     with line.attached(node):
         for interruption in (node.status, node.reset, node.status):
             for _ in range(5):

@@ -11,16 +11,15 @@ from rotorwatch.physics.analysis import analyze
 GRAVITY_TOLERANCE_G = 0.35  # leaves room for a part's offsets, and none for a scale off by two
 
 
-def test_a_burst_holds_a_third_of_a_second_of_every_channel(node, record_property):
-    sensor, burst = node.status().sensor, node.capture()
+def test_a_burst_holds_a_third_of_a_second_of_every_channel(node, sensor, record_property):
+    burst = node.capture()
     record_property("rate_hz", round(burst.rate_hz, 1))
     assert (burst.rate_hz, burst.names) == (sensor.rate_hz, sensor.channels)
     assert burst.duration_s >= 1 / 3
     assert np.ptp(burst.samples, axis=1).all(), "a channel is constant"
 
 
-def test_gravity_reads_as_one_g_in_every_range(node):
-    sensor = node.status().sensor
+def test_gravity_reads_as_one_g_in_every_range(node, sensor):
     if sorted(sensor.channels) != ["X", "Y", "Z"] or not sensor.g_per_count:
         not_applicable("needs a three-axis accelerometer")
     for range_g in RANGES_G:

@@ -32,12 +32,12 @@ def test_frames_follow_each_other_sample_for_sample(node, live_model):
         assert not after.after_gap
 
 
-def test_snapshots_come_at_the_interval_that_is_set(node):
+def test_snapshots_come_at_the_interval_that_is_set(node, sensor):
     node.set(interval_s=2)
     follower = node.follow()
     follower.drain()
     before, after = (snapshot.stamp for snapshot in first(2, Snapshot, follower))
-    rate_hz = node.status().sensor.rate_hz
+    rate_hz = sensor.rate_hz
     assert (after.first_sample - before.first_sample) / rate_hz == pytest.approx(2, rel=0.05)
     assert after.uptime_s - before.uptime_s == pytest.approx(2, rel=0.05)
     assert after.samples == pytest.approx(rate_hz, abs=1)

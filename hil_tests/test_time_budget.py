@@ -20,18 +20,19 @@ def busy_spell(bench):
     """
     bench.clear()
     node = bench.node
-    node.push(specimens.sensor_classifier(node.status().sensor))
+    node.push(specimens.sensor_classifier(bench.sensor()))
     node.learn(MIN_LEARNING, machine=specimens.PUMP, interval_s=1)
     follower = node.follow()
     follower.drain()
     frames, statuses = [], []
-    for item in follower:
-        if isinstance(item, Frame):
-            frames.append(item.stamp)
-        elif isinstance(item, Snapshot):
-            statuses.append(node.status())
-            if len(statuses) == MIN_LEARNING + 2:
-                break
+    with bench.in_time():
+        for item in follower:
+            if isinstance(item, Frame):
+                frames.append(item.stamp)
+            elif isinstance(item, Snapshot):
+                statuses.append(node.status())
+                if len(statuses) == MIN_LEARNING + 2:
+                    break
     bench.clear()
     return frames, statuses
 

@@ -18,7 +18,7 @@ from rotorwatch.bindings.link import FrameDecoder, encode_frame
 from rotorwatch.bindings.native import ffi
 from rotorwatch.bindings.protocol import HEAD, ITEM, MAX_MESSAGE_BYTES, OBJECT, REPLY, REQUEST
 from rotorwatch.errors import NodeError
-from rotorwatch.hil_tests import specimens
+from rotorwatch.hil_tests import bench, specimens
 from rotorwatch.hil_tests.collecting import SUITE
 from rotorwatch.hil_tests.lines import Line
 from rotorwatch.node import Node
@@ -183,6 +183,33 @@ def test_one_feature_that_is_a_thousandth_off_is_named(working, cli, monkeypatch
     assert (done.status, "0 passed, 1 failed, 0 not applicable" in done.out) == (1, True)
     names = specimens.classifier().about["features"]
     assert [name for name in names if f"'{name}'" in done.out] == [names[3]]
+
+
+def test_a_missing_sensor_is_named_by_each_check_that_needs_it(working):
+    run = run_hil(f"{working[0]}?sensor=missing", select="test_sensor or streaming or budget")
+    assert len(run.checks) > 10
+    assert all("check the sensor's wiring" in check.reason for check in run.checks)
+
+
+def test_a_node_that_never_gives_a_result_fails_in_time(working, monkeypatch):
+    def no_items(kind, head, body):
+        if kind == REQUEST.POLL:
+            del body[ffi.sizeof("rw_poll_head") :]
+            ffi.from_buffer("rw_poll_head *", body).more = 0
+
+    monkeypatch.setattr(bench, "CHECK_PATIENCE_S", 0.5)
+    with open_port(working[0]) as port:
+        (check,) = run_hil(WrongNode(port, no_items), select="at_the_interval").checks
+    assert (check.outcome, "has not come" in check.reason) == ("failed", True)
+
+
+def test_an_error_in_the_callers_hands_ends_the_run_and_the_node_is_put_back(working):
+    def closed_pipe(check):
+        raise BrokenPipeError
+
+    with pytest.raises(BrokenPipeError):
+        run_hil(working[0], select="models", on_check=closed_pipe)
+    assert working[1]()
 
 
 def test_a_node_that_dies_ends_the_run_and_its_contents_stay_on_disk(working, backups, cli):
