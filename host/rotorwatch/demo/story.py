@@ -21,6 +21,7 @@ from rotorwatch.simulation import SimulatedMachine
 Say = Callable[[str], None]
 
 RATE_HZ = 26_667.0  # the reference node's sensor
+CHANNELS = ("X",)
 RPM = 1800.0
 MACHINE = machine_from(rpm=RPM, bearing="6205", iso_class="medium-rigid")
 FAULT = "outer-race"
@@ -106,8 +107,8 @@ def _watch(say: Say, node: Node, bench: Any) -> tuple[str, float, str | None]:
         first_alarm = health.state == "alarm" and alarm_severity is None
         alarm_severity = severity if first_alarm else alarm_severity
         named = f", {health.fault}" if health.fault else ""
-        words = describe(health, ("x",), RATE_HZ) if first_alarm else health.state + named
-        say(f"   {severity:10.0%}  {label:12}{words}")
+        why = f" ({describe(health, CHANNELS, RATE_HZ)})" if first_alarm else ""
+        say(f"   {severity:10.0%}  {label:12}{health.state}{why or named}")
     if alarm_severity is None:
         raise NodeError("the virtual node raised no alarm, which is a bug: please report it")
     return label, alarm_severity, health.fault

@@ -1,0 +1,1 @@
+from .client import Node as Node
