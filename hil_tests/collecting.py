@@ -1,6 +1,8 @@
 """Running the suite in this process, and turning pytest's reports into `Check`s."""
 
 from collections.abc import Callable, Generator
+from contextlib import ExitStack, redirect_stdout
+from io import StringIO
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -28,18 +30,21 @@ class Collector:
         self.selected = 0
         self.error: BaseException | None = None
         self._bench = bench
+        self._starting_up = ExitStack()
         self._on_check = on_check
         self._phases: list[tuple[pytest.TestReport, pytest.ExceptionInfo[Any] | None]] = []
 
     def run(self, *arguments: str) -> int:
         """Returns pytest's exit code."""
         alone = ["-c", str(SUITE / "pytest.ini"), "--disable-plugin-autoload"]
-        silent = ["-p", "no:terminal", "-p", "no:faulthandler", "-p", "no:logging", "--capture=no"]
-        return pytest.main([str(SUITE), *alone, *silent, *arguments], plugins=[self])
+        hands_off = ["-p", "no:faulthandler", "-p", "no:logging", "--capture=no"]
+        # pytest's own report goes to whatever stands for the output while it starts up.
+        with self._starting_up:
+            self._starting_up.enter_context(redirect_stdout(StringIO()))
+            return pytest.main([str(SUITE), *alone, *hands_off, *arguments], plugins=[self])
 
-    def pytest_addoption(self, parser: pytest.Parser) -> None:
-        # pytest's assertions read this, and only the terminal, which is off, declares it.
-        parser.addoption("--verbose", action="count", default=0)
+    def pytest_sessionstart(self) -> None:
+        self._starting_up.close()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: pytest.Config) -> None:
@@ -81,7 +86,8 @@ class Collector:
             if report.skipped and said.startswith(_NOT_APPLICABLE_PREFIX):
                 outcome, reason = NOT_APPLICABLE, said.removeprefix(_NOT_APPLICABLE_PREFIX)
             else:
-                outcome, reason = FAILED, said or raised.typename
+                # Its first line. An assertion goes on to explain each of its terms.
+                outcome, reason = FAILED, said.partition("\n")[0] or raised.typename
                 details = report.longreprtext
         function, _, case = item.name.removeprefix("test_").partition("[")
         return Check(

@@ -24,8 +24,11 @@ def test_a_clean_line_damages_nothing(node, record_property):
     list(replay_recording(node, recording, model=model))
     after = node.status().counters
     record_property("bytes", recording.samples.nbytes + len(model.table.data))
-    assert after.damaged_frames == before.damaged_frames
-    assert after.serial_errors == before.serial_errors
+    damaged = after.damaged_frames - before.damaged_frames
+    errors = after.serial_errors - before.serial_errors
+    assert damaged + errors == 0, (
+        f"the node saw {damaged} damaged frames and {errors} serial errors: check the cable"
+    )
 
 
 @pytest.mark.parametrize("mishap", MISHAPS)

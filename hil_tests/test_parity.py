@@ -34,12 +34,18 @@ def model_and_frames(node, method):
     return specimens.classifier(method), 4
 
 
+def whistle(model, frames):
+    """Like no machine: a loud, high tone. Its hiss keeps every band above rounding noise."""
+    shape = (len(model.signal.channel_names), frames * model.frame_length)
+    hiss = np.random.default_rng(0).standard_normal(shape)
+    return np.float32(1000 * np.sin(2.9 * np.arange(shape[1])) + 30 * hiss)
+
+
 @pytest.mark.parametrize("method", ["klid", "chmm", "auto"])
 def test_every_feature_and_decision_matches_the_host(node, method, record_property):
     model, count = model_and_frames(node, method)
     known = [specimens.vibration(model, count, each).samples for each in CONDITIONS]
-    strange = 30 * specimens.vibration(model, count // 2, "broken-tooth").samples
-    samples = np.hstack([*known, strange])
+    samples = np.hstack([*known, whistle(model, count // 2)])
     expected, features = diagnose_frames(model.table, samples)
     assert set(expected["label"]) >= {UNKNOWN, *range(len(CONDITIONS))}, (
         "the signal tests too little"
@@ -63,9 +69,12 @@ def test_every_feature_and_decision_matches_the_host(node, method, record_proper
         worst = difference(found[score], expected[score]).max()
         assert worst <= SCORE_TOLERANCE, f"the {score} differs from the host's by {worst:.2g}"
     # Rounding may tip a frame that lies on a boundary.
-    clear = np.minimum(expected["margin"], abs(expected["strangeness"] - 1)) > SCORE_TOLERANCE
-    decisions = ["label", "closest", "flags"]
-    assert found[clear][decisions].tolist() == expected[clear][decisions].tolist()
+    ahead = expected["margin"] > SCORE_TOLERANCE
+    off_the_limit = abs(expected["strangeness"] - 1) > SCORE_TOLERANCE
+    certain = off_the_limit & (ahead | (expected["label"] == UNKNOWN))
+    for field, clear in (("label", certain), ("closest", ahead), ("flags", True)):
+        differing = np.flatnonzero(clear & (found[field] != expected[field])).tolist()
+        assert not differing, f"the {field} is not the host's in the frames {differing}"
 
 
 def test_a_constant_or_broken_signal_is_a_sensor_fault(node):

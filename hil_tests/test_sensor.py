@@ -35,4 +35,5 @@ def test_analyze_names_the_fault_in_one_capture(node, controls, condition):
     controls.steer(condition=condition)
     burst = node.capture(channels=["1"])
     assert burst.duration_s >= 1
-    assert (analyze(burst, PUMP).fault or "healthy") == condition
+    analysis = analyze(burst, PUMP)
+    assert (analysis.fault or "healthy") == condition, analysis.verdict

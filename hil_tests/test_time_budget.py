@@ -44,7 +44,7 @@ def test_no_sample_is_lost(busy_spell, record_property):
     record_property("frames", len(frames))
     record_property("overruns", lost)
     # An erase stalls the processor, so it may cost samples; the streaming checks see that declared.
-    assert lost <= end.store_erases - start.store_erases
+    assert lost <= end.store_erases - start.store_erases, f"it lost samples {lost} times"
     assert end.boot == start.boot, f"the node was reset ({end.reset_cause})"
     assert end.counters.sensor_losses == start.counters.sensor_losses
     assert end.counters.flash_errors == 0
@@ -70,11 +70,11 @@ def test_the_processor_has_time_to_spare(meters, record_property):
     around = zip(meters, meters[1:], meters[2:], strict=False)
     load = max(now.load for before, _, now in around if now.store_erases == before.store_erases)
     record_property("load", load)
-    assert 0 < load <= MOST_LOAD
+    assert 0 < load <= MOST_LOAD, f"it is busy {load:.0%} of the time"
 
 
 def test_the_stack_has_room_to_spare(meters, record_property):
     used, size = meters[-1].stack_used_bytes, meters[-1].stack_bytes
     record_property("used_bytes", used)
     record_property("of_bytes", size)
-    assert 0 < used <= MOST_STACK_SHARE * size
+    assert 0 < used <= MOST_STACK_SHARE * size, f"it has used {used} of its {size} bytes"

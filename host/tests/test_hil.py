@@ -153,21 +153,26 @@ def accepts_anything(kind, head, body):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "select", "failures"),
+    ("spoil", "select", "reasons"),
     [
-        (each_item(ITEM.FRAME, "rw_frame_item", wrong_label), "parity and klid", 1),
-        (each_item(ITEM.SNAPSHOT, "rw_snapshot_item", wrong_state), "health_state", 2),
-        (each_item(ITEM.FRAME, "rw_frame_item", silent_gap), "declared", 3),
-        (in_status(overloaded), "spare or is_lost", 3),
-        (accepts_anything, "corrupt", 1),
+        (each_item(ITEM.FRAME, "rw_frame_item", wrong_label), "parity and klid", ["label is not"]),
+        (
+            each_item(ITEM.SNAPSHOT, "rw_snapshot_item", wrong_state),
+            "health_state",
+            ["state changed"] * 2,
+        ),
+        (each_item(ITEM.FRAME, "rw_frame_item", silent_gap), "declared", ["declare the gap"] * 3),
+        (in_status(overloaded), "spare or is_lost", ["lost samples", "90% of the time", "4900 of"]),
+        (accepts_anything, "corrupt", ["DID NOT RAISE"]),
     ],
     ids=["label", "state", "gap", "budget", "refusal"],
 )
-def test_a_wrong_node_fails_and_is_left_as_it_was(working, spoil, select, failures):
+def test_a_wrong_node_fails_and_is_left_as_it_was(working, spoil, select, reasons):
     url, is_as_it_was = working
     with open_port(url) as port:
         run = run_hil(WrongNode(port, spoil), select=select)
-    assert [check.outcome for check in run.checks] == ["failed"] * failures
+    for check, reason in zip(run.checks, reasons, strict=True):
+        assert (check.outcome, reason in check.reason) == ("failed", True), check.reason
     assert not run.ok
     assert is_as_it_was()
 
