@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rotorwatch.bindings.native import c_enum, check, ffi, lib, pointer
+from rotorwatch.errors import InputError
 
 Section = c_enum("RW_SECTION_")
 MAX_TABLE_BYTES: int = lib.RW_TABLE_MAX_BYTES
@@ -28,7 +29,13 @@ def encode_table(sections: Mapping[int, bytes]) -> bytes:
     """The table that holds these payloads."""
     payloads = [(kind, ffi.from_buffer(data)) for kind, data in sorted(sections.items())]
     entries = ffi.new("rw_section[]", [(kind, len(data), data) for kind, data in payloads])
-    table = ffi.new("uint8_t[]", lib.rw_sections_size(entries, len(entries)))
+    size = lib.rw_sections_size(entries, len(entries))
+    if size > MAX_TABLE_BYTES:
+        raise InputError(
+            f"the table would be too large: {size:,} bytes, over the limit of "
+            f"{MAX_TABLE_BYTES // 1024} KB; use fewer classes or channels"
+        )
+    table = ffi.new("uint8_t[]", size)
     cursor = ffi.new("uint8_t **", table)
     check(
         lib.rw_sections_write(entries, len(entries), ffi.addressof(lib, "rw_memory_sink"), cursor)

@@ -22,7 +22,7 @@ FENCED = re.compile(
     r"(?P<body>.*?)^ *```$",
     re.MULTILINE | re.DOTALL,
 )
-RECORDINGS = re.compile(r"(?<![\w/])(cwru|ims|femto|adi|gearbox)/")
+RECORDINGS = re.compile(r"(?<![\w/])(cwru|ims|femto|adi|gearbox)(?=[/\s])")
 PATIENCE_S = 300
 
 
