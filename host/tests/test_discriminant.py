@@ -50,6 +50,13 @@ def test_verdicts_do_not_depend_on_the_features_unit(scale, offset):
     np.testing.assert_allclose(moved.strangeness(tested * scale + offset), expected, 1e-3)
 
 
+def test_one_telling_feature_is_found_among_a_hundred_from_ten_rows_a_class():
+    centres = np.outer([0, 4, 8], np.eye(100)[0])
+    model = DiscriminantClassifier().fit(*around(centres, 10))
+    assert model.score(*around(centres, 500, seed=1)) > 0.94  # the best possible is 0.97
+    assert model.feature_importances_[0] > 0.9
+
+
 def test_a_class_ten_times_as_large_costs_the_others_under_two_points():
     centres = directions(4, 0.35)
     (X, y), (more, _), (tested, truth) = (

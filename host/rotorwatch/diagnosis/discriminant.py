@@ -20,6 +20,7 @@ STEPS_PER_DEVIATION = 2  # rounding a position then adds 2% to a feature's varia
 # On another bearing the signal's discriminant is sure and wrong. This much, as a log-likelihood,
 # lets a clear bearing line overrule it; the public rigs score alike from 10 to 20.
 MOST_DOUBT = 15.0
+CLEAR_RATIO = 80.0  # an F ratio that doubles a feature's shrinkage; the rigs score alike from 20
 MOST_SURPRISE = 3.0  # frames at a load between two trained ones stay under 2.3
 LEAST_VARIANCE = 1e-6  # in steps squared: keeps a constant feature from dividing by 0
 LEAST_LIMIT = 1.0  # in steps: more than rounding can move a position
@@ -61,12 +62,13 @@ def fit_discriminant(
     limits = STEPS_PER_DEVIATION * mode_limits(modes, deviations, problem.healthy, problem.shift)
 
     standardised = (signal - centres) * scales
-    by_signal = _linear(standardised, labels, shrinkage, problem.drift * scales)
+    doubts = _doubts(standardised, labels, modes.deviations * scales)
+    by_signal = _linear(standardised, labels, shrinkage, problem.drift * scales, doubts)
     usual = group_means(standardised, labels) @ by_signal.weights + by_signal.biases
     by_lines = Linear(np.zeros((0, len(problem.healthy))), np.zeros(len(problem.healthy)))
     if lines.size:
         measured = lines.any(axis=1)
-        by_lines = _linear(lines[measured], labels[measured], shrinkage, 0.0)
+        by_lines = _linear(lines[measured], labels[measured], shrinkage)
     return Discriminant(
         centres=np.concatenate([centres, np.zeros(lines.shape[1])]),
         scales=np.concatenate([scales, np.ones(lines.shape[1])]),
@@ -99,13 +101,30 @@ def _widened(deviations: Doubles, resolution: float) -> Doubles:
     return widened * np.sqrt(np.mean(ratios**2)) if varies.any() else widened
 
 
-def _linear(rows: Doubles, labels: Integers, shrinkage: float, drift: Doubles | float) -> Linear:
+def _doubts(rows: Doubles, labels: Integers, deviations: Doubles) -> Doubles:
+    """A variance for each feature that mutes it if chance could have set its means apart.
+
+    With few rows, a hundred such features would drown the one that tells the classes apart.
+    """
+    means, sizes = group_means(rows, labels), np.bincount(labels)
+    between = means.var(axis=0) * len(sizes) / max(len(sizes) - 1, 1)
+    by_chance = deviations**2 * np.mean(1 / sizes)
+    return (deviations * CLEAR_RATIO * by_chance / (between + LEAST_VARIANCE)) ** 2
+
+
+def _linear(
+    rows: Doubles,
+    labels: Integers,
+    shrinkage: float,
+    drift: Doubles | float = 0.0,
+    doubts: Doubles | float = 0.0,
+) -> Linear:
     """Gaussian classes with one covariance. Every class counts alike, however large."""
     means, sizes = group_means(rows, labels), np.bincount(labels)
     scatter = (rows - means[labels]) / np.sqrt(np.maximum(sizes - 1, 1) * len(sizes))[labels, None]
     within = scatter.T @ scatter
     covariance = (1 - shrinkage) * within + np.outer(drift, drift)
-    covariance += np.diag(shrinkage * np.diag(within) + LEAST_VARIANCE)
+    covariance += np.diag(shrinkage * (np.diag(within) + doubts) + LEAST_VARIANCE)
     middle = means.mean(axis=0)
     weights = np.linalg.solve(covariance, (means - middle).T)
     return Linear(weights, -0.5 * ((means + middle).T * weights).sum(axis=0))

@@ -21,7 +21,7 @@ from rotorwatch.features import FeatureSet, profile_features
 
 log = logging.getLogger(__name__)
 
-LEVEL_DRIFT = 0.05  # in nepers: sensors and mountings differ by half a decibel or more
+LEVEL_DRIFT = 0.04  # in nepers; more would blur classes that differ only in level
 RESOLUTION = 0.05  # the features are logarithms, and a machine does not repeat itself to 5%
 SHIFT_EXPONENT = 1 / 3  # shorter frames vary more, so the same change is fewer deviations
 SECTION_BYTES = 42 * 1024  # leaves a table room for the longest lists of labels and features
