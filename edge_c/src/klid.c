@@ -70,7 +70,7 @@ static void disturb(const float *before, const rw_grid *grid, float bandwidth, f
         for (int i = 0; i < PROBES; i++) {
             const float off = at[i] - (float)(int32_t)g;
             const float exponent = curvature * (off * off - nearest[i]);
-            kernels[g * PROBES + i] = rw_exp_normal(rw_clamp(exponent, NEGLIGIBLE_LOG, 0));
+            kernels[g * PROBES + i] = rw_exp_normal(rw_max(exponent, NEGLIGIBLE_LOG));
             scale[i] += kernels[g * PROBES + i];
         }
     }

@@ -108,15 +108,16 @@ def test_healthy_classes_are_told_by_name_unless_they_are_given():
     [
         (3, ["--rpm", 1800, "--bearing", 6205], ""),
         (3, ["--method", "klid"], ""),
-        (4, [], "KB of RAM"),
+        (4, [], ""),
+        (4, ["--frame", 4096], "KB of RAM"),
         (3, ["--method", "chmm", "--wavelet", "db20"], "would lose samples"),
     ],
 )
 def test_train_warns_of_a_model_that_a_node_cannot_run_live(
     cli, tmp_path, channels, words, warning
 ):
-    data = manifest(tmp_path, (1800,), 26_667, channels, 0.7, CONDITIONS[:2])
-    outcome = cli("train", data, "-o", tmp_path / "m.rwm", "--frame", 4096, *words)
+    data = manifest(tmp_path, (1800,), 26_667, channels, 1.3, CONDITIONS[:2])
+    outcome = cli("train", data, "-o", tmp_path / "m.rwm", *words)
     assert outcome.status == 0
     assert warning in outcome.err if warning else outcome.err == ""
 

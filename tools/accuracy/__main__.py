@@ -1,5 +1,6 @@
 """`make accuracy`: prints the tables of docs/accuracy.md, and fails if a target is missed."""
 
+import logging
 import os
 import sys
 from collections.abc import Iterator
@@ -107,6 +108,7 @@ def main() -> None:
     chosen = sys.argv[1:] or list(parts)
     if not set(chosen) <= set(parts):
         sys.exit(f"usage: python -m tools.accuracy [{' '.join(parts)}]")
+    logging.disable(logging.WARNING)  # or each gearbox trial would say that it is large for a node
     with TemporaryDirectory() as scratch:
         bench = Bench(Path(data), Path(scratch))
         met = [parts[name](bench) for name in chosen]

@@ -25,6 +25,7 @@ KEPT_BYTES = 256 << 20  # recordings up to this much are read once; the others t
 MOST_FRAMES = 500_000  # their features take 1 GB on four channels, and fitting a few times that
 MOST_UPSAMPLING = 32  # takes a 1 kHz logger to the node's 26.7 kHz
 MIN_CLASS_FRAMES = 4  # with fewer, a fold is left with no spread to learn
+NODE_FULL_CHANNELS = 3  # a node's RAM holds the longest frame of this many
 HEALTHY_NAME = re.compile(
     r"[\W\d_]*(healthy?|normal|good|ok|baseline|no[ _-]?fault)(?![a-z])", re.I
 )
@@ -83,13 +84,13 @@ def survey(
     return surveyed
 
 
-def longest_frame(surveyed: Sequence[Surveyed], rate_hz: float) -> int:
-    """The longest power-of-two frame that every recording holds, and every class often enough."""
-    frame = MAX_FRAME
+def longest_frame(surveyed: Sequence[Surveyed], signal: SignalSpec) -> int:
+    """The longest power-of-two frame that fits a node, each recording, and each class often."""
+    frame = MAX_FRAME if len(signal.channel_names) <= NODE_FULL_CHANNELS else MAX_FRAME // 2
     while frame > MIN_FRAME:
         counts: dict[str, list[int]] = {}
         for one in surveyed:
-            held = sum(round(seconds * rate_hz) // frame for seconds in one.stretches_s)
+            held = sum(round(seconds * signal.rate_hz) // frame for seconds in one.stretches_s)
             counts.setdefault(one.example.label, []).append(held)
         if all(min(c) > 0 and sum(c) >= WANTED_CLASS_FRAMES for c in counts.values()):
             break

@@ -82,7 +82,7 @@ def train(
     remembered = examples[0].options if alike else reading
     signal = common_spec([one.header for one in surveyed], remembered, options.rate_hz)
     paper_frame = CHMM_PAPER_FRAME if options.paper and options.method == "chmm" else None
-    frame = options.frame or paper_frame or longest_frame(surveyed, signal.rate_hz)
+    frame = options.frame or paper_frame or longest_frame(surveyed, signal)
     recipe = methods.recipe(Setting(options, signal, machine, frame, healthy))
     framing = Framing(signal, machine, frame, options.hop or frame, recipe.features)
     frames, recordings = labelled_frames(surveyed, labels, framing, executor, progress)
