@@ -118,7 +118,7 @@ def test_a_sample_unlike_every_class_is_not_familiar(settings):
 def test_a_fault_reaches_further_than_a_healthy_class():
     X, y = blobs(35)
     X[y == 0] += 30
-    shifted = X[y == 0] + 9
+    shifted = X[y == 0] + 7
     assert KDEKLIDClassifier().fit(X, y).is_familiar(shifted).all()
     assert not KDEKLIDClassifier(healthy=[0]).fit(X, y).is_familiar(shifted).any()
 

@@ -123,7 +123,12 @@ HARDER_TASKS = (
     Task("CWRU, 3 parts, one size left out, no bearing given", None, across_bearings),
     Task("ADI, 13 classes, one speed left out, gain off by 3 dB", None, with_another_gain),
     Task("ADI, 13 classes, trained at one speed only", None, lambda b: each_condition_alone(b.adi)),
-    Task("Gearbox, one load left out, frames of 2048", None, lambda b: each_condition_left_out(b.gearbox), frame=2048),
+    Task(
+        "Gearbox, one load left out, frames of 2048",
+        None,
+        lambda b: each_condition_left_out(b.gearbox),
+        frame=2048,
+    ),
     Task("Gearbox, trained at one load only", None, lambda b: each_condition_alone(b.gearbox)),
 )
 

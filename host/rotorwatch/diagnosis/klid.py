@@ -29,8 +29,8 @@ KNOT_RANGE = (24, 128)
 # A class's limit is this many times the integrated KLID that 95% of its own frames stay under.
 LIMIT_FACTOR = 3.0
 # A fault's limit is at least this share of what the nearest other class scores against it. On CWRU
-# nine in ten frames at another load stay under 0.5, and as many of an untaught fault are over 0.6.
-NEAREST_SHARE = 0.5
+# three in four frames at another load stay under it; at 0.5 a far louder signal would too.
+NEAREST_SHARE = 0.3
 
 
 class KDEKLIDClassifier(ClassifierMixin, BaseEstimator):
