@@ -6,6 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --dist loadfile
 C_FILES = $(shell find edge_c host/kernels tools -name '*.[ch]')
 BUILD_INPUTS = $(C_FILES) $(shell find CMakeLists.txt cmake edge_c -name '*.txt' -o -name '*.cmake' -o -name '*.ld')
+TIDY = xargs -P2 -I{} $(BIN)/clang-tidy --quiet {} -- -std=c11 -Iedge_c/include -Iedge_c/src -Iedge_c/firmware $(1)
 
 .PHONY: demo test test-c test-long lint bench accuracy reproduce size clean
 
@@ -27,8 +28,8 @@ lint: .venv/group-lint
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
-	find edge_c/src edge_c/firmware edge_c/boards host/kernels -name '*.c' | xargs -P2 -n4 sh -c \
-		'$(BIN)/clang-tidy --quiet "$$@" -- -std=c11 -Iedge_c/include -Iedge_c/src -Iedge_c/firmware' _
+	ls edge_c/src/*.c edge_c/firmware/*.c edge_c/boards/virtual/*.c host/kernels/*.c | $(call TIDY)
+	ls edge_c/boards/stm32f4/*.c | $(call TIDY,--target=thumbv7em-none-eabihf -ffreestanding)
 	@# The checkers need the package laid out as it is installed.
 	rm -rf build/lint && mkdir -p build/lint
 	cp -Rp host/rotorwatch tools cmake pyproject.toml build/lint/
