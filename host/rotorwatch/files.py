@@ -25,6 +25,11 @@ _CURES = {
 }
 
 
+def legible(name: str) -> str:
+    """A file's name or an argument as text. In an ASCII locale, its UTF-8 arrives escaped."""
+    return name.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def explain(error: OSError) -> str:
     """The system's reason for a failure, with the cure if it is a common one."""
     cure = _CURES.get(error.errno or 0)

@@ -275,6 +275,14 @@ def test_labels_beyond_ascii_are_escaped_on_an_ascii_terminal_and_whole_in_files
         assert LABEL in (tmp_path / "old.csv").read_text("utf-8")
 
 
+def test_a_machine_may_have_such_a_name_in_an_ascii_locale(cli, tmp_path):
+    name = LABEL.encode().decode("ascii", "surrogateescape")  # as Python then reads an argument
+    database = tmp_path / "plant.db"
+    assert cli("stream", f"{name}=sim://node.flash", "--count", 1, "--db", database).status == 0
+    rows = cli("history", database, "--machine", name, "--json").json_lines()
+    assert {row["machine"] for row in rows} == {LABEL}
+
+
 def test_columns_line_up_past_wide_characters(capsys):
     print_table(["label", "n"], [["轴承", "1"], ["ball", "20"]], "<>")
     assert capsys.readouterr().out == "label   n\n轴承    1\nball   20\n"

@@ -10,7 +10,7 @@ from typer import Argument, Option, Typer
 
 from rotorwatch.commands.output import print_json, print_table
 from rotorwatch.errors import InputError
-from rotorwatch.files import write_csv
+from rotorwatch.files import legible, write_csv
 
 app = Typer()
 
@@ -70,6 +70,7 @@ def history(
             write_recording(csv, stored.waveform(waveform))
             return
         if machine is not None:
+            machine = legible(machine)
             stored.require_machine(machine)
 
         def rows(most: int | None) -> Iterator[dict[str, Any]]:

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option
 
 from rotorwatch.errors import InputError
-from rotorwatch.files import require_writable
+from rotorwatch.files import legible, require_writable
 
 Command = Callable[..., None]
 
@@ -96,9 +96,8 @@ def _reading(
 ) -> Any:
     from rotorwatch.recordings import ReadOptions
 
-    return ReadOptions(
-        rate_hz=rate, unit=unit, scale=scale, channels=tuple(channel or ()), force=force
-    )
+    channels = tuple(map(legible, channel or ()))
+    return ReadOptions(rate_hz=rate, unit=unit, scale=scale, channels=channels, force=force)
 
 
 def _machine(

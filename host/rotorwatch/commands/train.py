@@ -66,11 +66,11 @@ def train(
     """Fit a classifier on labelled recordings, and cross-validate it."""
     from rotorwatch.diagnosis import training
     from rotorwatch.diagnosis.recipe import TrainOptions
-    from rotorwatch.files import write_csv
+    from rotorwatch.files import legible, write_csv
     from rotorwatch.recordings import executor_for
 
     options = TrainOptions(
-        method, frame, hop, paper, wavelet, level, resample, tuple(healthy or ())
+        method, frame, hop, paper, wavelet, level, resample, tuple(map(legible, healthy or ()))
     )
     with executor_for(scheduler) as executor, progress_bar("Training") as progress:
         result = training.train(data, reading, machine, options, executor, progress)

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from rotorwatch.errors import InputError
-from rotorwatch.files import StrPath
+from rotorwatch.files import StrPath, legible
 
 if TYPE_CHECKING:
     from rotorwatch.models import Model
@@ -71,6 +71,7 @@ def name_ports(ports: Ports) -> dict[str, str]:
         if name is None:
             unique = _short_name(port) and short[_short_name(port)] == 1
             name = (_short_name(port) if unique else port.partition("?")[0])[-LONGEST_NAME:]
+        name = legible(name)
         if not port:
             raise InputError("a port is empty: write PORT or NAME=PORT")
         if port_identity(port) in seen:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rotorwatch.errors import InputError
-from rotorwatch.files import StrPath
+from rotorwatch.files import StrPath, legible
 from rotorwatch.recordings.folders import is_clutter, list_entries, list_files, name_strays
 from rotorwatch.recordings.manifest import read_manifest
 from rotorwatch.recordings.options import ReadOptions
@@ -68,8 +68,7 @@ def _from_folders(folder: Path, options: ReadOptions) -> list[Example]:
     for name in in_natural_order(classes):
         if not (files := list_files(folder / name)):
             raise InputError(f"{folder / name} holds no recordings; add some, or remove the folder")
-        # In an ASCII locale, a name's other letters arrive as the escaped bytes of their UTF-8.
-        text = name.encode(errors="surrogateescape").decode(errors="replace")
-        label = unicodedata.normalize("NFC", text)  # macOS stores accents apart from their letters
+        # macOS stores accents apart from their letters.
+        label = unicodedata.normalize("NFC", legible(name))
         examples += [Example(file, label, options) for file in files]
     return examples
