@@ -177,7 +177,7 @@ def test_the_wheel_alone_runs_each_command_or_names_its_extra(
         user.output_of("rotorwatch", *words)
 
     (user.folder / "a.tdms").write_bytes(b"TDSm" + bytes(100))
-    (user.folder / "a.uff").write_text("    -1\n    58\n")
+    (user.folder / "a.uff").write_text("    -1\n    58\nA title\n")
     with zipfile.ZipFile(user.folder / "a.xlsx", "w") as book:
         book.writestr("xl/workbook.xml", "<workbook/>")
     for extra, words in (
@@ -193,8 +193,8 @@ def test_the_wheel_alone_runs_each_command_or_names_its_extra(
     ):
         refused = user.run("rotorwatch", *words)
         assert refused.returncode == 1, refused.stderr
-        (line,) = refused.stderr.splitlines()
-        assert f"[{extra}]" in line
+        last = refused.stderr.splitlines()[-1]
+        assert (last[:6], f"[{extra}]" in last) == ("error:", True), refused.stderr
 
     user.install(f"{EXTRAS} @ {wheel.as_uri()}")
     user.check_the_three_commands()
