@@ -26,6 +26,14 @@ enum { RACE_HARMONICS = 4, CAGE_HARMONICS = 8, FEWEST_HARMONICS = 2, SIDEBANDS =
 #define WEAK_DEPTH 0.1F
 /* One fault leaves by-products at other faults' lines, so a second must be of the first's order. */
 #define SECOND_FAULT_SHARE 0.5F
+/* Many steady tones beat into a thicket of lines, and some rows in it fit a fault: up to a depth of
+ * 0.4 on the CWRU rig. So a race's shallow family must outweigh the lines that no fault explains.
+ * A ball's cannot, since its spin wanders and scatters them. */
+#define SHALLOW_DEPTH 0.5F
+#define STRAY_SHARE 0.75F
+/* Where two faults' lines coincide, the one that is due nearer is preferred: a family at the edge
+ * of the search counts as a tenth shallower. */
+#define MISS_PENALTY (0.1F / SLIP)
 
 /* A rattle makes each shaft harmonic a cluster, about this many orders wide to each side. */
 #define CLUSTER_ORDERS 0.15F
@@ -189,10 +197,13 @@ static rw_fault_evidence weigh_fault(const scene *s, rw_fault fault) {
      * outer race's rate. There the first line is taken to be only as deep as the higher ones. */
     const float sharp_power = (f.power - f.first_power) * (float)sought / (float)(sought - 1);
     const float depth = fault == RW_FAULT_OUTER_RACE ? rw_sqrt(sharp_power) : found.depth;
-    if (found.score >= CLEAR_SCORE && depth >= s->clear_depth && is_signature(s, fault, &f) &&
+    const bool signature = is_signature(s, fault, &f);
+    /* A sound cage sways the envelope too, so there the shape decides even a weak sign. */
+    const bool possible = signature || fault != RW_FAULT_CAGE;
+    if (found.score >= CLEAR_SCORE && depth >= s->clear_depth && signature &&
         !is_mains(found.line_hz)) {
         found.grade = RW_GRADE_CLEAR;
-    } else if (found.score >= WEAK_SCORE && depth >= WEAK_DEPTH) {
+    } else if (found.score >= WEAK_SCORE && depth >= WEAK_DEPTH && possible) {
         found.grade = RW_GRADE_WEAK;
     }
     return found;
@@ -219,20 +230,41 @@ static void explain(const scene *s, rw_fault fault, float line_hz) {
     }
 }
 
-/* Weighs the faults that are not clear yet, and gives the deepest that now is, or -1. */
+/* Weighs the faults that are not clear yet, and gives the likeliest that now is, or -1. */
 static int weigh_unsettled(const scene *s, uint32_t settled, rw_fault_evidence *faults) {
-    int deepest = -1;
+    int likeliest = -1;
+    float most = 0.0F;
     for (int fault = 0; fault < RW_FAULTS; fault++) {
         if (settled & (1U << (uint32_t)fault)) {
             continue;
         }
         faults[fault] = weigh_fault(s, (rw_fault)fault);
-        if (faults[fault].grade == RW_GRADE_CLEAR &&
-            (deepest < 0 || faults[fault].depth > faults[deepest].depth)) {
-            deepest = fault;
+        if (faults[fault].grade != RW_GRADE_CLEAR) {
+            continue;
+        }
+        const float due_hz =
+            rw_evidence_order(s->machine, (rw_fault)fault) * s->shaft * s->spectrum->bin_hz;
+        const float miss = rw_abs(faults[fault].line_hz / due_hz - 1.0F);
+        const float merit = faults[fault].depth * (1.0F - MISS_PENALTY * miss);
+        if (merit > most) {
+            likeliest = fault;
+            most = merit;
         }
     }
-    return deepest;
+    return likeliest;
+}
+
+/* The power of the lines that still stand out. */
+static float stray_power(const scene *s) {
+    const float *power = s->spectrum->power;
+    float sum = 0.0F;
+    for (uint32_t bin = 1; bin + 1 < s->lines.bins; bin++) {
+        if (power[bin] == top_around(power, bin) &&
+            rw_lines_score(&s->lines, s->lines.heights[bin], 1) >= STANDING_SCORE) {
+            sum += power_over_noise(s, bin);
+        }
+    }
+    return sum;
 }
 
 void rw_evidence_weigh(const rw_envelope_spectrum *spectrum, const rw_machine *machine,
@@ -252,5 +284,14 @@ void rw_evidence_weigh(const rw_envelope_spectrum *spectrum, const rw_machine *m
         settled |= 1U << (uint32_t)fault;
         s.clear_depth = rw_max(s.clear_depth, SECOND_FAULT_SHARE * faults[fault].depth);
         explain(&s, (rw_fault)fault, faults[fault].line_hz);
+    }
+    const bool race =
+        evidence->fault == RW_FAULT_OUTER_RACE || evidence->fault == RW_FAULT_INNER_RACE;
+    const float depth = race ? faults[evidence->fault].depth : FLT_MAX;
+    if (depth < SHALLOW_DEPTH && stray_power(&s) > STRAY_SHARE * depth * depth) {
+        evidence->fault = -1;
+        for (int fault = 0; fault < RW_FAULTS; fault++) {
+            faults[fault].grade -= faults[fault].grade == RW_GRADE_CLEAR;
+        }
     }
 }

@@ -19,40 +19,66 @@ static const rule LEVEL_WITH_BAND = {3, 0.5F, {0.25F, 3}};
 static const rule BAND = {4, 1, {0.5F, 3}};
 /* Half as much again, the smallest step between ISO 20816's zones (4.5 to 7.1 mm/s is 4 dB). */
 static const rule VELOCITY = {5, 3.5F, {2, 6}};
+/* No harm by itself. But speed does not double the kurtosis, and so does not excuse what does. */
+static const rule KURTOSIS = {4, 3, {2, 6}};
+
+/* A short baseline has seen little of the machine's wander. So a deviation of this over the number
+ * of snapshots is added to each that was learned: 1.2 dB for ten, which is how far FEMTO's healthy
+ * bearings stray from their first ten, and next to nothing for a hundred. */
+#define UNSEEN_DB 12.0F
+/* Impacts do not make a signal smoother, and a load that takes up a gear's backlash does. */
+#define SMOOTHER_SPREADS 2.0F
 
 /* At a speed that was not learned a healthy machine may be louder by a resonance, and by the cube
- * of the ratio: unbalance grows with its square, and flow noise faster. */
+ * of the ratio: unbalance grows with its square, and flow noise faster. The flank of a
+ * resonance with a Q of 12 climbs a decibel for each percent. */
 #define RESONANCE_DB 12.0F
+#define RESONANCE_DB_PER_RATIO 100.0F
 #define SPEED_EXPONENT 3.0F
 
 /* A fault that was there while learning is harm once its lines have twice the amplitude. */
 #define FAULT_GROWTH_DB 6.0F
 enum { LEARNED_FAULT_ONE_IN = 10 };
 
-static float limit_of(const rule *how, const rw_statistics *learned, int trait) {
+static float limit_of(const rule *how, const rw_statistics *learned, int trait, float unseen) {
     const float mean = learned->mean[trait];
     const float held = rw_max(learned->held[trait], mean);
-    const float rise = rw_max(how->deviations * rw_sqrt(learned->variance[trait]), how->min_db);
+    const float deviation = rw_sqrt(learned->variance[trait] + unseen * unseen);
+    const float rise = rw_max(how->deviations * deviation, how->min_db);
     return rw_clamp(mean + rise, held + how->over_held_db[0], held + how->over_held_db[1]);
 }
 
-static bool a_band_stands_out(const rw_statistics *learned, const float *traits) {
+static bool is_shaped_like_damage(const rw_statistics *learned, const float *traits, float unseen) {
+    if (rw_trait_score(learned, RW_TRAIT_KURTOSIS, traits[RW_TRAIT_KURTOSIS]) < -SMOOTHER_SPREADS) {
+        return false;
+    }
     for (int t = RW_TRAIT_BAND; t < RW_TRAITS; t++) {
-        if (traits[t] > limit_of(&BAND, learned, t)) {
+        if (traits[t] > limit_of(&BAND, learned, t, unseen)) {
             return true;
         }
     }
     return false;
 }
 
-rw_limits rw_harm_limits(const rw_statistics *learned, const float *traits, float ratio) {
-    const bool same_speed = ratio == 1;
-    const float allowance_db =
-        same_speed ? 0 : RESONANCE_DB + 2 * SPEED_EXPONENT * rw_power_db(rw_max(ratio, 1));
-    const rule *level =
-        same_speed && a_band_stands_out(learned, traits) ? &LEVEL_WITH_BAND : &LEVEL;
-    return (rw_limits){limit_of(level, learned, RW_TRAIT_LEVEL) + allowance_db,
-                       limit_of(&VELOCITY, learned, RW_TRAIT_VELOCITY) + allowance_db};
+static float speed_allowance_db(float ratio) {
+    return rw_min(RESONANCE_DB_PER_RATIO * rw_abs(ratio - 1), RESONANCE_DB) +
+           2 * SPEED_EXPONENT * rw_power_db(rw_max(ratio, 1));
+}
+
+rw_limits rw_harm_limits(const rw_monitor *monitor, uint32_t channel, int mode,
+                         rw_speed_change speed) {
+    const rw_statistics *learned = &monitor->baseline.channels[channel].modes[mode];
+    const float unseen = UNSEEN_DB / (float)monitor->baseline.head->modes[mode].snapshots;
+    const float *traits = monitor->channels[channel].traits;
+    const bool impacts =
+        traits[RW_TRAIT_KURTOSIS] > limit_of(&KURTOSIS, learned, RW_TRAIT_KURTOSIS, unseen);
+    const float allowance_db = impacts ? 0 : speed_allowance_db(speed.ratio);
+    /* Another speed or load moves the tones, and the bands' shares with them. */
+    const bool telling =
+        speed.ratio == 1 && !speed.slipped && is_shaped_like_damage(learned, traits, unseen);
+    const rule *level = telling ? &LEVEL_WITH_BAND : &LEVEL;
+    return (rw_limits){limit_of(level, learned, RW_TRAIT_LEVEL, unseen) + allowance_db,
+                       limit_of(&VELOCITY, learned, RW_TRAIT_VELOCITY, unseen) + allowance_db};
 }
 
 bool rw_fault_was_learned(const rw_channel_baseline *channel, int fault) {

@@ -4,14 +4,16 @@
 
 #include "checkpoint.h"
 #include "rotorwatch/evidence.h"
+#include "speed.h"
 
 typedef struct {
     float level_db;
     float velocity_db;
 } rw_limits;
 
-/* The limits for a snapshot with these traits, at `ratio` times the mode's speed. */
-rw_limits rw_harm_limits(const rw_statistics *learned, const float *traits, float ratio);
+/* The limits in one mode for a channel's latest traits. */
+rw_limits rw_harm_limits(const rw_monitor *monitor, uint32_t channel, int mode,
+                         rw_speed_change speed);
 
 /* Whether the channel showed this fault while it was being learned. */
 bool rw_fault_was_learned(const rw_channel_baseline *channel, int fault);

@@ -30,8 +30,7 @@ static unsigned count_rises(const rw_monitor *monitor, uint32_t c, const rw_matc
     const rw_snapshot_channel *measured = &monitor->snapshot->channels[c];
     rw_channel_health *channel = &monitor->channels[c];
     const float *traits = channel->traits;
-    const rw_limits limits =
-        rw_harm_limits(&monitor->baseline.channels[c].modes[match->mode], traits, match->ratio);
+    const rw_limits limits = rw_harm_limits(monitor, c, match->mode, match->speed);
     channel->level_limit_db = limits.level_db;
     channel->velocity_limit_db = limits.velocity_db;
 
@@ -93,11 +92,11 @@ static void judge(const rw_monitor *monitor, rw_evidence *evidence, rw_health *o
     const bool was_latched = alarm->latched;
     rw_mend_velocity(monitor, match.mode);
     /* Another speed is reported at once. Kept in the window, every coast-down would linger. */
-    if (match.ratio == 1) {
+    if (match.speed.ratio == 1) {
         rw_window_push(monitor, (uint32_t)match.mode);
         rw_window_set_indices(monitor);
     }
-    rw_weigh_bearing(monitor, monitor->baseline.head->modes[match.mode].speed * match.ratio,
+    rw_weigh_bearing(monitor, monitor->baseline.head->modes[match.mode].speed * match.speed.ratio,
                      evidence);
 
     float worst = -1;
@@ -112,11 +111,12 @@ static void judge(const rw_monitor *monitor, rw_evidence *evidence, rw_health *o
         }
         out->harm |= (uint8_t)harm;
     }
-    out->state = match.ratio != 1 || monitor->window->changed ? RW_STATE_CHANGED : RW_STATE_OK;
+    out->state =
+        match.speed.ratio != 1 || monitor->window->changed ? RW_STATE_CHANGED : RW_STATE_OK;
     out->state = alarm->latched ? RW_STATE_ALARM : out->state;
     out->mode = (uint8_t)match.mode;
-    out->speed_ratio = match.ratio;
-    flag(out, RW_HEALTH_NEW_SPEED, match.ratio != 1);
+    out->speed_ratio = match.speed.ratio;
+    flag(out, RW_HEALTH_NEW_SPEED, match.speed.ratio != 1);
     flag(out, RW_HEALTH_RAISED, alarm->latched && !was_latched);
     report_changes(monitor, out);
 }

@@ -10,8 +10,6 @@
 #define SAME_LOAD_DB 6.0F
 /* When adding, a snapshot joins an earlier mode only within two spreads (RMS) of it. */
 #define SAME_MODE_DISTANCE 4.0F
-/* Fewer snapshots than this are a run-up or a coast-down, not a way of running. */
-enum { MIN_MODE_SNAPSHOTS = 5 };
 
 void rw_learning_reset(const rw_monitor *monitor) {
     rw_memory *memory = monitor->memory;
@@ -57,7 +55,7 @@ static int vacate_mode(const rw_monitor *monitor) {
     for (int m = 1; m < RW_MAX_MODES; m++) {
         smallest = modes[m].snapshots < modes[smallest].snapshots ? m : smallest;
     }
-    if (modes[smallest].snapshots >= MIN_MODE_SNAPSHOTS) {
+    if (modes[smallest].snapshots >= RW_MIN_MODE_SNAPSHOTS) {
         return -1;
     }
     drop_mode(monitor, smallest);
@@ -91,7 +89,7 @@ static void anchor_speeds(const rw_monitor *monitor) {
     bool adding = false;
     for (const rw_mode *mode = modes; mode < modes + RW_MAX_MODES; mode++) {
         const int likeness =
-            mode->snapshots < MIN_MODE_SNAPSHOTS ? -1 : likeness_to_stated(monitor, mode);
+            mode->snapshots < RW_MIN_MODE_SNAPSHOTS ? -1 : likeness_to_stated(monitor, mode);
         if (likeness > best ||
             (anchor != NULL && likeness == best && mode->snapshots > anchor->snapshots)) {
             anchor = mode;
@@ -109,7 +107,7 @@ static void anchor_speeds(const rw_monitor *monitor) {
 }
 
 static bool fits(const rw_monitor *monitor, const rw_match *match) {
-    if (match->mode < 0 || match->ratio != 1) {
+    if (match->mode < 0 || match->speed.ratio != 1) {
         return false;
     }
     return monitor->baseline.head->modes[match->mode].settled
@@ -129,10 +127,11 @@ static int choose_mode(const rw_monitor *monitor, bool *full) {
         }
     }
     const float speed =
-        closest.mode < 0 ? 1 : monitor->baseline.head->modes[closest.mode].speed * closest.ratio;
+        closest.mode < 0 ? 1
+                         : monitor->baseline.head->modes[closest.mode].speed * closest.speed.ratio;
     const int mode = vacate_mode(monitor);
     if (mode < 0) {
-        *full = closest.ratio != 1;
+        *full = closest.speed.ratio != 1;
         return *full ? -1 : closest.mode;
     }
     rw_memory *memory = monitor->memory;
@@ -248,7 +247,7 @@ static bool others_have_references(const rw_baseline_head *head, int mode) {
 void rw_learning_settle(const rw_monitor *monitor) {
     rw_baseline_head *head = &monitor->memory->head;
     for (int m = 0; m < RW_MAX_MODES; m++) {
-        if (head->modes[m].snapshots < MIN_MODE_SNAPSHOTS && others_have_references(head, m)) {
+        if (head->modes[m].snapshots < RW_MIN_MODE_SNAPSHOTS && others_have_references(head, m)) {
             drop_mode(monitor, m);
         }
         head->modes[m].settled = head->modes[m].snapshots > 0;

@@ -13,35 +13,46 @@
 /* Below the quietest mode. Half the speed takes off up to 12 dB, but leaves the shaft's lines. */
 #define STOPPED_DROP_DB 10.0F
 #define STOPPED_DROP_WITH_LINES_DB 20.0F
+/* A machine that was learned as quiet as a sensor's noise is at rest only this far below that. */
+#define QUIET_DROP_DB 8.0F
+/* From 600 to 3000 rpm the ADI rig's kurtosis moves by less than the first. The second is twice
+ * the least spread of a trait. */
+#define SAME_KURTOSIS_DB 1.5F
+#define LOUDER_BAND_DB 0.5F
 
 static float db_re_g(const rw_monitor *monitor, float level_db) {
     return level_db + 2 * rw_power_db(monitor->signal.g_per_unit);
 }
 
-/* Whether these levels are far below those of every well-established mode but `except`. */
-static bool far_below_modes(const rw_monitor *monitor, const float *levels_db, bool lines,
-                            int except) {
-    const float drop_db = lines ? STOPPED_DROP_WITH_LINES_DB : STOPPED_DROP_DB;
-    bool compared = false;
+/* How far these levels lie below those of every established mode but `except`, at the least; or
+ * FLT_MAX if there is none. */
+static float drop_below_modes(const rw_monitor *monitor, const float *levels_db, int except) {
+    float drop_db = FLT_MAX;
     for (int m = 0; m < RW_MAX_MODES; m++) {
         const rw_mode *mode = &monitor->baseline.head->modes[m];
-        if (m == except || mode->snapshots < (mode->settled ? 1U : RW_MIN_LEARNING)) {
+        if (m == except || mode->snapshots < (mode->settled ? 1U : RW_MIN_MODE_SNAPSHOTS)) {
             continue;
         }
-        compared = true;
         for (uint32_t c = 0; c < monitor->signal.channels; c++) {
             const float usual_db = monitor->baseline.channels[c].modes[m].mean[RW_TRAIT_LEVEL];
-            if (levels_db[c] > usual_db - drop_db ||
-                (lines && db_re_g(monitor, levels_db[c]) > RUNNING_DB_RE_G)) {
-                return false;
-            }
+            drop_db = rw_min(drop_db, usual_db - levels_db[c]);
         }
     }
-    return compared;
+    return drop_db;
+}
+
+static bool is_drop_to_rest(const rw_monitor *monitor, const float *levels_db, bool lines,
+                            float drop_db) {
+    for (uint32_t c = 0; c < monitor->signal.channels && lines; c++) {
+        if (db_re_g(monitor, levels_db[c]) > RUNNING_DB_RE_G) {
+            return false;
+        }
+    }
+    return drop_db < FLT_MAX && drop_db >= (lines ? STOPPED_DROP_WITH_LINES_DB : STOPPED_DROP_DB);
 }
 
 bool rw_snapshot_is_stopped(const rw_monitor *monitor) {
-    const bool lines = monitor->snapshot->speed.line_count > 0;
+    const bool lines = rw_lines_show_turning(monitor->snapshot->speed.lines, 1);
     float levels_db[RW_MAX_CHANNELS] = {0};
     bool at_rest = monitor->signal.g_per_unit > 0;
     for (uint32_t c = 0; c < monitor->signal.channels; c++) {
@@ -50,30 +61,49 @@ bool rw_snapshot_is_stopped(const rw_monitor *monitor) {
         at_rest = at_rest && db_re_g(monitor, levels_db[c]) < AT_REST_DB_RE_G &&
                   (!lines || traits[RW_TRAIT_VELOCITY] < AT_REST_DB_RE_MM_S);
     }
-    return at_rest || far_below_modes(monitor, levels_db, lines, -1);
+    const float drop_db = drop_below_modes(monitor, levels_db, -1);
+    return (at_rest && drop_db > QUIET_DROP_DB) ||
+           is_drop_to_rest(monitor, levels_db, lines, drop_db);
 }
 
 bool rw_mode_is_stopped(const rw_monitor *monitor, int mode) {
     const rw_mode *learned = &monitor->baseline.head->modes[mode];
-    bool lines = false;
-    for (int i = 0; i < RW_MODE_LINES; i++) {
-        lines = lines || rw_line_is_steady(&learned->lines[i], learned);
-    }
+    const bool lines = rw_lines_show_turning(learned->lines, learned->snapshots);
     float levels_db[RW_MAX_CHANNELS] = {0};
     for (uint32_t c = 0; c < monitor->signal.channels; c++) {
         levels_db[c] = monitor->baseline.channels[c].modes[mode].mean[RW_TRAIT_LEVEL];
     }
-    return far_below_modes(monitor, levels_db, lines, mode);
+    return is_drop_to_rest(monitor, levels_db, lines, drop_below_modes(monitor, levels_db, mode));
 }
 
 static bool velocity_is_sound(const rw_snapshot_channel *channel) {
     return !channel->knock && channel->velocity_mm_s > 0;
 }
 
+/* A faster machine is louder in every band, which unbalance is not, and has no more impacts than
+ * before, which a damaged bearing has. */
+static bool sounds_faster(const rw_monitor *monitor, int mode) {
+    bool faster = true;
+    for (uint32_t c = 0; c < monitor->signal.channels; c++) {
+        const float *usual = monitor->baseline.channels[c].modes[mode].mean;
+        const float *traits = monitor->channels[c].traits;
+        const float rise_db = traits[RW_TRAIT_LEVEL] - usual[RW_TRAIT_LEVEL];
+        faster = faster && traits[RW_TRAIT_KURTOSIS] - usual[RW_TRAIT_KURTOSIS] < SAME_KURTOSIS_DB;
+        RW_ROLLED
+        for (int t = RW_TRAIT_BAND; t < RW_TRAITS; t++) {
+            faster = faster && rise_db + traits[t] - usual[t] > LOUDER_BAND_DB;
+        }
+    }
+    return faster;
+}
+
 static rw_match compare(const rw_monitor *monitor, int mode) {
     const uint32_t channels = monitor->signal.channels;
     rw_match match = {.mode = mode};
-    match.ratio = rw_speed_ratio(&monitor->snapshot->speed, &monitor->baseline.head->modes[mode]);
+    const rw_mode *known = &monitor->baseline.head->modes[mode];
+    match.speed =
+        rw_speed_compare(&monitor->snapshot->speed, known, monitor->machine.shaft_hz * known->speed,
+                         sounds_faster(monitor, mode));
     for (uint32_t c = 0; c < channels; c++) {
         const rw_statistics *learned = &monitor->baseline.channels[c].modes[mode];
         const float *traits = monitor->channels[c].traits;
@@ -82,7 +112,7 @@ static rw_match compare(const rw_monitor *monitor, int mode) {
             const float score = rw_trait_score(learned, t, traits[t]);
             match.distance += t != RW_TRAIT_VELOCITY || sound ? score * score : 0;
         }
-        const rw_limits limits = rw_harm_limits(learned, traits, match.ratio);
+        const rw_limits limits = rw_harm_limits(monitor, c, mode, match.speed);
         const float level_db = traits[RW_TRAIT_LEVEL];
         match.level_db = rw_max(match.level_db, rw_abs(level_db - learned->mean[RW_TRAIT_LEVEL]));
         match.harmful = match.harmful || level_db > limits.level_db ||
@@ -94,11 +124,11 @@ static rw_match compare(const rw_monitor *monitor, int mode) {
 
 /* Lower is better. Harm is declared only if no mode at this speed explains the snapshot. */
 static int rank_of(const rw_match *match) {
-    return 2 * (match->ratio != 1) + match->harmful;
+    return 2 * (match->speed.ratio != 1) + match->harmful;
 }
 
 rw_match rw_match_mode(const rw_monitor *monitor, bool unsettled_only) {
-    rw_match best = {.mode = -1, .ratio = 1};
+    rw_match best = {.mode = -1, .speed.ratio = 1};
     for (int m = 0; m < RW_MAX_MODES; m++) {
         const rw_mode *mode = &monitor->baseline.head->modes[m];
         if (mode->snapshots == 0 || (unsettled_only && mode->settled)) {
@@ -115,7 +145,8 @@ rw_match rw_match_mode(const rw_monitor *monitor, bool unsettled_only) {
 
 void rw_weigh_bearing(const rw_monitor *monitor, float speed, rw_evidence *evidence) {
     rw_machine machine = monitor->machine;
-    machine.shaft_hz = rw_min(machine.shaft_hz * speed, RW_MAX_SHAFT_HZ);
+    machine.shaft_hz = rw_speed_refine(&monitor->snapshot->speed,
+                                       rw_min(machine.shaft_hz * speed, RW_MAX_SHAFT_HZ));
     rw_evidence_weigh(&monitor->snapshot->spectrum, &machine, evidence);
 }
 

@@ -37,8 +37,22 @@ void rw_speed_gap(rw_speed *speed);
 /* Finds the lines; the functions below need them. */
 void rw_speed_finish(rw_speed *speed, float *work);
 
-/* The snapshot's speed over the mode's: exactly 1 unless the mode's lines have moved. */
-float rw_speed_ratio(const rw_speed *speed, const rw_mode *mode);
+typedef struct {
+    float ratio;  /* the snapshot's speed over the mode's: exactly 1 within a motor's slip */
+    bool slipped; /* within that, the lines have shifted as they do under another load */
+} rw_speed_change;
+
+/* A slow mode may have too few lines to follow. Then, in a snapshot that `sounds_faster`, a new row
+ * of harmonics is the shaft's, and is set against the mode's `shaft_hz`. If that is 0, for unknown,
+ * the ratio is a rough one. */
+rw_speed_change rw_speed_compare(const rw_speed *speed, const rw_mode *mode, float shaft_hz,
+                                 bool sounds_faster);
+
+/* The shaft's own line, if there is a sharp one within a motor's slip of `shaft_hz`; else that. */
+float rw_speed_refine(const rw_speed *speed, float shaft_hz);
+
+/* Whether RW_MODE_LINES lines, gathered from `snapshots`, hold a steady one that is not hum. */
+bool rw_lines_show_turning(const rw_mode_line *lines, uint32_t snapshots);
 
 /* Which of RW_MODE_LINES lines is at `hz`, give or take a motor's slip, or -1. */
 int rw_line_near(const rw_speed *speed, const rw_mode_line *lines, float hz);

@@ -233,10 +233,13 @@ def test_cwru_parts_are_named_rightly_or_not_at_all(recordings):
 def test_ims_is_named_only_between_its_onset_and_its_stop(recordings):
     paths = list_snapshots(recordings / "ims")
     rig = machine_from(rpm=2000, bearing="ZA-2115")
-    run = {i: analyze(read(paths[i], rate=20_480, unit="g"), rig) for i in range(2, 984, 49)}
+    run = {
+        i: analyze(read(paths[i], rate=20_480, unit="g"), rig)
+        for i in [*range(2, 984, 49), 103, 532]
+    }
     assert {run[i].fault for i in run if i < 532} == {None}
-    assert run[541].worst.evidence[0].grade in ("weak", "clear")
-    assert {run[i].fault for i in run if 541 < i < 982} == {"outer-race"}
+    assert sum("Weak" in run[i].verdict for i in range(2, 532, 49)) <= 2
+    assert {run[i].fault for i in run if 532 <= i < 982} == {"outer-race"}
     assert run[982].worst.state == "stopped"
 
 

@@ -1,5 +1,7 @@
 """The core's velocity, envelope and evidence, with a node's settings."""
 
+import csv
+
 import numpy as np
 import pytest
 from scipy import signal
@@ -174,3 +176,19 @@ def test_ims_outer_race_is_clear_from_its_onset_in_the_chosen_band(recordings):
         assert set(faults[:quiet_until]) == {None}
         if channel == 0:
             assert set(faults[quiet_until:]) == {"outer-race"}
+
+
+def test_of_two_faults_whose_lines_coincide_the_one_due_nearer_is_named():
+    machine = machine_from(rpm=RPM, orders="bpfo=4.72,bsf=2.39")
+    assert on_node(impacts(4.72 * RPM / 60) + noise(), machine).fault == "outer-race"
+    assert on_node(impacts(4.78 * RPM / 60) + noise(), machine).fault == "ball"
+
+
+def test_a_cwru_second_full_of_tones_is_not_given_a_wrong_part(recordings):
+    with (recordings / "cwru" / "recordings.csv").open() as file:
+        faulty = [row for row in csv.DictReader(file) if row["size_in"] in ("0.007", "0.014")]
+    for row in faulty:
+        (samples,) = read(recordings / "cwru" / row["path"], rate=12_000, channel="DE").samples
+        fields = machine_from(rpm=row["rpm"], bearing="6205").fields()
+        named = {envelope_of([x], 12_000, fields).fault for x in samples[:120_000].reshape(10, -1)}
+        assert named <= {None, row["label"]}, row["path"]

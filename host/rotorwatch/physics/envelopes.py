@@ -1,7 +1,7 @@
 """The search for a bearing fault: the core's envelope and evidence, tried in several ways."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +16,7 @@ from rotorwatch.bindings.envelope import (
     evidence_top_hz,
 )
 from rotorwatch.physics.machine import Machine
-from rotorwatch.physics.spectrum import ROUNDING, Floats, quick_length
+from rotorwatch.physics.spectrum import ROUNDING, Floats, quick_length, spectrum_of
 
 #: Bands end where a recorder's anti-alias filter starts, or where stud-mounted sensors do.
 HIGHEST_BAND_SHARE = 0.45
@@ -29,8 +29,15 @@ DEFAULT_TOP_HZ = 1000.0
 #: gather the line of a ball, whose spin wanders and whose defect is struck only at times.
 LONG_SEGMENT, SHORT_SEGMENT = 4096, 512
 #: Steady tones beat with each other, and on the CWRU rig feign a fault up to a depth of 0.5.
-#: So without whitening, each grade takes a deeper family than the core asks for.
-UNWHITENED_DEPTHS = {"none": 0.0, "weak": 0.35, "clear": 0.7}
+#: So without whitening, weak and clear evidence take more than the core asks for: these
+#: depths in a band that has this share of its power in tones, and in proportion below that.
+BEAT_DEPTHS = (0.35, 0.7)
+FULLY_TONAL = 0.35
+#: Whitening brings up the quiet parts of a spectrum, where a sound bearing's noise swells as each
+#: element passes the load: to a depth of 0.32 on the IMS rig.
+SWELL_DEPTHS = {"outer-race": (0.28, 0.4)}
+#: Tones are sought in segments of this length, short enough that a second gives an average.
+TONE_SEGMENT_S = 0.25
 
 
 def search_bands(rate_hz: float, top_hz: float) -> list[Band]:
@@ -65,14 +72,16 @@ def search_envelopes(stretches: Sequence[Floats], rate_hz: float, machine: Machi
         return envelope_of(stretches, rate_hz, fields, top_hz=DEFAULT_TOP_HZ, length=LONG_SEGMENT)
 
     whitened = [whiten(stretch) for stretch in stretches]
+    spectrum = spectrum_of(stretches, rate_hz, max(TONE_SEGMENT_S, SHORT_SEGMENT / rate_hz))
     looks = []
     for band in search_bands(rate_hz, top_hz):
         looks += [
-            envelope_of(whitened, rate_hz, fields, band, length=LONG_SEGMENT),
-            envelope_of(whitened, rate_hz, fields, band, length=SHORT_SEGMENT),
-            # Whitening also removes impacts that are exactly periodic.
-            _doubt_beats(envelope_of(stretches, rate_hz, fields, band, length=LONG_SEGMENT)),
+            _doubted(envelope_of(whitened, rate_hz, fields, band, length=length), SWELL_DEPTHS)
+            for length in (LONG_SEGMENT, SHORT_SEGMENT)
         ]
+        # Whitening also removes impacts that are exactly periodic, and dilutes faint ones.
+        plain = envelope_of(stretches, rate_hz, fields, band, length=LONG_SEGMENT)
+        looks.append(_doubt_beats(plain, spectrum.tonal_share(*band)))
 
     if named := [(look, e) for look in looks for e in look.evidence if e.fault == look.fault]:
         # The true fault modulates more deeply than its by-products at other faults' lines.
@@ -90,13 +99,22 @@ def strength(evidence: FaultEvidence) -> tuple[int, float]:
     return GRADES.index(evidence.grade), evidence.score
 
 
-def _doubt_beats(look: Envelope) -> Envelope:
+def _doubt_beats(look: Envelope, tonal_share: float) -> Envelope:
     """An unwhitened look, with each grade lowered to what steady tones could not have caused."""
+    doubt = min(tonal_share / FULLY_TONAL, 1.0)
+    # Tones a cage's rate apart are too close to be counted as tones.
+    doubts = {found.fault: doubt for found in look.evidence} | {"cage": 1.0}
+    return _doubted(look, {f: (d * BEAT_DEPTHS[0], d * BEAT_DEPTHS[1]) for f, d in doubts.items()})
 
-    def doubted(found: FaultEvidence) -> FaultEvidence:
-        deep_enough = [grade for grade, depth in UNWHITENED_DEPTHS.items() if found.depth >= depth]
-        return replace(found, grade=min(found.grade, deep_enough[-1], key=GRADES.index))
 
-    evidence = tuple(map(doubted, look.evidence))
+def _doubted(look: Envelope, depths: Mapping[str, tuple[float, float]]) -> Envelope:
+    """The look, with a fault's evidence weak or clear only from those two depths."""
+
+    def lowered(found: FaultEvidence) -> FaultEvidence:
+        weak, clear = depths.get(found.fault, (0.0, 0.0))
+        most = "clear" if found.depth >= clear else "weak" if found.depth >= weak else "none"
+        return replace(found, grade=min(found.grade, most, key=GRADES.index))
+
+    evidence = tuple(map(lowered, look.evidence))
     still_clear = any(e.fault == look.fault and e.grade == "clear" for e in evidence)
     return replace(look, evidence=evidence, fault=look.fault if still_clear else None)

@@ -14,6 +14,9 @@ Floats = NDArray[np.float32]
 FLOOR_BINS = 32
 #: Noise passes this multiple of its median amplitude in one bin of 4,000, even without averaging.
 STANDING_RATIO = 3.5
+#: Power beyond this multiple of the median is a tone's. Noise has 2% of its own there if the
+#: spectrum is a mean of seven, and an eighth if it is a single one.
+TONE_POWER_RATIO = 3.0
 #: Below this share of the largest amplitude there is only the rounding of float32.
 ROUNDING = 1e-6
 
@@ -42,6 +45,15 @@ class Spectrum:
     def between(self, low_hz: float, high_hz: float) -> Floats:
         """The amplitudes in that range."""
         return self.amplitudes[round(low_hz / self.bin_hz) : round(high_hz / self.bin_hz) + 1]
+
+    def tonal_share(self, low_hz: float, high_hz: float) -> float:
+        """The share of that range's power that lies in narrow lines; 1 if that cannot be told."""
+        power = self.between(low_hz, high_hz).astype(np.float64) ** 2
+        spans = power[: len(power) // FLOOR_BINS * FLOOR_BINS].reshape(-1, FLOOR_BINS)
+        if not spans.any():
+            return 1.0
+        noise = np.minimum(spans, TONE_POWER_RATIO * np.median(spans, axis=1, keepdims=True))
+        return float(1 - noise.sum() / spans.sum())
 
     def peaks_near(self, hz: float, reach_hz: float) -> list[Peak]:
         """The peaks that stand out within `reach_hz` of `hz`, tallest first."""
