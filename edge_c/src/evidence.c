@@ -1,7 +1,7 @@
 #include "rotorwatch/evidence.h"
 
 #include "lines.h"
-#include "numeric.h"
+#include "traits.h"
 
 /* Slip moves a bearing's lines by 1 to 2%. */
 #define SLIP 0.02F
@@ -189,9 +189,9 @@ static rw_fault_evidence weigh_fault(const scene *s, rw_fault fault) {
         .grade = RW_GRADE_NONE,
         .harmonics = f.standing,
         .line_hz = fundamental * s->spectrum->bin_hz,
-        .height_db = 10.0F * rw_lines_log10(rw_max(height, 1.0F)),
+        .height_db = rw_power_db(rw_max(height, 1.0F)),
         .depth = rw_sqrt(f.power),
-        .score = rw_max(rw_lines_score(lines, height, sought) - rw_lines_log10(tries), 0.0F),
+        .score = rw_max(rw_lines_score(lines, height, sought) - 0.1F * rw_power_db(tries), 0.0F),
     };
     /* A sound bearing's noise swells smoothly as each element passes the load, which is at the
      * outer race's rate. There the first line is taken to be only as deep as the higher ones. */

@@ -1,5 +1,6 @@
 #include "rotorwatch/kde.h"
 
+#include "traits.h"
 #include "vector.h"
 
 /* Keeps squared distances, and sums of them, far inside float32. */
@@ -9,13 +10,13 @@
 /* exp() of less than this is under half a unit in the last place of 1. */
 #define BELOW_ROUNDING_LOG (-17.0F)
 
-/* Grid points are taken this many at a time, in loops that a compiler vectorises. */
-enum { BLOCK = 32 };
-/* Without vectors, one point at a time keeps its sums in registers. */
-enum { KERNEL_BLOCK = RW_LANES == 1 ? 1 : BLOCK };
+/* Grid points are taken this many at a time, in loops that a compiler vectorises. Without vectors,
+ * one point at a time keeps its sums in registers. */
+enum { BLOCK = RW_LANES == 1 ? 1 : 32 };
 
+/* count^-0.2 is taken through decibels, which spares flash another copy of exp and log. */
 float rw_kde_bandwidth(float deviation, size_t count) {
-    return 1.06F * deviation * rw_exp(-0.2F * rw_log((float)count));
+    return 1.06F * deviation * rw_amplitude_of(-0.4F * rw_power_db((float)count));
 }
 
 static inline float exp_or_nothing(float x) {
@@ -25,9 +26,9 @@ static inline float exp_or_nothing(float x) {
 /* Log-sum-exp over the kernels, about the nearest so that far tails do not underflow. */
 static inline void sum_kernels(const float *values, size_t count, float inverse_bandwidth,
                                float start, float step, int points, float *restrict out) {
-    float at[KERNEL_BLOCK];
-    float nearest[KERNEL_BLOCK];
-    float sum[KERNEL_BLOCK];
+    float at[BLOCK];
+    float nearest[BLOCK];
+    float sum[BLOCK];
     for (int g = 0; g < points; g++) {
         at[g] = start + step * (float)g;
         nearest[g] = rw_abs(at[g] - values[0]);
@@ -65,7 +66,7 @@ static inline void sum_kernels(const float *values, size_t count, float inverse_
 }
 
 static int block_length(size_t first, size_t points) {
-    return points - first < BLOCK ? (int)(points - first) : BLOCK;
+    return BLOCK > 1 && points - first < BLOCK ? (int)(points - first) : BLOCK;
 }
 
 static float total(const float *terms) {
@@ -105,8 +106,8 @@ static void normalise(float *log_density, size_t points) {
 void rw_kde_log_density(const float *values, size_t count, float bandwidth, const rw_grid *grid,
                         float *log_density) {
     const float inverse_bandwidth = 1 / rw_max(bandwidth, FLT_MIN);
-    for (size_t first = 0; first < grid->points; first += KERNEL_BLOCK) {
-        const int points = KERNEL_BLOCK == 1 ? 1 : block_length(first, grid->points);
+    for (size_t first = 0; first < grid->points; first += BLOCK) {
+        const int points = block_length(first, grid->points);
         sum_kernels(values, count, inverse_bandwidth, grid->start + grid->step * (float)first,
                     grid->step, points, log_density + first);
     }

@@ -1,6 +1,6 @@
 #include "lines.h"
 
-#include "numeric.h"
+#include "traits.h"
 
 /* The floor is a median over this many cells to each side: few enough to follow a knock's slope,
  * and enough that it scatters by only a fifth. Near 0 Hz the span shrinks to follow steeper ones.
@@ -28,10 +28,6 @@ enum { WIDELY_SOUGHT = 2 };
  * interpolation's own error is larger. */
 #define PEAK_SHARPNESS 2.0F
 #define MOST_PEAK_WEIGHT 400.0F
-
-__attribute__((noinline)) float rw_lines_log10(float x) {
-    return 0.4342945F * rw_log(x);
-}
 
 /* Wirth's selection. It reorders the values. */
 static float median(float *values, int count) {
@@ -121,8 +117,8 @@ float rw_lines_score(const rw_lines *lines, float mean_height, uint32_t count) {
         return 0.0F;
     }
     const float pooled = (mean_height + FLOOR_WORTH) / (1.0F + FLOOR_WORTH);
-    const float each = (1.0F + FLOOR_WORTH) * rw_lines_log10(pooled) - rw_lines_log10(mean_height);
-    return each * (float)count * lines->averages;
+    const float each_db = (1.0F + FLOOR_WORTH) * rw_power_db(pooled) - rw_power_db(mean_height);
+    return 0.1F * each_db * (float)count * lines->averages;
 }
 
 /* The top of the hill that `bin` is on. It is never the first or the last bin. */
@@ -140,8 +136,8 @@ static uint32_t climb(const rw_lines *lines, uint32_t bin) {
 /* A window's main lobe is nearly Gaussian, so a parabola fits the logarithms. */
 static float summit(const rw_lines *lines, uint32_t top) {
     const float *heights = lines->heights;
-    const float left = rw_lines_log10(rw_max(heights[top - 1], FLT_MIN) / heights[top]);
-    const float right = rw_lines_log10(rw_max(heights[top + 1], FLT_MIN) / heights[top]);
+    const float left = rw_power_db(heights[top - 1] / heights[top]);
+    const float right = rw_power_db(heights[top + 1] / heights[top]);
     const float shift = 0.5F * (left - right) / rw_min(left + right, -FLT_EPSILON);
     return (float)top + rw_clamp(shift, -0.5F, 0.5F);
 }

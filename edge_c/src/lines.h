@@ -12,9 +12,6 @@ typedef struct {
     float averages;
 } rw_lines;
 
-/* log10(x), compiled once for all that weighs lines. */
-float rw_lines_log10(float x);
-
 /* Whether the spectrum has enough independent values for a noise floor. */
 bool rw_lines_measurable(const rw_envelope_spectrum *spectrum);
 

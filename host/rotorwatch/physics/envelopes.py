@@ -29,8 +29,8 @@ DEFAULT_TOP_HZ = 1000.0
 #: gather the line of a ball, whose spin wanders and whose defect is struck only at times.
 LONG_SEGMENT, SHORT_SEGMENT = 4096, 512
 #: Steady tones beat with each other, and on the CWRU rig feign a fault up to a depth of 0.5.
-#: So without whitening, weak and clear evidence take more than the core asks for: these
-#: depths in a band that has this share of its power in tones, and in proportion below that.
+#: So without whitening, weak and clear evidence take more than the core asks for. For the
+#: outer race that shrinks in proportion where tones hold less than this share of the band's power.
 BEAT_DEPTHS = (0.35, 0.7)
 FULLY_TONAL = 0.35
 #: Whitening brings up the quiet parts of a spectrum, where a sound bearing's noise swells as each
@@ -102,9 +102,10 @@ def strength(evidence: FaultEvidence) -> tuple[int, float]:
 def _doubt_beats(look: Envelope, tonal_share: float) -> Envelope:
     """An unwhitened look, with each grade lowered to what steady tones could not have caused."""
     doubt = min(tonal_share / FULLY_TONAL, 1.0)
-    # Tones a cage's rate apart are too close to be counted as tones.
-    doubts = {found.fault: doubt for found in look.evidence} | {"cage": 1.0}
-    return _doubted(look, {f: (d * BEAT_DEPTHS[0], d * BEAT_DEPTHS[1]) for f, d in doubts.items()})
+    depths = {found.fault: BEAT_DEPTHS for found in look.evidence}
+    # Only the outer race's depth rests on its higher harmonics. A rattle feigns the others.
+    depths["outer-race"] = (doubt * BEAT_DEPTHS[0], doubt * BEAT_DEPTHS[1])
+    return _doubted(look, depths)
 
 
 def _doubted(look: Envelope, depths: Mapping[str, tuple[float, float]]) -> Envelope:
