@@ -95,6 +95,9 @@ def test_a_power_cut_within_a_write_leaves_the_old_model_or_the_new(
     last = min(update()[0], update()[0])  # one of the two may have had to compact the store
     cuts = [1, 2, last // 2, last - 1, last]
     held = [update(cut, tear)[1] for tear, cut in enumerate(cuts, 3)]
-    record_property("cuts", len(cuts))
+    # An event or a compaction that comes first moves even the last cut to before the commit.
+    while new not in held and len(held) < 2 * len(cuts):
+        held.append(update(last)[1])
+    record_property("cuts", len(held))
     assert set(held) == {old, new}
     assert held[0] == old
