@@ -177,7 +177,7 @@ def test_the_wheel_alone_runs_each_command_or_names_its_extra(
         user.output_of("rotorwatch", *words)
 
     (user.folder / "a.tdms").write_bytes(b"TDSm" + bytes(100))
-    (user.folder / "a.uff").write_text("    -1\n    58\nA title\n")
+    (user.folder / "a.uff").write_text("    -1\n    58\nA title\n    -1\n")
     with zipfile.ZipFile(user.folder / "a.xlsx", "w") as book:
         book.writestr("xl/workbook.xml", "<workbook/>")
     for extra, words in (
