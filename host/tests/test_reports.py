@@ -234,6 +234,7 @@ def test_times_are_taken_from_names_that_cannot_be_misread(failing_run, style, d
         ([[100, 0], [1, 99]], 0, "Reliable on this data", "right 99.5% of the time"),
         ([[100, 0], [30, 70]], 0, "Use with care", "right 85.0% of the time"),
         ([[100, 0], [0, 100]], 60, "Use with care", "calls 60% of frames unknown"),
+        ([[0, 0], [0, 100]], 0, "Not yet proven", "right 100% of the time"),
         ([[900, 0], [80, 20]], 0, "Not reliable", "right 60.0% of the time"),
     ],
 )

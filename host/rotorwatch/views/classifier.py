@@ -61,7 +61,10 @@ def write_evaluation_report(
         cautions.append(f"The model has no class {listed(strangers)}: those frames count as wrong.")
     basis = "A trained model was run on labelled recordings, frame by frame."
     step = "Use it on machines, speeds and loads like these."
-    verdict = _verdict(scores, basis, step, proven=True)
+    if untested := [name for name in scores.classes if name not in scores.recall]:
+        cautions.append(f"No frame was of {listed(untested)}, so the score says nothing of that.")
+        step = f"Evaluate it on recordings of {listed(untested)} too."
+    verdict = _verdict(scores, basis, step, proven=not untested)
     facts = {} if isinstance(model, Model) else {"Model": short_name(model)}
     page = ("Classifier evaluation", load_model(model), scores, data)
     write_page(path, _report(*page, verdict, cautions, facts))
