@@ -7,7 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
 from gateway_support import (  # noqa: F401
@@ -146,6 +146,21 @@ def test_no_alarm_is_lost_while_the_broker_is_stopped(broker, pump, stop):
         until(lambda: "acknowledged" in [event["kind"] for event in heard(f"{ROOT}/pump/event")])
         assert last(heard, f"{ROOT}/status", "online") is True
         assert gateway.problems.standing() == {}
+
+
+def test_an_answer_that_cannot_be_parsed_is_reported_and_does_not_end_the_retries(broker, pump):
+    pump.have_an_alarm()
+    with ExitStack() as stack:
+        with socket.create_server(("127.0.0.1", broker.port)) as old_broker:
+            gateway = stack.enter_context(running({"pump": pump.port}, mqtt=broker.url))
+            old_broker.settimeout(30)
+            with old_broker.accept()[0] as line:
+                line.recv(4096)
+                line.sendall(bytes([0x20, 2, 0, 5]))  # MQTT 3.1.1's "not authorized"
+                until_problem(gateway, "no connection")
+        broker.start()
+        with broker.subscriber() as heard:
+            until(lambda: last(heard, f"{ROOT}/pump/alarm", "fault") == "outer-race")
 
 
 def test_an_alarm_outlasts_a_restart_of_the_gateway_and_is_sent_once(broker, pump, tmp_path):
