@@ -2,10 +2,12 @@
 
 import os
 import selectors
+import signal
 import socket
 import stat
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -36,6 +38,27 @@ def spawn_on_line(
     return subprocess.Popen(
         command, stdin=line, stdout=line, pass_fds=inherited, start_new_session=True
     )
+
+
+def spawn_job(
+    command: Sequence[str], output: IO[bytes], environment: Mapping[str, str]
+) -> subprocess.Popen[bytes]:
+    """Start a program with a pipe for its input, out of reach of the terminal's Ctrl-C."""
+    return subprocess.Popen(
+        command,
+        stdin=subprocess.PIPE,
+        stdout=output,
+        stderr=output,
+        env=environment,
+        start_new_session=True,
+    )
+
+
+def kill_job(process: subprocess.Popen[bytes]) -> None:
+    """End a program of `spawn_job` that still runs, and whatever it has started."""
+    if process.returncode is None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 class PseudoTerminal:

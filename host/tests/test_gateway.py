@@ -11,6 +11,8 @@ import signal
 import stat
 import subprocess
 import sys
+from dataclasses import replace
+from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
 
@@ -29,6 +31,7 @@ from node_support import classifier
 from rotorwatch import read
 from rotorwatch.errors import InputError, NodeError
 from rotorwatch.gateway import History, hook, link, service
+from rotorwatch.gateway.machines import time_text
 from rotorwatch.gateway.options import name_ports
 from rotorwatch.node import Node, following
 from rotorwatch.node.relay import socket_path
@@ -194,6 +197,68 @@ def test_an_erased_node_is_read_from_the_start_of_its_new_log(pump, tmp_path):
         until(lambda: kinds(gateway, "alarm") == ["alarm", "alarm"])
 
 
+def test_an_erased_node_that_has_outgrown_its_old_log_loses_no_alarm(pump, tmp_path):
+    told = tmp_path / "told.jsonl"
+    options = {"database": tmp_path / "history.db", "on_alarm": appender(told)}
+    pump.device.run(600)
+    with Node(pump.port) as node:
+        for range_g in (8, 16) * 4:
+            node.set(range_g=range_g)
+    with running({"pump": pump.port}, **options) as gateway:
+        until_state(gateway, "ok")
+    pump.unplug()
+    taught_flash(pump.flash)
+    pump.plug_in()
+    pump.have_an_alarm()
+    with Node(pump.port) as node:
+        for range_g in (8, 16) * 5:
+            node.set(range_g=range_g)
+    with running({"pump": pump.port}, **options):
+        assert [alarm["fault"] for alarm in until(lambda: lines_of(told))] == ["outer-race"]
+
+
+def test_a_follower_starts_again_on_a_log_with_less_powered_time_than_it_has_read(pump):
+    with Node(pump.port) as node:
+        follower = node.follow()
+        follower.drain()
+        follower.cursor = replace(follower.cursor, event_powered_s=10**9)
+        again = follower.drain() + follower.drain()
+    assert "learned" in [getattr(item, "kind", None) for item in again]
+
+
+def test_nodes_that_change_ports_and_change_back_repeat_no_alarm(new_pump, tmp_path):
+    first, second, told = new_pump(), new_pump(), tmp_path / "told.jsonl"
+
+    def change_ports():
+        for each in (first, second):
+            each.unplug()
+        until(lambda: not any(machine.online for machine in gateway.machines()))
+        first.port, second.port = second.port, first.port
+        for each in (first, second):
+            each.plug_in()
+        until(lambda: all(machine.online for machine in gateway.machines()))
+
+    with running({"pump": first.port, "fan": second.port}, on_alarm=appender(told)) as gateway:
+        change_ports()
+        first.have_an_alarm()
+        until_opinion(gateway, "fan")
+        change_ports()
+        assert until_state(gateway, "alarm").alarm["fault"] == "outer-race"
+        until(lambda: len(kinds(gateway, "online")) == 4)
+        assert kinds(gateway, "alarm") == ["alarm"]
+    assert len(lines_of(told)) == 1
+
+
+def test_machines_that_go_offline_at_once_have_an_event_id_each(new_pump, monkeypatch):
+    monkeypatch.setattr(service, "time_text", lambda: time_text(noon))
+    noon, pumps = datetime.now(UTC), {"pump": new_pump(), "fan": new_pump()}
+    with running({name: each.port for name, each in pumps.items()}) as gateway:
+        for each in pumps.values():
+            each.unplug()
+        until(lambda: len(kinds(gateway, "offline")) == 2)
+        assert len({e["id"] for e in gateway.history.rows() if e["kind"] == "offline"}) == 2
+
+
 # ---- Alarms ----
 
 
@@ -247,14 +312,30 @@ def test_of_a_log_that_is_new_to_it_only_the_standing_alarm_is_told(pump, tmp_pa
     assert [alarm["id"] for alarm in lines_of(told)] == stored[1:]
 
 
-def test_a_hook_that_hangs_holds_up_nothing_and_is_killed(pump, monkeypatch):
+def test_a_hook_that_hangs_holds_up_nothing_and_is_killed_with_its_children(
+    pump, tmp_path, monkeypatch
+):
     monkeypatch.setattr(hook, "LONGEST_RUN_S", 1.0)
-    with running({"pump": pump.port}, on_alarm="sleep 60") as gateway:
+    os.mkfifo(fifo := tmp_path / "fifo")  # its end is read once the last writer has gone
+    command = shlex.join(["sh", "-c", 'exec > "$0"; echo held; sleep 60; true', str(fifo)])
+    with (
+        os.fdopen(os.open(fifo, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as held,
+        running({"pump": pump.port}, on_alarm=command) as gateway,
+    ):
         pump.have_an_alarm()
         until_opinion(gateway)
         before = gateway.machine("pump").results
         assert "killed after 1 s" in until(gateway.problems.standing)["on-alarm"]
         assert gateway.machine("pump").results > before
+        assert held.read(9) == b"held\n"
+        until(lambda: held.read(9) == b"")
+
+
+def test_a_failed_hook_is_reported_and_its_output_logged(pump, caplog):
+    pump.have_an_alarm()
+    with running({"pump": pump.port}, on_alarm="sh -c 'echo no mail today >&2; exit 3'") as gateway:
+        assert "status 3" in until(gateway.problems.standing)["on-alarm"]
+    assert "on-alarm: no mail today" in caplog.text
 
 
 def test_a_hook_that_a_stop_cut_short_runs_again_and_sees_no_password(pump, tmp_path, monkeypatch):

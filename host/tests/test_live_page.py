@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from browsing import MARKUP, PHONE, browser, tab  # noqa: F401
-from gateway_support import new_pump, pump, running, until_state  # noqa: F401
+from gateway_support import new_pump, pump, running, until, until_opinion, until_state  # noqa: F401
 
 from rotorwatch.diagnosis.recipe import TrainOptions
 from rotorwatch.diagnosis.training import train
@@ -48,6 +48,21 @@ def test_the_site_is_read_only_and_refuses_bad_questions(pump):
             assert ask(gateway, f"api/trend?name=pump&span_s={span}").status_code == 400
         with pytest.raises(InputError, match="choose another with --listen"):
             running({"fan": "sim://unused"}, web=urlsplit(gateway.web_url).netloc).__enter__()
+
+
+def test_the_standing_alarm_is_shown_while_the_history_cannot_be_written(pump):
+    def shown():
+        return ask(gateway, "api/machine?name=pump").json()["last_alarm"]["id"]
+
+    pump.have_an_alarm()
+    with running({"pump": pump.port}, web=ANY_PORT) as gateway:
+        until_opinion(gateway)
+        first = shown()
+        list(gateway.history.query("PRAGMA query_only = ON"))
+        pump.device.press_button()
+        pump.have_an_alarm()
+        until(lambda: gateway.machine("pump").alarm["id"] != first)
+        assert shown() != first
 
 
 def test_metrics_keep_a_name_whole_and_give_no_figures_for_a_silent_node(pump):

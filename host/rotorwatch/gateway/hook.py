@@ -1,6 +1,7 @@
 """`--on-alarm`: a program that is run for each alarm."""
 
 import json
+import logging
 import os
 import shlex
 import shutil
@@ -8,20 +9,26 @@ import subprocess
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
 
+from rotorwatch import posix
 from rotorwatch.errors import InputError
 from rotorwatch.gateway.machines import Document, MachineState
 from rotorwatch.gateway.outlet import CLOSING_GRACE_S
 from rotorwatch.gateway.problems import Problems
 from rotorwatch.gateway.recorder import Recorder
 
+log = logging.getLogger(__name__)
+
 OPINION_PATIENCE_S = 10.0  # a burst, its transfer and its analysis take about 3 s
 LONGEST_RUN_S = 60.0
 AT_ONCE = 4  # so that one program that hangs does not hold back the next alarm
+LOGGED_BYTES = 4096  # a screenful or two from the end, where a program says why it failed
 _PART = "on-alarm"
 _SECRETS = "ROTORWATCH_MQTT_"
-_STANDARD_ERROR = 2
 
 
 def parse_command(command: str) -> list[str]:
@@ -79,30 +86,41 @@ class AlarmHook:
         self.tick()
         self._pool.shutdown(wait=False, cancel_futures=True)
         for process in list(self._processes):
-            process.kill()
+            posix.kill_job(process)
 
     def _start(self, key: str, alarm: Document) -> None:
         self._runs[key] = self._pool.submit(self._run, alarm)
 
     def _run(self, alarm: Document) -> str | None:
         """What went wrong, if anything."""
+        # Through the log, since output of its own would tear the live table.
+        with ExitStack() as stack:
+            try:
+                output = stack.enter_context(TemporaryFile())
+            except OSError:  # a full disk must not cost the alarm
+                output = stack.enter_context(Path(os.devnull).open("r+b"))
+            failure = self._execute(alarm, output)
+            output.seek(max(0, output.seek(0, os.SEEK_END) - LOGGED_BYTES))
+            if text := output.read(LOGGED_BYTES).decode(errors="replace").strip():
+                log.log(logging.WARNING if failure else logging.INFO, "on-alarm: %s", text)
         what = f"{self._words[0]}, for the alarm of {alarm['machine']} at {alarm['time']},"
+        return failure and f"{what} {failure}"
+
+    def _execute(self, alarm: Document, output: IO[bytes]) -> str | None:
         environment = {k: v for k, v in os.environ.items() if not k.startswith(_SECRETS)}
         try:
-            process = subprocess.Popen(
-                self._words, stdin=subprocess.PIPE, stdout=_STANDARD_ERROR, env=environment
-            )
+            process = posix.spawn_job(self._words, output, environment)
         except OSError as error:
-            return f"{what} could not be started: {error.strerror}"
+            return f"could not be started: {error.strerror}"
         self._processes.add(process)
         with suppress(subprocess.TimeoutExpired):
             process.communicate(f"{json.dumps(alarm)}\n".encode(), LONGEST_RUN_S)
         self._processes.discard(process)
         if process.returncode is None:
-            process.kill()
+            posix.kill_job(process)
             process.wait()
-            return f"{what} was killed after {LONGEST_RUN_S:g} s"
-        return f"{what} ended with status {process.returncode}" if process.returncode else None
+            return f"was killed after {LONGEST_RUN_S:g} s"
+        return f"ended with status {process.returncode}" if process.returncode else None
 
 
 def _key(alarm: Document) -> str:

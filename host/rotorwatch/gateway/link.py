@@ -5,9 +5,10 @@ import selectors
 import socket
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from rotorwatch import posix
@@ -16,9 +17,10 @@ from rotorwatch.gateway.opinion import Waveform, take_waveform
 from rotorwatch.gateway.relay import Relay
 from rotorwatch.node.client import Node
 from rotorwatch.node.exchange import UnreachableError
-from rotorwatch.node.following import Cursor, Follower
+from rotorwatch.node.following import Cursor, Follower, is_in_log
 from rotorwatch.node.items import Event, Item
 from rotorwatch.node.ports import READ_SLICE_S, open_port
+from rotorwatch.node.relay import is_virtual
 from rotorwatch.node.status import Status
 
 if TYPE_CHECKING:
@@ -90,12 +92,14 @@ class Shared:
 
     Attributes:
         send: Passes a message to the gateway. It blocks while the gateway is behind.
-        cursor_of: Where an earlier run left off, given the machine and its node's ID.
+        machines: The names of them all.
+        cursors: How far this run or an earlier one has read, by machine and node ID.
         started: Set once every port has been tried, so that all nodes start together.
     """
 
     send: Callable[[Message], None]
-    cursor_of: Callable[[str, str], Cursor | None]
+    machines: Collection[str]
+    cursors: dict[tuple[str, str], Cursor]
     started: threading.Event
     halt: Halt
     baud: int | None
@@ -108,7 +112,6 @@ class Link(threading.Thread):
     def __init__(self, machine: str, port: str, shared: Shared) -> None:
         super().__init__(name=f"link to {port}", daemon=True)
         self.machine, self.port, self._shared = machine, port, shared
-        self._cursors: dict[str | None, Cursor] = {}
         self._node_id = ""
 
     def run(self) -> None:
@@ -149,11 +152,9 @@ class Link(threading.Thread):
                     ready = selector.select(0)
 
     def _catch_up(self, node: Node) -> Follower:
-        node_id = self._node_id = node.identity.node_id
+        self._node_id = node.identity.node_id
         status = node.status()
-        cursor = self._cursors.get(node_id) or self._shared.cursor_of(self.machine, node_id)
-        if cursor and not _is_within(cursor, status):
-            cursor = None
+        cursor = next((c for c in self._known_cursors() if is_in_log(node, c)), None)
         follower = node.follow(cursor)
         items = follower.drain()
         news = [item for item in items if isinstance(item, Event)]
@@ -163,6 +164,18 @@ class Link(threading.Thread):
             news = standing + news[len(past) :]
         self._send(follower, items, news, node.status(), first=True)
         return follower
+
+    def _known_cursors(self) -> list[Cursor]:
+        """Furthest first. The node may have been read under a former name, or on another port."""
+        shared = self._shared
+        # A virtual node stays on its port, and a copy of its file is another node with its ID.
+        twins = set(shared.machines) - {self.machine} if is_virtual(self.port) else set()
+        known = [
+            ((cursor.next_event or 0, name == self.machine), cursor)
+            for (name, node_id), cursor in shared.cursors.copy().items()
+            if node_id == self._node_id and name not in twins
+        ]
+        return [cursor for _, cursor in sorted(known, key=itemgetter(0), reverse=True)]
 
     def _report(self, follower: Follower, items: list[Item], status: Status | None = None) -> None:
         if follower.cursor.node_id != self._node_id:  # its old log must not be taken for news
@@ -181,7 +194,7 @@ class Link(threading.Thread):
         first: bool,
     ) -> None:
         cursor, latched = follower.cursor, bool(follower.alarm_latched)
-        self._cursors[cursor.node_id] = cursor
+        self._shared.cursors[self.machine, self._node_id] = cursor
         self._shared.send(Report(self.machine, items, news, cursor, latched, status, first))
         alarms = [event for event in news if event.kind == "alarm"]
         for alarm in alarms:
@@ -189,14 +202,9 @@ class Link(threading.Thread):
             try:
                 if latched and alarm is alarms[-1]:
                     outcome = take_waveform(follower.node, alarm, self._shared.model)
-            except RotorwatchError as error:
+            except Exception as error:
                 outcome = f"no waveform could be taken: {error}"
-                if isinstance(error, UnreachableError):
+                if isinstance(error, UnreachableError) or not isinstance(error, RotorwatchError):
                     raise
             finally:
                 self._shared.send(Capture(self.machine, alarm, outcome))
-
-
-def _is_within(cursor: Cursor, status: Status) -> bool:
-    """False if the node's flash has been erased since, which starts its counts again."""
-    return cursor.boot <= status.boot and (cursor.next_event or 0) <= status.next_event

@@ -78,6 +78,11 @@ class MachineState:
         return self.silence is None
 
     @property
+    def classifies(self) -> bool:
+        classifier = self.status and self.status.classifier
+        return bool(classifier and not classifier.idle_because)
+
+    @property
     def state(self) -> str:
         """One of `STATES`."""
         if not (self.online and self.status):

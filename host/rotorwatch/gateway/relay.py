@@ -61,6 +61,7 @@ class Relay:
                 caller.sendall(BUSY)
             return
         self._guest, self._decoder = caller, FrameDecoder(MAX_MESSAGE_BYTES)
+        self._last = (b"", b"")
         self._selector.register(caller, selectors.EVENT_READ)
         caller.sendall(WELCOME)
 

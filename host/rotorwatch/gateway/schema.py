@@ -12,6 +12,7 @@ APPLICATION_ID = int.from_bytes(b"RotW")
 VERSION = 1
 SUMMARY_MS = 600_000  # a year is then 52,560 rows, and a week still fills a chart
 BUSY_PATIENCE_S = 1.0  # for another program's write; the gateway tries again, so it need be no more
+_KEPT_LOG_BYTES = 8 << 20  # twice its usual size; it grows for as long as a reader stays
 TREND_COLUMNS = ("ikl", "ikl_limit", "rms", "rms_limit", "velocity_mm_s", "velocity_limit_mm_s")
 FLAGGED_STATES = STATES[: STATES.index("changed") + 1]
 
@@ -121,5 +122,6 @@ def _prepare(connection: sqlite3.Connection, path: StrPath | None, create: bool)
         return
     # A power cut may then undo the last commits, but their cursors too, so they are read again.
     connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+    connection.execute(f"PRAGMA journal_size_limit = {_KEPT_LOG_BYTES}")
     if blank:
         connection.executescript(_TABLES)

@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from typing import Self
+from uuid import uuid4
 
 from rotorwatch.errors import InputError, NodeError, require_extra
 from rotorwatch.gateway.hook import AlarmHook, parse_command
@@ -25,7 +26,6 @@ from rotorwatch.gateway.options import GatewayOptions, Ports, name_ports
 from rotorwatch.gateway.outlet import CLOSING_GRACE_S, Outlet
 from rotorwatch.gateway.problems import Problems
 from rotorwatch.gateway.recorder import Recorder
-from rotorwatch.node.following import Cursor
 from rotorwatch.node.item_wording import item_line
 from rotorwatch.node.items import Event, Frame, Snapshot
 from rotorwatch.node.status import Status
@@ -146,12 +146,18 @@ class Gateway:
 
     def _reach_nodes(self) -> list[Message]:
         """Start the links, and wait until each has reported or failed."""
-        self._stored_cursors = self._recorder.cursors()
+        cursors = self._recorder.cursors()
         for name, machine in self._machines.items():
-            if nodes := [node for known, node in self._stored_cursors if known == name]:
+            if nodes := [node for known, node in cursors if known == name]:
                 self._machines[name] = replace(machine, node_id=nodes[-1])
         self._shared = shared = Shared(
-            self._send, self._cursor_of, threading.Event(), Halt(), self.options.baud, self._model
+            self._send,
+            tuple(self._machines),
+            cursors,
+            threading.Event(),
+            Halt(),
+            self.options.baud,
+            self._model,
         )
         self._links = [Link(name, machine.port, shared) for name, machine in self._machines.items()]
         self._parts.callback(self._stop_links)
@@ -173,15 +179,6 @@ class Gateway:
             with suppress(queue.Full):
                 return self._inbox.put(message, timeout=TICK_S)
         return None
-
-    def _cursor_of(self, machine: str, node_id: str) -> Cursor | None:
-        """The machine's own cursor or, if it has been renamed, that of its former name."""
-        former = [
-            cursor
-            for (name, node), cursor in self._stored_cursors.items()
-            if node == node_id and (name == machine or name not in self._machines)
-        ]
-        return max(former, key=_progress, default=None)
 
     def _stop_links(self) -> None:
         self._shared.started.set()
@@ -231,8 +228,8 @@ class Gateway:
         machine = before.after(
             report.items, node_id=node_id, alarm_latched=report.alarm_latched, status=status
         )
-        if status and not (status.classifier and not status.classifier.idle_because):
-            machine = replace(machine, frame=None) if machine.frame else machine
+        if machine.frame and not machine.classifies:
+            machine = replace(machine, frame=None)
         self._machines[name] = machine
         if report.first and status:
             _tell_of_idleness(name, status)
@@ -272,8 +269,9 @@ class Gateway:
             return
         summary = "back online" if online else f"offline: {reason}"
         log.log(logging.INFO if online else logging.WARNING, "%s: %s", name, summary)
-        kind, now = "online" if online else "offline", time_text()
-        event = {"type": "event", "id": f"{kind}-{now}", "time": now, "kind": kind}
+        kind = "online" if online else "offline"
+        # The machines on one hub go offline in the same millisecond, and need an ID each.
+        event = {"type": "event", "id": f"{kind}-{uuid4().hex}", "time": time_text(), "kind": kind}
         event |= {"machine": name, "summary": summary, "evidence": ""}
         document: Document = event | {"node_id": before.node_id}
         if before.node_id:
@@ -321,10 +319,6 @@ class Gateway:
         machines = list(self._machines.values())
         for outlet in self._outlets:
             outlet.tick(machines)
-
-
-def _progress(cursor: Cursor) -> tuple[int, ...]:
-    return cursor.boot, cursor.next_event or 0, cursor.next_snapshot or 0, cursor.next_frame or 0
 
 
 def _tell_of_idleness(name: str, status: Status) -> None:

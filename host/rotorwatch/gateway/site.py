@@ -117,7 +117,8 @@ def _named(gateway: "Gateway", request: Request) -> MachineState:
 
 def _machine(gateway: "Gateway", request: Request) -> Document:
     machine = _named(gateway, request)
-    status, alarm = machine.status, gateway.history.last_alarm(machine.name) or machine.alarm
+    # On a full disk the history's last alarm is not the one that stands.
+    status, alarm = machine.status, machine.alarm or gateway.history.last_alarm(machine.name)
     opinion = alarm and alarm.get("second_opinion")
     return machine.document | {
         "last_alarm": alarm,

@@ -67,8 +67,7 @@ def watch(
 
 def _says_nothing(result: Frame | Snapshot, machine: MachineState) -> bool:
     """A snapshot with no baseline to judge it by is only clutter among a classifier's labels."""
-    classifier = machine.status and machine.status.classifier
-    if isinstance(result, Frame) or not classifier or classifier.idle_because:
+    if isinstance(result, Frame) or not machine.classifies:
         return False
     health = result.health
     return health.no_baseline and health.state == "learning" and not health.alarm_latched

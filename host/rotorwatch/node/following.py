@@ -40,6 +40,9 @@ class Cursor:
     """How far a host has read. Store it, and a later follower carries on from there.
 
     None stands for all that the node still holds, with nothing counted as missed.
+
+    Attributes:
+        event_powered_s: Of the last event read. It tells that log from one begun after an erase.
     """
 
     node_id: str | None = None
@@ -47,6 +50,22 @@ class Cursor:
     next_frame: int | None = None
     next_snapshot: int | None = None
     next_event: int | None = None
+    event_powered_s: int = 0
+
+
+def is_in_log(node: "Node", cursor: Cursor) -> bool:
+    """False if the node's flash has been erased since, which starts its counts again."""
+    if cursor.boot > node.identity.boot:
+        return False
+    if not cursor.next_event:
+        return True
+    last = cursor.next_event - 1
+    events = Follower(node, Cursor(next_event=last), ITEM.EVENT).drain()
+    found = next((event for event in events if isinstance(event, Event)), None)
+    if found and found.number == last:
+        return found.powered_s == cursor.event_powered_s
+    # The bounded log may have dropped it.
+    return found is not None and found.number > last and found.powered_s >= cursor.event_powered_s
 
 
 class _Now(NamedTuple):
@@ -183,19 +202,20 @@ class Follower:
         return [*events, *results]
 
     def _is_same_node(self, head: Any) -> bool:
-        """Notice a reset, or another node on the port: our place in the first's log is void."""
+        """Notice a reset. After an erase or with another node, our place in the log is void."""
         node_id, cursor = bytes(head.node_id).hex(), self.cursor
-        replaced = cursor.node_id not in (None, node_id) or head.boot < cursor.boot
+        erased = head.boot < cursor.boot or head.powered_s < cursor.event_powered_s
+        replaced = erased or cursor.node_id not in (None, node_id)
         if replaced:
             self.cursor, self._held = Cursor(node_id, head.boot), []
         elif cursor.boot not in (0, head.boot):
-            self.cursor = Cursor(node_id, head.boot, 0, 0, cursor.next_event)
+            self.cursor = replace(cursor, boot=head.boot, next_frame=0, next_snapshot=0)
         elif cursor.boot == 0:
             self.cursor = replace(cursor, node_id=node_id, boot=head.boot)
         if cursor.boot not in (0, head.boot) or replaced:
             self._reset_before = {ITEM.FRAME, ITEM.SNAPSHOT}
         greeted = (self.node.identity.node_id, self.node.identity.boot) == (node_id, head.boot)
-        if not greeted or time.monotonic() - self._dated > DATE_AGAIN_AFTER_S:
+        if replaced or not greeted or time.monotonic() - self._dated > DATE_AGAIN_AFTER_S:
             self._dated = time.monotonic()
             self.node.hello()
         return not replaced
@@ -206,6 +226,8 @@ class Follower:
         cursor, sequence = self.cursor, raw.stamp.sequence
         expected = cursor.next_frame if is_frame else cursor.next_snapshot
         missed = 0 if expected is None else (sequence - expected) % _WRAP
+        if missed >= _WRAP // 2:  # the count went back, as after an erase that left no other trace
+            missed = 0
         place: dict[str, Any] = {
             "next_frame" if is_frame else "next_snapshot": (sequence + 1) % _WRAP
         }
@@ -267,5 +289,7 @@ class Follower:
                     missed=0 if expected is None else max(0, raw.number - expected),
                 )
             )
-            self.cursor = replace(self.cursor, next_event=raw.number + 1)
+            self.cursor = replace(
+                self.cursor, next_event=raw.number + 1, event_powered_s=raw.powered_s
+            )
         return events

@@ -16,11 +16,16 @@ WELCOME_PATIENCE_S = 15.0  # the gateway may be in the midst of a capture or an 
 _FILE_SCHEMES = ("sim", "emu")
 
 
+def is_virtual(port: str) -> bool:
+    scheme, is_url, _ = port.partition("://")
+    return bool(is_url) and scheme.lower() in _FILE_SCHEMES
+
+
 def port_identity(port: str) -> str:
     """One text for all the ways to name a port: by a link, by a relative path, with options."""
     scheme, is_url, rest = port.partition("://")
     place = rest.partition("?")[0]
-    if is_url and scheme.lower() not in _FILE_SCHEMES:
+    if is_url and not is_virtual(port):
         return f"{scheme.lower()}://{place}"
     return os.path.realpath(os.path.expanduser(place) if is_url else port)  # noqa: PTH111
 

@@ -58,7 +58,7 @@ export function figures(card) {
       element("dd", {}, number(value), value != null && unit && element("small", {}, ` ${unit}`)),
       element("dd", { class: "limit" }, limit ? `limit ${number(limit)}` : "\u00a0"),
     );
-  const velocity = card.zone ? `Velocity, ${card.zone}` : "Velocity";
+  const velocity = card.zone ? `Velocity, zone ${card.zone}` : "Velocity";
   return element(
     "dl",
     { class: "readings" },
