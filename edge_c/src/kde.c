@@ -20,7 +20,7 @@ float rw_kde_bandwidth(float deviation, size_t count) {
 }
 
 static inline float exp_or_nothing(float x) {
-    return rw_exp(rw_max(x, NEGLIGIBLE_LOG));
+    return rw_exp_normal(rw_max(x, NEGLIGIBLE_LOG));
 }
 
 /* Log-sum-exp over the kernels, about the nearest so that far tails do not underflow. */
@@ -50,14 +50,17 @@ static inline void sum_kernels(const float *values, size_t count, float inverse_
     const float root_half = 0.70710678F * inverse_bandwidth;
     for (size_t i = 0; i < count; i++) {
         for (int g = 0; g < points; g++) {
-            const float distance = rw_abs(at[g] - values[i]);
+            const float offset = at[g] - values[i];
             const float relative =
-                ((nearest[g] - distance) * root_half) * ((nearest[g] + distance) * root_half);
+                ((nearest[g] - offset) * root_half) * ((nearest[g] + offset) * root_half);
             const bool counts = relative > BELOW_ROUNDING_LOG;
-            if (RW_LANES == 1 && __builtin_expect(!counts, 1)) {
-                continue; /* the hint keeps this a branch, which saves the exponential */
+            if (RW_LANES == 1) {
+                if (!counts) {
+                    continue; /* saves the exponential */
+                }
+                RW_KEEP_BRANCH();
             }
-            sum[g] += counts ? rw_exp(relative) : 0;
+            sum[g] += counts ? rw_exp_normal(relative) : 0;
         }
     }
     for (int g = 0; g < points; g++) {

@@ -62,7 +62,7 @@ int rw_monitor_init(rw_monitor *monitor, const rw_signal *signal, const rw_machi
 }
 
 void rw_monitor_push(rw_monitor *monitor, const float *interleaved, size_t count) {
-    rw_snapshot_push(monitor, interleaved, count);
+    rw_snapshot_push(monitor, &(rw_samples){interleaved, 0, monitor->signal.channels}, count);
 }
 
 void rw_monitor_gap(rw_monitor *monitor) {

@@ -16,6 +16,8 @@
 #define RW_UNROLL(times) RW_PRAGMA(GCC unroll times)
 /* For a loop that is not worth the flash that Clang would spend on unrolling it. */
 #define RW_ROLLED RW_UNROLL(1)
+/* Within an `if`, keeps it a branch, where a compiler would do the work anyway and then choose. */
+#define RW_KEEP_BRANCH() __atomic_signal_fence(__ATOMIC_ACQUIRE)
 
 /* a * b + c, in one instruction where there is one. Clang does not fuse for a Cortex-M unasked. */
 RW_INLINE float rw_fma(float a, float b, float c) {

@@ -2,9 +2,7 @@
 
 #include "numeric.h"
 #include "rotorwatch/status.h"
-
-/* int16 samples go to the monitor this many at a time, converted on the stack. */
-enum { CONVERTED_SAMPLES = 32 };
+#include "snapshot.h"
 
 static size_t smaller(size_t a, size_t b) {
     return a < b ? a : b;
@@ -106,36 +104,26 @@ int rw_pipeline_init(rw_pipeline *pipeline, const rw_pipeline_config *config, vo
     return status == RW_OK && !rw_arena_fits(&memory) ? RW_ERR_NO_MEMORY : status;
 }
 
-static void fill_frame(rw_pipeline *pipeline, const void *samples, size_t count) {
-    const size_t channels = pipeline->config.signal.channels;
+static rw_samples samples_at(const rw_pipeline_config *config, const void *values) {
+    const bool counted = config->format == RW_FORMAT_INT16;
+    return (rw_samples){values, counted ? config->units_per_count : 0, config->signal.channels};
+}
+
+/* Counts stay interleaved until they are converted. Floats are worked on where they are put. */
+static void fill_frame(rw_pipeline *pipeline, const rw_samples *samples, size_t count) {
+    const size_t channels = samples->channels;
     const size_t length = pipeline->config.model->signal.frame_length;
-    for (size_t channel = 0; channel < channels; channel++) {
-        const size_t first = channel * length + pipeline->frame_fill;
-        if (pipeline->config.format == RW_FORMAT_INT16) {
-            const int16_t *from = (const int16_t *)samples + channel;
-            int16_t *restrict to = (int16_t *)pipeline->frame + first;
-            RW_UNROLL(4)
-            for (size_t i = 0; i < count; i++) {
-                to[i] = from[i * channels];
-            }
-        } else {
-            const float *from = (const float *)samples + channel;
-            float *restrict to = (float *)pipeline->frame + first;
-            for (size_t i = 0; i < count; i++) {
-                to[i] = from[i * channels];
-            }
+    if (pipeline->config.format == RW_FORMAT_INT16) {
+        rw_copy((int16_t *)pipeline->frame + pipeline->frame_fill * channels, samples->values,
+                count * channels * sizeof(int16_t));
+    } else {
+        for (size_t channel = 0; channel < channels; channel++) {
+            float *to = (float *)pipeline->frame + channel * length + pipeline->frame_fill;
+            rw_samples_channel(samples, channel, 0, count, to);
         }
     }
     pipeline->frame_fill += (uint32_t)count;
     pipeline->frame_ready = pipeline->frame_fill == length;
-}
-
-static void convert(const int16_t *counts, size_t values, float units_per_count,
-                    float *restrict out) {
-    RW_UNROLL(8)
-    for (size_t i = 0; i < values; i++) {
-        out[i] = (float)counts[i] * units_per_count;
-    }
 }
 
 /* A power of two that no magnitude exceeds, found two counts at a time: a count is within 2^k if
@@ -176,23 +164,12 @@ static bool clips(const rw_pipeline_config *config, const void *values, size_t c
     return false;
 }
 
-static void fill_snapshot(rw_pipeline *pipeline, const void *samples, size_t count) {
+static void fill_snapshot(rw_pipeline *pipeline, const rw_samples *samples, size_t count) {
     const rw_pipeline_config *config = &pipeline->config;
     if (pipeline->snapshot_fill == 0) {
         pipeline->snapshot_start = pipeline->sample;
     }
-    if (config->format == RW_FORMAT_FLOAT32) {
-        rw_monitor_push(&pipeline->monitor, samples, count);
-    } else {
-        const size_t channels = config->signal.channels;
-        float converted[CONVERTED_SAMPLES * RW_MAX_CHANNELS];
-        for (size_t done = 0; done < count; done += CONVERTED_SAMPLES) {
-            const size_t part = smaller(count - done, CONVERTED_SAMPLES);
-            convert((const int16_t *)samples + done * channels, part * channels,
-                    config->units_per_count, converted);
-            rw_monitor_push(&pipeline->monitor, converted, part);
-        }
-    }
+    rw_snapshot_push(&pipeline->monitor, samples, count);
     pipeline->snapshot_fill += (uint32_t)smaller(count, UINT32_MAX - pipeline->snapshot_fill);
     pipeline->snapshot_ready = pipeline->snapshot_fill == config->snapshot_length;
 }
@@ -215,21 +192,21 @@ size_t rw_pipeline_push(rw_pipeline *pipeline, const void *samples, size_t count
     const size_t sample_bytes = config->signal.channels * value_bytes(config);
     size_t taken = 0;
     while (taken < count && !pipeline->frame_ready && !pipeline->snapshot_ready) {
-        const void *next = (const uint8_t *)samples + taken * sample_bytes;
+        const rw_samples next = samples_at(config, (const uint8_t *)samples + taken * sample_bytes);
         const size_t part = room(pipeline, count - taken);
         const bool monitors = config->monitor && pipeline->pause_left == 0;
         if ((config->model != NULL || monitors) &&
-            clips(config, next, part * config->signal.channels)) {
+            clips(config, next.values, part * config->signal.channels)) {
             pipeline->frame_flags |= (uint32_t)RW_FRAME_CLIPPED;
             pipeline->snapshot_clipped = pipeline->snapshot_clipped || monitors;
         }
         if (config->model != NULL) {
-            fill_frame(pipeline, next, part);
+            fill_frame(pipeline, &next, part);
         }
         if (pipeline->pause_left > 0) {
             pipeline->pause_left -= (uint32_t)part;
         } else if (config->monitor) {
-            fill_snapshot(pipeline, next, part);
+            fill_snapshot(pipeline, &next, part);
         }
         pipeline->sample += part;
         taken += part;
@@ -262,8 +239,8 @@ static void diagnose_frame(rw_pipeline *pipeline, rw_diagnosis *out) {
     for (uint32_t channel = 0; channel < config->signal.channels; channel++) {
         float *x = pipeline->channel;
         if (config->format == RW_FORMAT_INT16) {
-            convert((int16_t *)pipeline->frame + channel * length, length, config->units_per_count,
-                    x);
+            const rw_samples frame = samples_at(config, pipeline->frame);
+            rw_samples_channel(&frame, channel, 0, length, x);
         } else {
             x = (float *)pipeline->frame + channel * length;
         }

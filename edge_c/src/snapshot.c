@@ -99,25 +99,20 @@ static void take_blocks(rw_snapshot *snapshot, uint32_t channels) {
 }
 
 /* Working in whole blocks makes the result the same however the samples are cut into pushes. */
-void rw_snapshot_push(const rw_monitor *monitor, const float *interleaved, size_t count) {
+void rw_snapshot_push(const rw_monitor *monitor, const rw_samples *samples, size_t count) {
     rw_snapshot *snapshot = monitor->snapshot;
     const uint32_t channels = monitor->signal.channels;
     if (!snapshot->open) {
         start(monitor);
     }
-    while (count > 0) {
+    for (size_t done = 0; done < count;) {
         const uint32_t room = RW_BLOCK - snapshot->filled;
-        const uint32_t run = count < room ? (uint32_t)count : room;
+        const uint32_t run = count - done < room ? (uint32_t)(count - done) : room;
         for (uint32_t c = 0; c < channels; c++) {
-            float *restrict to = snapshot->blocks + c * RW_BLOCK + snapshot->filled;
-            const float *restrict from = interleaved + c;
-            RW_UNROLL(4)
-            for (size_t i = 0; i < run; i++) {
-                to[i] = from[i * channels];
-            }
+            rw_samples_channel(samples, c, done, run,
+                               snapshot->blocks + c * RW_BLOCK + snapshot->filled);
         }
-        interleaved += run * channels;
-        count -= run;
+        done += run;
         snapshot->filled += run;
         if (snapshot->filled == RW_BLOCK) {
             take_blocks(snapshot, channels);

@@ -5,6 +5,7 @@
 #include "rotorwatch/evidence.h"
 #include "rotorwatch/monitor.h"
 #include "rotorwatch/velocity.h"
+#include "samples.h"
 #include "segments.h"
 #include "speed.h"
 
@@ -37,7 +38,7 @@ typedef struct rw_snapshot {
 /* NULL if the arena gives no memory. */
 rw_snapshot *rw_snapshot_create(uint32_t channels, rw_arena *arena);
 
-void rw_snapshot_push(const rw_monitor *monitor, const float *interleaved, size_t count);
+void rw_snapshot_push(const rw_monitor *monitor, const rw_samples *samples, size_t count);
 void rw_snapshot_gap(const rw_monitor *monitor);
 
 /* Closes the snapshot and writes each channel's traits to monitor->channels. Returns the first

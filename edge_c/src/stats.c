@@ -28,7 +28,7 @@ int rw_stats_normalise(float *x, size_t length, rw_level *level) {
         const size_t end = run_end(start, whole);
         rw_vec run_total = rw_splat(0.0F);
         rw_vec run_magnitude = rw_splat(0.0F);
-        RW_UNROLL(4)
+        RW_UNROLL(8)
         for (size_t i = start; i < end; i += RW_LANES) {
             const rw_vec deviation = rw_load(x + i) - pivot;
             run_total += deviation;

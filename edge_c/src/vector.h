@@ -70,8 +70,13 @@ RW_INLINE rw_vec rw_vec_sqrt(rw_vec v) {
     return rw_sqrt(v);
 }
 
+/* Quickest where `a` is a running maximum, which `b` seldom passes. */
 RW_INLINE rw_vec rw_vec_max(rw_vec a, rw_vec b) {
-    return rw_max(a, b);
+    if (__builtin_expect(a > b, true)) {
+        return a;
+    }
+    RW_KEEP_BRANCH();
+    return b;
 }
 
 #else

@@ -32,6 +32,8 @@ static const float LOW_PASS_QS[2] = {0.61880F, 2.18293F};
 #define SETTLED_CYCLES 1.5F
 enum { EARLY_DIVISOR = 8 }; /* the rough figure starts after this share of the settling time */
 
+enum { BATCH_VALUES = 64 }; /* decimated before any is filtered; they wait on the stack */
+
 float rw_velocity_low_hz(float shaft_hz) {
     return shaft_hz > 0.0F && shaft_hz < 600.0F / 60 ? 2.0F : 10.0F;
 }
@@ -95,44 +97,69 @@ RW_INLINE float integrate(rw_velocity *v, float acceleration) {
     return rw_biquad_step(&v->low_pass[1], low).low * v->mm_s_per_sum;
 }
 
-static void take_value(rw_velocity *v, float acceleration) {
-    const bool settling = v->age < v->settled_age;
-    if (settling) {
-        v->age++;
-        v->leak = rw_clamp(RW_PI * GLIDE_CYCLES / (float)v->age, v->corner_gain, 1.0F);
-        v->leak_scale = 1.0F / (1.0F + v->leak);
-        rw_biquad_tune(&v->high_pass, v->leak, HIGH_PASS_Q);
-    }
-    const float mm_s = integrate(v, acceleration);
-    if (!settling) {
-        add_square(&v->settled, mm_s);
-    } else if (v->age * EARLY_DIVISOR > v->settled_age) {
-        add_square(&v->early, mm_s);
+/* Moves the corner on by one value while settling. Returns where that value's square belongs. */
+static rw_squares *glide(rw_velocity *v, rw_squares *too_early) {
+    v->age++;
+    v->leak = rw_clamp(RW_PI * GLIDE_CYCLES / (float)v->age, v->corner_gain, 1.0F);
+    v->leak_scale = 1.0F / (1.0F + v->leak);
+    rw_biquad_tune(&v->high_pass, v->leak, HIGH_PASS_Q);
+    return v->age * EARLY_DIVISOR > v->settled_age ? &v->early : too_early;
+}
+
+/* The inner loop has no call and no other pointer to `v`, so the filters stay in registers. */
+static void take_values(rw_velocity *v, const float *restrict values, size_t count) {
+    while (count > 0) {
+        const bool settling = v->age < v->settled_age;
+        rw_squares unused = {0};
+        rw_squares *total = settling ? glide(v, &unused) : &v->settled;
+        rw_squares squares = *total;
+        size_t run = settling ? 1 : count;
+        count -= run;
+        RW_ROLLED
+        for (; run > 0; run--) {
+            add_square(&squares, integrate(v, *values++));
+        }
+        *total = squares;
     }
 }
 
-void rw_velocity_push(rw_velocity *velocity, const float *x, size_t count, size_t stride) {
-    rw_decimator decimator = velocity->decimator;
-    if (decimator.factor == 0 || count == 0) {
-        return;
-    }
-    if (velocity->age == 0 && decimator.due == decimator.factor) {
-        velocity->offset = x[0];
-    }
-    const float offset = velocity->offset;
+/* Returns how many values the samples, at least one, complete. */
+static size_t decimate(rw_velocity *v, const float *x, size_t count, size_t stride,
+                       float *restrict values) {
+    rw_decimator decimator = v->decimator;
+    const float offset = v->offset;
+    float *next = values;
     size_t at = 0;
-    while (count > 0) {
+    do {
         uint32_t claimed = rw_decimator_claim(&decimator, count);
         count -= claimed;
-        RW_UNROLL(1)
-        for (; claimed > 0; claimed--, at += stride) {
+        RW_ROLLED
+        do {
             rw_decimator_add(&decimator, x[at] - offset);
-        }
+            at += stride;
+        } while (--claimed > 0);
         if (decimator.due == 0) {
-            take_value(velocity, rw_decimator_take(&decimator));
+            *next++ = rw_decimator_take(&decimator);
         }
+    } while (count > 0);
+    v->decimator = decimator;
+    return (size_t)(next - values);
+}
+
+void rw_velocity_push(rw_velocity *velocity, const float *x, size_t count, size_t stride) {
+    const uint32_t factor = velocity->decimator.factor;
+    if (factor == 0 || count == 0) {
+        return;
     }
-    velocity->decimator = decimator;
+    if (velocity->age == 0 && velocity->decimator.due == factor) {
+        velocity->offset = x[0];
+    }
+    const size_t batch = (size_t)BATCH_VALUES * factor;
+    for (size_t done = 0; done < count; done += batch) {
+        float values[BATCH_VALUES];
+        const size_t run = count - done < batch ? count - done : batch;
+        take_values(velocity, values, decimate(velocity, x + done * stride, run, stride, values));
+    }
 }
 
 int rw_velocity_rms(const rw_velocity *velocity, float *mm_s) {

@@ -145,11 +145,18 @@ static void copy_periodic(float *to, size_t count, const float *band, size_t len
     }
 }
 
-/* Output i comes from the samples from 2 i + phase on, wrapping round at the end of the band. */
-static void split_band(const rw_wavelet *wavelet, const float *band, size_t length, size_t phase,
-                       halves *out) {
+/* Output i comes from the samples from 2 i + phase on, wrapping round at the end of the band. With
+ * enough `spare` floats after the band, its start is repeated there and no whole block wraps. */
+static void split_band(const rw_wavelet *wavelet, float *band, size_t length, size_t spare,
+                       size_t phase, halves *out) {
     const size_t overhang = wavelet->tap_count - 2;
-    const size_t inside = length > overhang + phase ? (length - overhang - phase) / 2 / BLOCK : 0;
+    size_t readable = length;
+    if (spare >= overhang + phase) {
+        copy_periodic(band + length, overhang + phase, band, length, 0);
+        readable += overhang + phase;
+    }
+    const size_t inside =
+        readable > overhang + phase ? (readable - overhang - phase) / 2 / BLOCK : 0;
     if (inside > 0) {
         filter_blocks(wavelet, band + phase, inside, out);
     }
@@ -182,11 +189,13 @@ void rw_wavelet_energies(const rw_wavelet *wavelet, float *x, size_t length, flo
         const size_t phase = shift % 2;
         float *to = last ? energies : work;
         const size_t size = last ? 1 : half;
-        for (size_t band = 0; band < (size_t)1 << (level - 1U); band++) {
+        /* Backwards, so that the bands after this one are done with. */
+        for (size_t band = (size_t)1 << (level - 1U); band-- > 0;) {
             /* Decimation mirrors the spectrum of every odd band, so its halves change places. */
             const size_t low = 2 * band + band % 2;
             halves out = {to + low * size, to + (low ^ 1) * size, last};
-            split_band(wavelet, x + 2 * band * half, 2 * half, phase, &out);
+            const size_t first = 2 * band * half;
+            split_band(wavelet, x + first, 2 * half, length - first - 2 * half, phase, &out);
         }
         rotation = (shift + phase) / 2;
         work = x;

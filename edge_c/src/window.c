@@ -49,6 +49,7 @@ static void project(const rw_channel_baseline *channel, const int16_t (*traits)[
         }
         for (uint32_t axis = 0; axis < RW_TRAITS; axis++) {
             float score = 0;
+            RW_UNROLL(16)
             for (uint32_t t = 0; t < RW_TRAITS; t++) {
                 score = rw_fma((float)channel->rotation.axes[axis][t], standard[t], score);
             }

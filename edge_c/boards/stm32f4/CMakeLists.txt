@@ -15,7 +15,7 @@ set_target_properties(stm32f4 PROPERTIES
 
 # The image has a size limit and a time limit, so it sets its own levels: what runs for every
 # sample is built for speed, and the rest for size.
-set(per_sample "/(envelope|fft|iis3dwb|kde|modulation|pipeline|segments|snapshot|spectrum|speed|stats|velocity|wavelet)\\.c$")
+set(per_sample "/(envelope|fft|iis3dwb|kde|modulation|pipeline|samples|segments|snapshot|spectrum|speed|stats|velocity|wavelet)\\.c$")
 foreach(target stm32f4 rotorwatch_firmware rotorwatch_core)
   target_compile_options(${target} PRIVATE -g)
   get_target_property(files ${target} SOURCES)

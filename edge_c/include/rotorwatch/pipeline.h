@@ -56,7 +56,7 @@ typedef struct {
 
     rw_machine model_machine;
     rw_classifier_state classifier;
-    void *frame; /* one channel after the other, in the pushed format */
+    void *frame; /* int16 as pushed, or floats with one channel after the other */
     float *channel;
     float *work;
     uint32_t frame_fill;
