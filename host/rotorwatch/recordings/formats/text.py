@@ -199,7 +199,8 @@ class _Parser:
             codes[1:] -= (codes[1:] == ord(SPACES)) & (codes[:-1] > ord(SPACES))
         quoted = '"' in text
         options = self._options(plain=not (quoted or "N" in text or "n" in text))
-        arrow = csv.read_csv(pa.BufferReader(pa.py_buffer(codes)), *options)
+        # read_csv would swap the signal handlers, which costs a small file a tenth of its time.
+        arrow = csv.open_csv(pa.BufferReader(pa.py_buffer(codes)), *options).read_all()
         lines = int(np.count_nonzero(codes[:-1] == ord("\n"))) + 1
         if quoted and arrow.num_rows != lines:
             raise pa.ArrowInvalid("an open quote may have swallowed rows")
