@@ -3,10 +3,10 @@ from .diagnosis.chmm_classifier import CoupledHMMClassifier as CoupledHMMClassif
 from .diagnosis.discriminant_classifier import DiscriminantClassifier as DiscriminantClassifier
 from .diagnosis.evaluation import evaluate as evaluate
 from .diagnosis.kernel_pca import WaveletKernelPCA as WaveletKernelPCA
-from .diagnosis.klid import KDEKLIDClassifier as KDEKLIDClassifier
+from .diagnosis.klid_classifier import KDEKLIDClassifier as KDEKLIDClassifier
 from .diagnosis.recipe import TrainOptions as TrainOptions
 from .diagnosis.running import diagnose as diagnose
-from .diagnosis.selection import DistanceSelector as DistanceSelector
+from .diagnosis.selector import DistanceSelector as DistanceSelector
 from .diagnosis.training import train as train
 from .errors import InputError as InputError
 from .errors import NodeError as NodeError

@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 
 from rotorwatch.bindings.native import Floats
 from rotorwatch.diagnosis.methods.eemd_klid import KEPT_FEATURES, fit_paper_method
-from rotorwatch.diagnosis.selection import DistanceSelector
+from rotorwatch.diagnosis.selector import DistanceSelector
 from tools.reproduce.table2_sets import Rows
 
 Predict = Callable[[Floats], NDArray[np.str_]]

@@ -8,6 +8,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from rotorwatch.errors import InputError
@@ -38,6 +39,7 @@ class Resampler:
         self._rate_hz = to_hz
         nyquist = 0.5 / max(self._up, self._down)
         self._antialias = _low_pass(_STOPBAND * nyquist, (2 - _STOPBAND) * nyquist)
+        self._phases = _phases(self._antialias, self._up)
         self._band_limit = _low_pass(edge, edge * _STOPBAND / PASSBAND) if edge else np.ones(1)
         # The input that an output sample depends on either way, in whole periods of the ratio.
         reach = (len(self._antialias) + len(self._band_limit) * self._down) / (2 * self._up)
@@ -80,22 +82,35 @@ class Resampler:
     def _filter(self, channel: NDArray[np.float32]) -> NDArray[np.float64]:
         x = channel.astype(np.float64)
         if self._up != self._down:
-            from scipy.signal import resample_poly
-
-            x = resample_poly(x, self._up, self._down, window=self._taps(), padtype="symmetric")
+            x = self._change_rate(x)
         padded = np.pad(x, len(self._band_limit) // 2, mode="symmetric")
         return np.convolve(padded, self._band_limit, mode="valid")
 
-    def _taps(self) -> NDArray[np.float64]:
-        """Give every phase the same gain at 0 Hz, so that a dead sensor stays exactly constant."""
-        phases = np.arange(len(self._antialias)) % self._up
-        return self._antialias / (self._up * np.bincount(phases, self._antialias)[phases])
+    def _change_rate(self, x: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Do what `scipy.signal.resample_poly` does with symmetric padding."""
+        up, down, width = self._up, self._down, self._phases.shape[1]
+        windows = sliding_window_view(np.pad(x, width, mode="symmetric"), width)
+        resampled = np.empty(-(-len(x) * up // down))
+        for first in range(min(up, len(resampled))):
+            newest, phase = divmod(first * down + len(self._antialias) // 2, up)
+            alike = resampled[first::up]
+            alike[:] = np.vecdot(windows[newest + 1 :: down][: len(alike)], self._phases[phase])
+        return resampled
+
+
+def _phases(taps: NDArray[np.float64], up: int) -> NDArray[np.float64]:
+    """Split a filter into `up` rows, each with the oldest sample's weight first.
+
+    Every row has the same gain at 0 Hz, so that a dead sensor stays exactly constant.
+    """
+    rows = np.pad(taps, (0, -len(taps) % up)).reshape(-1, up).T[:, ::-1]
+    return np.ascontiguousarray(rows / rows.sum(axis=1, keepdims=True))
 
 
 def _low_pass(passes: float, stops: float) -> NDArray[np.float64]:
     """Design an odd, symmetric filter by Kaiser's formulas; the edges are in cycles per sample.
 
-    scipy.signal has the same, but takes a second to import and a band limit alone can do without.
+    scipy.signal has the same, but takes a second to import.
     """
     half = math.ceil((_ATTENUATION_DB - 7.95) / (2.285 * 2 * math.pi * (stops - passes)) / 2)
     window = np.kaiser(2 * half + 1, 0.1102 * (_ATTENUATION_DB - 8.7))

@@ -9,7 +9,7 @@ from rotorwatch.bindings.native import Floats
 from rotorwatch.bindings.table import Section
 from rotorwatch.diagnosis.exact_klid import ExactKlid
 from rotorwatch.diagnosis.recipe import Examples, Fitted, Integers, Recipe, Setting
-from rotorwatch.diagnosis.selection import DistanceSelector, shares
+from rotorwatch.diagnosis.selection import best_columns, effectiveness, shares
 from rotorwatch.features.eemd_features import EemdFeatureSet
 
 KEPT_FEATURES = 10  # the paper's m
@@ -33,12 +33,12 @@ def recipe(setting: Setting) -> Recipe:
 
 def fit_paper_method(features: Floats, labels: ArrayLike) -> tuple[Integers, ExactKlid]:
     """The ten most effective columns, and the classifier on them, with its classes sorted."""
-    selector = DistanceSelector(KEPT_FEATURES).fit(features, labels)
-    columns = selector.get_support(indices=True)
+    scores = effectiveness(features, labels)
+    columns = best_columns(scores, KEPT_FEATURES)
     classes = np.unique(labels)
     most = min(MAX_CLASS_ROWS, MAX_ROWS // len(classes))
     members = tuple(_thinned(features[labels == label][:, columns], most) for label in classes)
-    return columns, ExactKlid(shares(selector.scores_[columns]).astype(np.float32), members)
+    return columns, ExactKlid(shares(scores[columns]).astype(np.float32), members)
 
 
 def _thinned(rows: Floats, most: int) -> Floats:

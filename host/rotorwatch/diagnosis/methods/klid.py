@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rotorwatch.bindings.table import Section
-from rotorwatch.diagnosis.klid import KDEKLIDClassifier
+from rotorwatch.diagnosis.klid import KdeKlid
 from rotorwatch.diagnosis.recipe import Examples, Fitted, Recipe, Setting
-from rotorwatch.diagnosis.selection import DistanceSelector
+from rotorwatch.diagnosis.selection import best_columns, effectiveness
 from rotorwatch.features import FeatureSet, standard_features
 from rotorwatch.features.packets import DEFAULT_LEVEL
 
@@ -21,9 +21,8 @@ class KlidRecipe:
     name: str = "klid"
 
     def fit(self, examples: Examples) -> Fitted:
-        selector = DistanceSelector(MAX_FEATURES).fit(examples.features, examples.labels)
-        columns = np.flatnonzero(selector.get_support())
-        klid = KDEKLIDClassifier(healthy=np.flatnonzero(self.healthy).tolist())
+        columns = best_columns(effectiveness(examples.features, examples.labels), MAX_FEATURES)
+        klid = KdeKlid(healthy=np.flatnonzero(self.healthy).tolist())
         klid.fit(examples.features[:, columns], examples.labels)
         return Fitted(columns.tolist(), {Section.KLID: klid.section_}, klid.weights_.tolist())
 

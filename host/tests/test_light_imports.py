@@ -1,0 +1,25 @@
+import subprocess
+import sys
+
+import pytest
+
+from rotorwatch.recordings import write_recording
+from rotorwatch.simulation import SimulatedMachine
+
+TRAIN = """
+import sys
+from rotorwatch import TrainOptions, train
+train(sys.argv[1], options=TrainOptions(method=sys.argv[2], frame=256, rate_hz=3000))
+print(sorted({"scipy", "sklearn"} & {*sys.modules}))
+"""
+
+
+@pytest.mark.parametrize("method", ["auto", "klid", "eemd-klid"])
+def test_resampling_and_training_import_neither_scipy_nor_sklearn(tmp_path, method):
+    for condition in ("healthy", "outer-race"):
+        (tmp_path / condition).mkdir()
+        for seed in (1, 2):
+            machine = SimulatedMachine(4000, 1, 1800, condition, seed=seed)
+            write_recording(tmp_path / condition / f"{seed}.csv", machine.record(1.0))
+    command = [sys.executable, "-c", TRAIN, tmp_path, method]
+    assert subprocess.check_output(command, text=True).strip() == "[]"
