@@ -56,6 +56,7 @@ SNAPSHOTS_TO_ALARM = 60  # a plain fault that has raised none by then counts as 
 SNAPSHOTS_TO_RECOVER = 60  # for the fault to leave the moving window
 FRAMES_PER_RESET = 20_000  # on average
 DAMAGED_SHARE = 1e-5  # of the bytes: about one reply in a hundred
+RESULTS_AT_REST = 1000  # more than can be on their way, so the last alarm has come before them
 WRAP = 2**32
 # The node runs hundreds of times faster than real time, so the host's patience is cut to match.
 PROBE_AFTER_S = 0.1
@@ -285,12 +286,11 @@ def soak(frames: int, seed: int = 0) -> Figures:
         options = GatewayOptions(database=Path(folder, "history.db"), keep_frames_s=10)
         try:
             with Gateway({"pump": terminal.path}, options) as gateway:
-                caught_up = False
-                while not (caught_up or playing.done()):
+                at_rest = 0
+                while at_rest < RESULTS_AT_REST and not playing.done():
                     for _, result in gateway.step():
                         checker.check(result)
-                        place = result.stamp.boot, result.stamp.first_sample // FRAME
-                        caught_up = plant.resting and place > plant.faults[-1][1]
+                        at_rest += plant.resting
                     if len(figures.memory_mb) < min(10, 10 * figures.counts["frames"] // frames):
                         figures.memory_mb.append(round(resident_mb(), 1))
                         log.info("%s, %s MB", dict(+figures.counts), figures.memory_mb[-1])

@@ -123,7 +123,9 @@ static void take_step(process *node) {
         rw_memory_board_shake(memory, node->samples_g, step.samples);
     }
     /* Likewise a capture may have begun, and would take the unsampled time for a dead sensor. */
-    if (step.sensor_unplugged != 0 || step.button_down != 0 || node->report.quiet_ms != 0) {
+    const bool meant =
+        step.sensor_unplugged != 0 || step.button_down != 0 || step.skip_results != 0;
+    if (meant || node->report.quiet_ms != 0) {
         memory->clock_ms += step.skip_ms;
     }
     memory->samples_lost = memory->samples_lost || step.samples_lost != 0;
