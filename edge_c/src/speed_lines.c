@@ -305,7 +305,7 @@ rw_speed_change rw_speed_compare(const rw_speed *speed, const rw_mode *mode, flo
             const int explained = tried ? lines_explained(speed, &lines, lines.hz[i], line->hz) : 0;
             const float own = line->hz / lines.hz[i];
             const bool nearer = rw_max(own, 1 / own) < rw_max(ratio, 1 / ratio);
-            if (explained > most || (explained == most && nearer)) {
+            if (explained > most || (explained > 0 && explained == most && nearer)) {
                 most = explained;
                 ratio = own;
             }
