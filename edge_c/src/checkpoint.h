@@ -11,9 +11,9 @@ enum { RW_CHECKPOINT_VERSION = 1, RW_HARM_KINDS = 3 };
 
 typedef struct {
     uint8_t latched;
-    uint8_t cause; /* rw_harm bits */
-    uint8_t fault; /* the part that was named, or RW_NONE */
-    uint8_t reserved;
+    uint8_t cause;   /* rw_harm bits */
+    uint8_t fault;   /* the part that was named, or RW_NONE */
+    uint8_t channel; /* the worst, when harm last showed */
     /* For each channel and each bit of rw_harm: snapshots that showed it, less those that did not,
      * kept between 0 and RW_PERSISTENCE. */
     uint8_t tallies[RW_MAX_CHANNELS][RW_HARM_KINDS];

@@ -88,7 +88,7 @@ static void report_changes(const rw_monitor *monitor, rw_health *out) {
 
 static void judge(const rw_monitor *monitor, rw_evidence *evidence, rw_health *out) {
     const rw_match match = rw_match_mode(monitor, false);
-    const rw_alarm *alarm = &monitor->memory->progress.alarm;
+    rw_alarm *alarm = &monitor->memory->progress.alarm;
     const bool was_latched = alarm->latched;
     rw_mend_velocity(monitor, match.mode);
     /* Another speed is reported at once. Kept in the window, every coast-down would linger. */
@@ -110,6 +110,12 @@ static void judge(const rw_monitor *monitor, rw_evidence *evidence, rw_health *o
             out->channel = (uint8_t)c;
         }
         out->harm |= (uint8_t)harm;
+    }
+    /* A standing alarm is reported on its own channel, however quiet that has become. */
+    if (worst >= HARM_RANK / 2) {
+        alarm->channel = out->channel;
+    } else if (alarm->latched && alarm->channel < monitor->signal.channels) {
+        out->channel = alarm->channel;
     }
     out->state =
         match.speed.ratio != 1 || monitor->window->changed ? RW_STATE_CHANGED : RW_STATE_OK;

@@ -173,6 +173,39 @@ static void the_table_and_the_latch_outlive_a_reset(void) {
     CHECK(snapshots(monitor, 32, 33, 1).state == RW_STATE_OK);
 }
 
+static void a_standing_alarm_keeps_its_channel_once_the_machine_is_quiet(void) {
+    for (size_t loud = 0; loud < CHANNELS; loud++) {
+        rw_monitor *monitor = learning(&first, LESSON);
+        for (size_t i = 0; i < RATE_HZ; i++) {
+            samples[i * CHANNELS + loud] *= 4;
+        }
+        rw_health health;
+        for (int repeat = 0; repeat < 3; repeat++) {
+            rw_monitor_push(monitor, samples, RATE_HZ);
+            rw_monitor_end_snapshot(monitor, &health);
+        }
+        CHECK(health.state == RW_STATE_ALARM && health.channel == loud);
+        const stored bytes = table_of(monitor);
+        const stored checkpoint = checkpoint_of(monitor);
+        rw_table table;
+        CHECK(rw_table_load(&table, bytes.bytes, bytes.size) == RW_OK);
+        monitor = boot(&second, &table.baseline);
+        CHECK(rw_monitor_restore(monitor, checkpoint.bytes, checkpoint.size, true) == RW_OK);
+        CHECK(snapshots(monitor, 30, 36, 1).channel == loud);
+    }
+}
+
+static void a_stored_line_at_no_frequency_gives_no_speed(void) {
+    const float frequencies_hz[] = {-0.0F, 0.0F, 1e-44F};
+    stored bytes = table_of(learning(&first, LESSON));
+    rw_table table;
+    CHECK(rw_table_load(&table, bytes.bytes, bytes.size) == RW_OK);
+    for (size_t i = 0; i < 3; i++) {
+        ((rw_baseline_head *)table.baseline.head)->modes[0].lines[0].hz = frequencies_hz[i];
+        CHECK(snapshots(boot(&second, &table.baseline), 30, 31, 1).speed_ratio == 1);
+    }
+}
+
 static void a_newer_or_a_cut_checkpoint_is_refused(void) {
     stored checkpoint = checkpoint_of(learning(&first, 3));
     rw_monitor *monitor = boot(&second, NULL);
@@ -216,6 +249,8 @@ int main(void) {
     learning_resumes_from_a_checkpoint_within_the_journals_budget();
     learning_of_another_signal_is_not_resumed();
     the_table_and_the_latch_outlive_a_reset();
+    a_standing_alarm_keeps_its_channel_once_the_machine_is_quiet();
+    a_stored_line_at_no_frequency_gives_no_speed();
     a_newer_or_a_cut_checkpoint_is_refused();
     a_damaged_checkpoint_is_refused_or_harmless();
     return 0;
