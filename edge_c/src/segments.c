@@ -60,7 +60,7 @@ void rw_segments_add(rw_segments *channel, float *block, float *work) {
     const float offset = channel->offset;
     rw_vec sums = rw_splat(0);
     rw_vec peaks = rw_splat(0);
-    RW_UNROLL(4)
+    RW_UNROLL(8)
     for (int i = 0; i < RW_BLOCK; i += RW_LANES) {
         const rw_vec x = rw_load(block + i);
         sums += x - offset;
@@ -74,7 +74,7 @@ void rw_segments_add(rw_segments *channel, float *block, float *work) {
     const float mean = rw_sum_lanes(sums) / RW_BLOCK;
     const float centre = offset + mean;
     rw_vec fourth = rw_splat(0);
-    RW_UNROLL(4)
+    RW_UNROLL(8)
     for (int i = 0; i < RW_BLOCK; i += RW_LANES) {
         const rw_vec x = rw_load(block + i) - centre;
         rw_store(block + i, x);
