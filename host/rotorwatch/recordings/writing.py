@@ -30,7 +30,10 @@ def write_recording(path: StrPath, recording: Recording) -> None:
     if target.suffix.lower() in _OTHER_FORMATS:
         raise InputError(f"recordings are written as CSV; name the file {target.stem}.csv")
     samples = np.insert(recording.samples, [gap for gap in recording.gaps if gap], np.nan, axis=1)
-    table = pa.table({str(index): row for index, row in enumerate(samples)})
+    # Given the NumPy arrays themselves, Arrow would import pandas wherever that is installed.
+    rows = map(pa.py_buffer, np.ascontiguousarray(samples, np.float32))
+    columns = [pa.Array.from_buffers(pa.float32(), samples.shape[1], [None, row]) for row in rows]
+    table = pa.table({str(index): column for index, column in enumerate(columns)})
     with atomic_path(target) as temporary, temporary.open("wb") as file:
         file.write(_preamble(recording).encode())
         arrow_csv.write_csv(table, file, arrow_csv.WriteOptions(include_header=False))

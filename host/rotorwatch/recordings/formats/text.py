@@ -210,7 +210,7 @@ class _Parser:
         if all(parsed[i].null_count for i in wanted):
             self._check_blank_rows(text)
         columns = [
-            _seconds(parsed[i]) if kinds[i] is Kind.TIME else parsed[i].to_numpy() for i in wanted
+            _seconds(parsed[i]) if kinds[i] is Kind.TIME else _floats(parsed[i]) for i in wanted
         ]
         self._lines_read += lines
         return columns
@@ -240,6 +240,13 @@ def _arrow_options(
     )
 
 
+def _floats(column: pa.ChunkedArray) -> NDArray[np.float64]:
+    """Spare a usual column `to_numpy`, which imports pandas wherever that is installed."""
+    if column.num_chunks == 1 and len(column) and not column.null_count:
+        return np.asarray(np.from_dlpack(column.chunk(0)), np.float64)
+    return np.asarray(column.to_numpy())
+
+
 def _seconds(stamps: pa.ChunkedArray) -> NDArray[np.float64]:
     """Do what `parse_time` does, for a whole column."""
     from pyarrow import compute
@@ -247,5 +254,5 @@ def _seconds(stamps: pa.ChunkedArray) -> NDArray[np.float64]:
     fields = compute.extract_regex(compute.replace_substring(stamps, ",", "."), TIME_OF_DAY)
     if fields.null_count:
         raise pa.ArrowInvalid("a cell without a time")
-    hours, minutes, seconds = (part.cast(pa.float64()).to_numpy() for part in fields.flatten())
+    hours, minutes, seconds = (_floats(part.cast(pa.float64())) for part in fields.flatten())
     return np.asarray(hours * 3600 + minutes * 60 + seconds)
