@@ -13,8 +13,8 @@ import scipy.io
 
 from rotorwatch.bindings.native import lib
 from rotorwatch.bindings.table import Section, encode_table
-from rotorwatch.errors import InputError
 from rotorwatch.diagnosis import labelled
+from rotorwatch.errors import InputError
 from rotorwatch.features import eemd
 from rotorwatch.gateway import options as gateway
 from rotorwatch.models import model
