@@ -193,10 +193,9 @@ def test_bad_input_is_refused_by_name(x, options, message):
 
 
 INTERRUPTED = """
-import numpy, signal, threading
+import numpy, threading
 from rotorwatch import eemd
 x = numpy.random.default_rng(0).standard_normal(1_000_000)
-signal.signal(signal.SIGINT, signal.default_int_handler)
 threading.Timer(0.3, print, ["busy"], {"flush": True}).start()
 eemd(x, trials=100_000, sifts=10_000, imfs=20, threads=%d)
 """

@@ -191,7 +191,6 @@ def test_ctrl_c_ends_a_command_quietly_and_frees_its_node(cli, tmp_path, line, s
         stderr=subprocess.PIPE,
         bufsize=0,
         pipesize=4096,  # so that it cannot finish first
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as running:
         running.stdout.read(1)
         running.send_signal(signal.SIGINT)
