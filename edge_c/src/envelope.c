@@ -33,7 +33,7 @@ static uint32_t most_bins(uint32_t length) {
     return (uint32_t)(TOP_CYCLES * (float)length) + 1;
 }
 
-int rw_envelope_init(rw_envelope *envelope, uint32_t length, rw_arena *arena) {
+RW_SELDOM int rw_envelope_init(rw_envelope *envelope, uint32_t length, rw_arena *arena) {
     rw_zero(envelope, sizeof *envelope);
     if (length < SHORTEST_LENGTH || !rw_fft_accepts(length)) {
         return RW_ERR_ARGUMENT;
@@ -66,7 +66,7 @@ static void restart(rw_envelope *e) {
     e->fresh = 0;
 }
 
-int rw_envelope_start(rw_envelope *envelope, float rate_hz, rw_band band, float top_hz) {
+RW_SELDOM int rw_envelope_start(rw_envelope *envelope, float rate_hz, rw_band band, float top_hz) {
     rw_envelope *e = envelope;
     *e = (rw_envelope){
         .segment = e->segment, .work = e->work, .power = e->power, .length = e->length};
@@ -198,7 +198,7 @@ void rw_envelope_gap(rw_envelope *envelope) {
     restart(envelope);
 }
 
-int rw_envelope_finish(rw_envelope *envelope, rw_envelope_spectrum *spectrum) {
+RW_SELDOM int rw_envelope_finish(rw_envelope *envelope, rw_envelope_spectrum *spectrum) {
     rw_envelope *e = envelope;
     *spectrum = (rw_envelope_spectrum){.power = e->power, .work = e->work};
     if (!e->open) {

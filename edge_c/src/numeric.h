@@ -12,6 +12,13 @@
 /* For the parts of a kernel that are only fast once they have melted into their caller. */
 #define RW_INLINE static inline __attribute__((always_inline))
 
+/* For a function that runs too seldom to be worth building for speed, as its file is. */
+#ifdef __clang__
+#define RW_SELDOM __attribute__((minsize))
+#else
+#define RW_SELDOM __attribute__((cold))
+#endif
+
 #define RW_PRAGMA(text) _Pragma(#text)
 #define RW_UNROLL(times) RW_PRAGMA(GCC unroll times)
 /* For a loop that is not worth the flash that Clang would spend on unrolling it. */

@@ -74,7 +74,7 @@ void rw_segments_add(rw_segments *channel, float *block, float *work) {
     const float mean = rw_sum_lanes(sums) / RW_BLOCK;
     const float centre = offset + mean;
     rw_vec fourth = rw_splat(0);
-    RW_UNROLL(8)
+    RW_UNROLL(4)
     for (int i = 0; i < RW_BLOCK; i += RW_LANES) {
         const rw_vec x = rw_load(block + i) - centre;
         rw_store(block + i, x);
@@ -116,7 +116,8 @@ static float median(const float *values, uint32_t count) {
     return middle;
 }
 
-int rw_segments_traits(const rw_segments *channel, bool steady, float *traits, bool *left_out) {
+RW_SELDOM int rw_segments_traits(const rw_segments *channel, bool steady, float *traits,
+                                 bool *left_out) {
     const uint32_t count = (channel->blocks + (1U << channel->shift) - 1) >> channel->shift;
     rw_segment total = {0};
     for (uint32_t s = 0; s < count; s++) {

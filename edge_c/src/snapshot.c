@@ -10,7 +10,7 @@ enum { OWN_KNOCKS = 8 };
 _Static_assert(RW_BLOCK == (int)RW_MIN_SNAPSHOT, "a snapshot needs one block");
 _Static_assert(RW_SNAPSHOT_WORK_FLOATS >= (int)RW_SPEED_WORK_FLOATS, "the blocks hold a spectrum");
 
-rw_snapshot *rw_snapshot_create(uint32_t channels, rw_arena *arena) {
+RW_SELDOM rw_snapshot *rw_snapshot_create(uint32_t channels, rw_arena *arena) {
     rw_snapshot *snapshot = rw_arena_take(arena, sizeof *snapshot);
     rw_snapshot_channel *each = rw_arena_take(arena, channels * sizeof *each);
     float *blocks =
@@ -45,7 +45,7 @@ static void start_envelope(const rw_monitor *monitor) {
                             fastest * rw_evidence_top_hz(&monitor->machine));
 }
 
-static void start(const rw_monitor *monitor) {
+RW_SELDOM static void start(const rw_monitor *monitor) {
     rw_snapshot *snapshot = monitor->snapshot;
     const rw_signal *signal = &monitor->signal;
     /* A rise in velocity is a ratio, so it can be seen in any unit. */
@@ -147,7 +147,7 @@ static bool finish_channel(rw_snapshot_channel *channel, float *traits) {
            rw_segments_traits(&channel->segments, true, traits, &uneven) == RW_OK;
 }
 
-int rw_snapshot_finish(const rw_monitor *monitor) {
+RW_SELDOM int rw_snapshot_finish(const rw_monitor *monitor) {
     rw_snapshot *snapshot = monitor->snapshot;
     if (!snapshot->open) {
         start(monitor);

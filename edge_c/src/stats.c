@@ -52,7 +52,7 @@ int rw_stats_normalise(float *x, size_t length, rw_level *level) {
     const float gain = 1.0F / level->scale;
     const float shift = total * gain / (float)length;
     level->mean = pivot * gain + shift;
-    RW_UNROLL(8)
+    RW_UNROLL(4)
     for (size_t i = 0; i < whole; i += RW_LANES) {
         rw_store(x + i, (rw_load(x + i) - pivot) * gain - shift);
     }

@@ -47,7 +47,8 @@ static float lift_for(float cycles, float factor) {
     return 0.5F * (rw_sqrt(rw_max(1.0F + (gain * gain - 1.0F) / (sine * sine), 0.0F)) - 1.0F);
 }
 
-int rw_velocity_start(rw_velocity *velocity, float rate_hz, float g_per_unit, float shaft_hz) {
+RW_SELDOM int rw_velocity_start(rw_velocity *velocity, float rate_hz, float g_per_unit,
+                                float shaft_hz) {
     rw_zero(velocity, sizeof *velocity);
     if (!rw_within(rate_hz, RW_VELOCITY_MIN_RATE_HZ, RW_MAX_RATE_HZ) ||
         !rw_within(g_per_unit, FLT_MIN, FLT_MAX)) {

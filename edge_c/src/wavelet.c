@@ -220,7 +220,7 @@ float rw_wavelet_shares(float *energies, size_t count) {
     return entropy;
 }
 
-bool rw_wavelet_is_valid(const rw_wavelet *wavelet) {
+RW_SELDOM bool rw_wavelet_is_valid(const rw_wavelet *wavelet) {
     const size_t count = wavelet->tap_count;
     if (count < 2 || count > RW_WAVELET_MAX_TAPS || count % 2 != 0 || wavelet->level < 1 ||
         wavelet->level > RW_WAVELET_MAX_LEVEL) {
