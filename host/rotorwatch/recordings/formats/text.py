@@ -193,14 +193,18 @@ class _Parser:
             raise pa.ArrowInvalid("rows below a footer")
         if self._trailing_spaces:
             text = "\n".join(map(str.rstrip, text.split("\n")))
-        codes = np.frombuffer(text.encode(), dtype=np.uint8)
+        # Arrow's reading thread may be the last to let go of its input. Were that Python's memory,
+        # the thread would ask for the GIL, which aborts the process if Python is exiting.
+        data = text.encode()
+        buffer = pa.allocate_buffer(len(data))
+        codes = np.frombuffer(buffer, dtype=np.uint8)
+        codes.data[:] = data
         if self._aligned:
-            codes = codes.copy()
             codes[1:] -= (codes[1:] == ord(SPACES)) & (codes[:-1] > ord(SPACES))
         quoted = '"' in text
         options = self._options(plain=not (quoted or "N" in text or "n" in text))
         # read_csv would swap the signal handlers, which costs a small file a tenth of its time.
-        arrow = csv.open_csv(pa.BufferReader(pa.py_buffer(codes)), *options).read_all()
+        arrow = csv.open_csv(pa.BufferReader(buffer), *options).read_all()
         lines = int(np.count_nonzero(codes[:-1] == ord("\n"))) + 1
         if quoted and arrow.num_rows != lines:
             raise pa.ArrowInvalid("an open quote may have swallowed rows")
