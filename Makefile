@@ -34,7 +34,9 @@ lint: .venv/group-lint
 	rm -rf build/lint && mkdir -p build/lint
 	cp -Rp host/rotorwatch tools cmake pyproject.toml build/lint/
 	cp -Rp bindings hil_tests build/lint/rotorwatch/
-	cd build/lint && $(BIN)/mypy --cache-dir ../mypy rotorwatch tools cmake && $(BIN)/lint-imports --no-cache
+	cd build/lint && $(BIN)/mypy --cache-dir ../mypy rotorwatch tools cmake
+	@# -S keeps out the editable install, which would stand in for that copy.
+	cd build/lint && PYTHONPATH=$$(echo $(CURDIR)/.venv/lib/*/site-packages) $(BIN)/python -S $(BIN)/lint-imports --no-cache
 
 bench: .venv/installed .venv/group-test .venv/group-bench
 	$(BIN)/python -m tools.bench
