@@ -97,6 +97,7 @@ def test_a_power_cut_within_a_write_leaves_the_old_model_or_the_new(
     held = [update(cut, tear)[1] for tear, cut in enumerate(cuts, 3)]
     # An event or a compaction that comes first moves even the last cut to before the commit.
     while new not in held and len(held) < 2 * len(cuts):
+        update()  # lets what a node logs after a reset go by, as when `last` was counted
         held.append(update(last)[1])
     record_property("cuts", len(held))
     assert set(held) == {old, new}

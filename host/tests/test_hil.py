@@ -86,7 +86,11 @@ def test_the_virtual_node_passes_and_is_left_as_it_was(working, backups, cli, tm
 def test_the_emulated_node_passes_every_check(tmp_path):
     (tmp_path / "chip.flash").write_bytes(programmed_flash())
     with open_port(f"emu://{tmp_path}/chip.flash") as port:
-        before = put_to_work(Node(port))
+        node = Node(port)
+        put_to_work(node)
+        node.cancel_learning()  # this node's clock never stands still, so it would go on learning
+        before = node.backup()
+        assert node.status().alarm_latched
         run = run_hil(port).json()
         assert Node(port).backup() == before
     assert_passed(run)
