@@ -14,7 +14,7 @@ import numpy as np
 from rotorwatch import read
 from rotorwatch.health import HealthRun, assess_health
 from rotorwatch.health.forecast import whole_snapshots
-from rotorwatch.health.growth import RANGE_FACTORS, Growth, growth_of
+from rotorwatch.health.growth import RANGE_FACTOR, Growth, growth_of
 from rotorwatch.recordings import list_snapshots
 from tools.accuracy.tables import print_heading, print_row
 
@@ -42,9 +42,9 @@ class Cut:
     left: float
     came: bool = True
 
-    def holds(self, factors: tuple[float, float]) -> bool | None:
+    def holds(self, factor: float) -> bool | None:
         """None if there is no forecast, or the run ended before its range did."""
-        if not (self.growth and (left := self.growth.left(factors))):
+        if not (self.growth and (left := self.growth.left(factor))):
             return None
         early, _, late = whole_snapshots(left)
         if self.came:
@@ -77,11 +77,10 @@ def cuts_of(folder: Path, rate_hz: float, baseline: int, quiet_until: int) -> It
             yield Cut(growth, last < quiet_until, end - last, run.first_danger is not None)
 
 
-def calibrated(cuts: Sequence[Cut]) -> tuple[float, float]:
-    """The factors that hold the middle 80% of the errors."""
+def calibrated(cuts: Sequence[Cut]) -> float:
+    """The factor, either way, that holds 80% of the errors."""
     errors = [cut.growth.error(cut.left) for cut in cuts if cut.growth and cut.came]
-    low, high = np.percentile(errors, [10, 90])
-    return float(low), float(high)
+    return float(np.exp(np.percentile(np.abs(np.log(errors)), 80)))
 
 
 def simulated(rng: np.random.Generator, grows: bool) -> Iterator[Cut]:
@@ -100,18 +99,18 @@ def simulated(rng: np.random.Generator, grows: bool) -> Iterator[Cut]:
         yield Cut(told, not grows, end - last, bool(len(over)))
 
 
-def _row(name: str, tried: Sequence[tuple[Cut, tuple[float, float]]]) -> float:
+def _row(name: str, tried: Sequence[tuple[Cut, float]]) -> float:
     def given(quiet: bool) -> str:
         cuts = [cut for cut, _ in tried if cut.quiet == quiet]
         return f"{sum(cut.growth is not None for cut in cuts)} of {len(cuts)}" if cuts else ""
 
-    held = [holds for cut, factors in tried if (holds := cut.holds(factors)) is not None]
-    ranges = [left for cut, factors in tried if cut.growth and (left := cut.growth.left(factors))]
+    held = [holds for cut, factor in tried if (holds := cut.holds(factor)) is not None]
+    ranges = [left for cut, factor in tried if cut.growth and (left := cut.growth.left(factor))]
     widths = [(late - early) / likely for early, likely, late in map(whole_snapshots, ranges)]
     late = sum(
         cut.came and cut.left < whole_snapshots(left)[0]
-        for cut, factors in tried
-        if cut.growth and (left := cut.growth.left(factors))
+        for cut, factor in tried
+        if cut.growth and (left := cut.growth.left(factor))
     )
     share = float(np.mean(held)) if held else np.nan
     outcome = [
@@ -131,8 +130,8 @@ def tables(data: Path) -> bool:
     )
     left_out = []
     for name, cuts in runs.items():
-        factors = calibrated([cut for other in runs if other != name for cut in runs[other]])
-        tried = [(cut, factors) for cut in cuts]
+        factor = calibrated([cut for other in runs if other != name for cut in runs[other]])
+        tried = [(cut, factor) for cut in cuts]
         _row(name, tried)
         left_out += tried
     share = _row("**All, each left out**", left_out)
@@ -140,7 +139,7 @@ def tables(data: Path) -> bool:
     cuts = [
         c for grows in (True, False) for _ in range(SIMULATED_RUNS) for c in simulated(rng, grows)
     ]
-    _row("Simulated", [(cut, RANGE_FACTORS) for cut in cuts])
-    low, high = calibrated([cut for cut, _ in left_out])
-    print(f"\nAll runs give the factors {low:.2f} and {high:.2f}; in use are {RANGE_FACTORS}.")
+    _row("Simulated", [(cut, RANGE_FACTOR) for cut in cuts])
+    factor = calibrated([cut for cut, _ in left_out])
+    print(f"\nAll runs give the factor {factor:.2f}; in use is {RANGE_FACTOR}.")
     return TARGET[0] <= share <= TARGET[1]

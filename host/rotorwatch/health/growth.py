@@ -30,9 +30,9 @@ _EARLIER_PERCENTILE = 95
 _FURTHEST = 3.0
 #: The median of this many last values is the present level, which one transient does not move.
 _PRESENT = 3
-#: The 10th and 90th percentiles of `Growth.error` over six runs to failure, as
-#: `python -m tools.accuracy forecast` prints them.
-RANGE_FACTORS = (0.23, 4.0)
+#: Over six runs to failure, `Growth.error` lay within this factor of 1 in 80% of the forecasts, as
+#: `python -m tools.accuracy forecast` prints. So few runs cannot also tell which way it leans.
+RANGE_FACTOR = 4.1
 _DOUBLE_DB = 20 * math.log10(2)
 _MAD_TO_DEVIATION = 1.4826
 
@@ -54,11 +54,11 @@ class Growth:
     doubling: float
     likely: float | None
 
-    def left(self, factors: tuple[float, float] = RANGE_FACTORS) -> tuple[float, ...] | None:
+    def left(self, factor: float = RANGE_FACTOR) -> tuple[float, ...] | None:
         """The earliest, the likely and the latest time until danger: meant as an 80% range."""
         if self.likely is None:
             return None
-        early, late = (factor * (self.likely + self._part) - self._part for factor in factors)
+        early, late = (k * (self.likely + self._part) - self._part for k in (1 / factor, factor))
         return max(early, 0.0), self.likely, late
 
     def error(self, true_time: float) -> float:
