@@ -59,6 +59,7 @@ class Health:
     not_assessed: tuple[str, ...]
     dead_channels: tuple[int, ...]
     sensor_moved: bool
+    unheard: bool
     judged_alone: bool
     raised: bool
     readings: bytes
@@ -118,6 +119,7 @@ class Health:
             not_assessed=tuple(FAULTS[n] for n in _bits(found.not_assessed, len(FAULTS))),
             dead_channels=_bits(found.dead_channels, lib.RW_MAX_CHANNELS),
             sensor_moved=bool(flags & lib.RW_HEALTH_MOVED),
+            unheard=bool(flags & lib.RW_HEALTH_UNHEARD),
             judged_alone=bool(flags & lib.RW_HEALTH_ALONE),
             raised=bool(flags & lib.RW_HEALTH_RAISED),
             readings=readings,

@@ -37,9 +37,11 @@ function(rotorwatch_add_core target)
   rotorwatch_set_options(${target})
   rotorwatch_apply_config(${target})
   # Clang's -Os still spends flash on speed. Its -Oz goes to the compiler itself, since zig's driver
-  # would turn that back into -Os. Constants that are moved out of loops only cost it registers.
+  # would turn that back into -Os. Moving code about, and rewriting loops, only costs it registers.
   if(CMAKE_C_COMPILER_ID MATCHES "Clang" AND NOT RW_UNROLL_KERNELS STREQUAL "" AND NOT RW_UNROLL_KERNELS)
-    target_compile_options(${target} PRIVATE "SHELL:-Xclang -Oz" "SHELL:-mllvm -disable-machine-licm")
+    target_compile_options(${target} PRIVATE "SHELL:-Xclang -Oz" "SHELL:-mllvm -disable-machine-licm"
+      "SHELL:-mllvm -disable-lsr" "SHELL:-mllvm -enable-pre=false" "SHELL:-mllvm -enable-load-pre=false"
+      "$<$<AND:$<C_COMPILER_ID:Clang>,$<VERSION_GREATER_EQUAL:$<C_COMPILER_VERSION>,21>>:SHELL:-mllvm -opt-disable=licm>")
   endif()
   # GCC's -Os does the same, and copies blocks to save a jump: about 550 bytes in the monitor.
   target_compile_options(${target} PRIVATE

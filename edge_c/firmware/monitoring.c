@@ -290,6 +290,7 @@ void rw_monitoring_follow_speed(rw_monitoring *job) {
 
 static void give_speed(rw_monitoring *job, float tachometer_hz) {
     monitor_of(job)->shaft_hz = tachometer_hz > 0 ? tachometer_hz : job->told_hz;
+    monitor_of(job)->has_pulses = tachometer_hz > 0;
 }
 
 bool rw_monitoring_is_watching(const rw_monitoring *job) {

@@ -52,7 +52,8 @@ typedef enum {
     RW_HEALTH_AGAIN = 1024,        /* it was raised, and had been latched before */
     RW_HEALTH_MOVED = 2048,        /* gravity has turned: the sensor has moved or fallen */
     RW_HEALTH_RISING = 4096,       /* the baseline holds a rise, or an envelope line */
-    RW_HEALTH_ALONE = 8192         /* days after the last snapshot, and so judged by itself */
+    RW_HEALTH_ALONE = 8192,        /* days after the last snapshot, and so judged by itself */
+    RW_HEALTH_UNHEARD = 16384      /* it runs, but what was learned of its sound has gone */
 } rw_health_flag;
 
 typedef enum {
@@ -147,6 +148,7 @@ typedef struct {
     const rw_user_limits *user_limits; /* or NULL; read in the same way */
     rw_speed_range speed_range;
     float shaft_hz;        /* as a tachometer, a drive or a file gives it; 0 to find it */
+    bool has_pulses;       /* a tachometer gives it, so the machine is known to run */
     float interval_s;      /* from the last snapshot to the next; 0 takes the baseline's */
     uint32_t turn;         /* picks whose envelope is next. Start it elsewhere at each power-up. */
     const rw_pause *pause; /* taken often while a snapshot is judged; or NULL */

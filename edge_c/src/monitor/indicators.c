@@ -99,13 +99,18 @@ static void hold(rw_monitor *monitor, uint32_t i, const rw_evidence *found, uint
 
 /* The spectrum may end before a loose shaft's row does, whose first orders then look like unbalance
  * or misalignment. So those must hold most of the velocity's power. And since no channel is known
- * to be axial, a first order is no unbalance beside a sign of misalignment, which follows it. */
+ * to be axial, a first order is no unbalance beside other orders of half its size, whose families
+ * follow its own. */
 static void doubt_rotor(rw_evidence *found, float mm_s) {
     const bool unbalance = found->fault == RW_FAULT_UNBALANCE;
-    if (found->grade == RW_GRADE_CLEAR && (unbalance || found->fault == RW_FAULT_MISALIGNMENT) &&
-        (2 * found->strength * found->strength < mm_s * mm_s ||
-         (unbalance && found[1].fault == RW_FAULT_MISALIGNMENT &&
-          found[1].grade >= RW_GRADE_WEAK))) {
+    bool doubted = 2 * found->strength * found->strength < mm_s * mm_s;
+    for (const rw_evidence *next = found + 1;
+         unbalance && (next->fault == RW_FAULT_MISALIGNMENT || next->fault == RW_FAULT_LOOSENESS);
+         next++) {
+        doubted |= 2 * next->strength >= found->strength;
+    }
+    if (doubted && found->grade == RW_GRADE_CLEAR &&
+        (unbalance || found->fault == RW_FAULT_MISALIGNMENT)) {
         found->grade = RW_GRADE_WEAK;
     }
 }

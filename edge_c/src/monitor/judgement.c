@@ -50,11 +50,14 @@ static void compare(rw_monitor *monitor, const rw_neighbours *neighbours, uint32
     rw_channel_health *channel = &monitor->channels[c];
     rw_channel_usual usual;
     rw_usual_find(monitor, neighbours, c, usual);
+    int32_t shared = 0;
     if (neighbours->end > 0 && channel->rms > 0) {
+        shared = RW_MAX_STEPS;
         for (uint32_t b = 0; b < RW_BANDS; b++) {
             const int32_t steps = rw_readings_of(monitor, c)[RW_INDICATOR_BAND + b].value;
             const rw_usual *band = &usual[RW_INDICATOR_BAND + b];
             channel->band_change_db[b] = rw_db_of(steps - band->median);
+            shared = rw_lower(shared, steps - band->median);
             if (steps - band->usual > 2 * (band->usual - band->median)) {
                 doubt_unlearned_line(&usual[RW_INDICATOR_ENVELOPE_LINE]);
             }
@@ -66,7 +69,7 @@ static void compare(rw_monitor *monitor, const rw_neighbours *neighbours, uint32
                            rw_max(channel->ikl, 1e-3F), RW_SOURCE_STEADY);
         }
     }
-    rw_limits_set(monitor, c, usual);
+    rw_limits_set(monitor, c, usual, rw_higher(shared, 0));
 }
 
 static bool any_passes(const rw_monitor *monitor, rw_severity limit) {
@@ -129,6 +132,8 @@ static void judge(rw_monitor *monitor, const rw_operating_point *point, const rw
         learn(monitor, point, outcome);
     } else if (neighbours.far && neighbours.end > 0) {
         outcome->flags |= RW_HEALTH_NEW_SPEED;
+    } else if (point->unheard && point->turning != RW_TURNING_OWN) {
+        outcome->flags |= RW_HEALTH_UNHEARD;
     }
 }
 
@@ -159,6 +164,7 @@ void rw_monitor_end_snapshot(rw_monitor *monitor, rw_health *out) {
         judge(monitor, &point, &train, &outcome);
     } else {
         rw_indicators_clear(monitor);
+        outcome.flags |= rw_flag(RW_HEALTH_UNHEARD, monitor->has_pulses && point.learned);
     }
     rw_report(monitor, &outcome, &train, out);
 }

@@ -78,12 +78,12 @@ static int32_t users_limit(const rw_user_limits *user, const rw_reading *reading
 }
 
 static int32_t limit_of(const rw_monitor *monitor, const rw_usual *usual, uint32_t i,
-                        uint32_t severity) {
+                        uint32_t severity, int32_t shared) {
     const rw_reading *reading = &monitor->readings[i];
     const bool velocity = rw_exceedance_of(monitor, i) == RW_EXCEEDANCE_VELOCITY;
     int32_t limit = RW_NEVER;
     if (i >= monitor->first_family) {
-        limit = velocity ? tone_limit(usual + RW_INDICATOR_VELOCITY, severity)
+        limit = velocity ? tone_limit(usual + RW_INDICATOR_VELOCITY, severity) + shared
                          : impacts_limit(monitor, reading, severity);
     } else if (reading->indicator != RW_INDICATOR_KLID) {
         limit = learned_limit(monitor, usual, reading, severity);
@@ -100,7 +100,7 @@ static int32_t limit_of(const rw_monitor *monitor, const rw_usual *usual, uint32
     return limit;
 }
 
-void rw_limits_set(rw_monitor *monitor, uint32_t channel, const rw_usual *usual) {
+void rw_limits_set(rw_monitor *monitor, uint32_t channel, const rw_usual *usual, int32_t shared) {
     for (uint32_t i = 0; i < monitor->reading_count; i++) {
         rw_reading *reading = &monitor->readings[i];
         if (reading->channel != channel) {
@@ -108,7 +108,7 @@ void rw_limits_set(rw_monitor *monitor, uint32_t channel, const rw_usual *usual)
         }
         reading->severity = RW_SEVERITY_NORMAL;
         for (uint32_t severity = RW_SEVERITY_WARNING; severity <= RW_LIMITS; severity++) {
-            const int32_t limit = limit_of(monitor, usual, i, severity);
+            const int32_t limit = limit_of(monitor, usual, i, severity, shared);
             reading->limits[severity - 1] = (int16_t)limit;
             if (reading->value >= limit &&
                 (i < monitor->first_family || reading->grade == RW_GRADE_CLEAR)) {

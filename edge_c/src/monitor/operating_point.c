@@ -97,9 +97,8 @@ static int32_t lines_at(search *s, const rw_mode *mode, float ratio) {
  * own, but a race's or a cage's lie far off: so a long way takes old lines that have `left`. */
 static void weigh_move(search *s, const rw_mode *mode, const rw_mode_line *from,
                        const rw_mode_line *to, bool left, float shaft_hz) {
-    const float distance = rw_speed_distance(from->hz, to->hz);
-    const bool near = distance < RW_LOWEST_RACE_ORDER - 1;
-    if (!near && !(left && distance <= RW_MOST_SPEED_RATIO - 1)) {
+    const bool near = rw_speed_distance(from->hz, to->hz) < RW_LOWEST_RACE_ORDER - 1;
+    if (to->seen == 0 || !(near || left)) {
         return;
     }
     const float ratio = to->hz / from->hz;
@@ -157,7 +156,8 @@ static bool weigh_mode(search *s, const rw_mode_line *lines, const rw_mode *mode
 }
 
 /* A stated speed is a nameplate's, unless it is another than the baseline was learned with. Within
- * a range, the speed is that of the line with the most harmonics. Else it is 0. */
+ * a range, the speed is that of the line with the most harmonics, or else of a faint one. Else it
+ * is 0. */
 static float given_hz(const rw_monitor *monitor, search *s, const rw_mode_line *lines) {
     const float stated_hz = monitor->machine.shaft_hz;
     const float learned_hz = monitor->memory->head.stated_shaft_hz;
@@ -167,15 +167,18 @@ static float given_hz(const rw_monitor *monitor, search *s, const rw_mode_line *
     if (stated_hz * learned_hz > 0 && !rw_is_same_speed(stated_hz, learned_hz)) {
         return stated_hz;
     }
-    s->speed = 0;
+    const float low_hz = monitor->speed_range.low_hz * (1 - RW_MOTOR_SLIP);
+    const float high_hz = monitor->speed_range.high_hz * (1 + RW_MOTOR_SLIP);
+    (void)look(s, 0.5F * (low_hz + high_hz), (high_hz - low_hz) / (high_hz + low_hz + FLT_MIN),
+               RW_STANDING_HEIGHT);
+    s->speed = s->line.hz;
     s->merit = 0;
     for (const rw_mode_line *line = lines; line < lines + RW_MODE_LINES; line++) {
         int32_t merit = rw_steps_of(line->power_db);
         for (int k = 1; k <= SHAFT_HARMONICS; k++) {
             merit += LINE * look(s, (float)k * line->hz, RW_BEARING_SLIP, RW_STANDING_HEIGHT);
         }
-        if (rw_within(line->hz, monitor->speed_range.low_hz * (1 - RW_MOTOR_SLIP),
-                      monitor->speed_range.high_hz * (1 + RW_MOTOR_SLIP))) {
+        if (rw_within(line->hz, low_hz, high_hz)) {
             consider(s, line->hz, merit);
         }
     }
@@ -240,8 +243,8 @@ void rw_operating_point_find(rw_monitor *monitor, rw_operating_point *out) {
     out->speed = rw_clamp(out->given ? hz / head->shaft_hz : found, 1 / RW_MAX_SPEED, RW_MAX_SPEED);
     out->shaft_hz = rw_min(out->speed * head->shaft_hz, RW_MAX_SHAFT_HZ);
     look_for_shaft(&s, out);
-    out->unheard =
-        lost && rw_is_same_speed(rw_nearest_mode(head->modes, out->speed)->speed, out->speed);
+    out->learned = rw_is_same_speed(rw_nearest_mode(head->modes, out->speed)->speed, out->speed);
+    out->unheard = lost && out->learned;
 }
 
 /* Lines can mislead, so a speed that rests on them alone excuses less than one that is given. */

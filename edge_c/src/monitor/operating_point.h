@@ -13,6 +13,7 @@
 typedef struct {
     bool given;    /* rather than found by the baseline's lines */
     bool measured; /* by the first shaft's own line */
+    bool learned;  /* the speed is that of an operating state */
     bool unheard;  /* the lines that were learned are gone, and no other speed explains that */
     rw_turning turning;
     float speed;                       /* on the baseline's scale */

@@ -45,7 +45,8 @@ uint32_t rw_monitor_summarise(const rw_monitor *monitor, rw_reading *out) {
 static void find(rw_monitor *monitor, const rw_outcome *outcome, const rw_train *train) {
     const rw_memory *memory = monitor->memory;
     const rw_severity standing = rw_alarm_severity(monitor);
-    const bool doubtful = standing == RW_SEVERITY_NORMAL && (outcome->flags & RW_HEALTH_NEW_SPEED);
+    const bool doubtful = standing == RW_SEVERITY_NORMAL && outcome->running &&
+                          (outcome->flags & (RW_HEALTH_NEW_SPEED | RW_HEALTH_UNHEARD));
     rw_finding *finding = &monitor->finding;
     *finding = (rw_finding){.severity = (uint8_t)(standing + doubtful),
                             .fault = memory->latch.fault,
@@ -78,7 +79,7 @@ static rw_state state_of(const rw_monitor *monitor, const rw_outcome *outcome) {
         return RW_STATE_SENSOR_FAULT;
     }
     if (!outcome->running) {
-        return RW_STATE_STOPPED;
+        return outcome->flags & RW_HEALTH_UNHEARD ? RW_STATE_SENSOR_FAULT : RW_STATE_STOPPED;
     }
     if (monitor->finding.severity >= RW_SEVERITY_ALARM) {
         return RW_STATE_ALARM;

@@ -12,8 +12,6 @@
 /* So many lines do not move by one ratio by chance. One fewer will do where the old ones are gone.
  */
 #define RW_AGREEING_LINES 3
-/* Few drives span more, and a wider search pairs lines by chance. */
-#define RW_MOST_SPEED_RATIO 5.5F
 /* A shaft's own line places its speed this well: a tenth of a cell, in a snapshot of ten turns. */
 #define RW_MEASURED_SPEED_SHARE 0.01F
 /* With no line, a machine at a quarter of its level is at rest. A lighter load takes off less. */

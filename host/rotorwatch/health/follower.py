@@ -170,6 +170,7 @@ def worst_of(watches: Sequence[Watch], index: int) -> Health:
         raised=any(verdict.raised for verdict in verdicts),
         baseline_rising=any(verdict.baseline_rising for verdict in verdicts),
         sensor_moved=any(verdict.sensor_moved for verdict in verdicts),
+        unheard=any(verdict.unheard for verdict in verdicts),
         alarm_latched=any(verdict.alarm_latched for verdict in verdicts),
         clipped=any(verdict.clipped for verdict in verdicts),
         fault=named.fault,

@@ -65,6 +65,8 @@ def describe(health: Health, channel_names: Sequence[str] = (), rate_hz: float =
     parts = []
     if health.sensor_moved:
         parts.append("gravity has turned, so the sensor has moved or fallen")
+    elif health.state == "sensor-fault" and health.unheard and not health.dead_channels:
+        parts.append("the tachometer says that the machine runs, but the sensor hears nothing")
     elif health.state == "sensor-fault":
         dead = ", ".join(_name(number, channel_names) for number in health.dead_channels)
         parts.append(f"{dead or channel} is missing, constant or not finite")
@@ -105,6 +107,8 @@ def _evidence(health: Health, channel_names: Sequence[str], rate_hz: float) -> l
     if health.new_speed_ratio:
         ratio = health.new_speed_ratio
         return [*found, f"a speed that was not learned, {ratio:.2f} times a known one"]
+    if health.unheard:
+        found.append("the lines that were learned have gone: check the speed and the sensor")
     found += _moved_bands(health, rate_hz)
     if health.state == "alarm" and not (exceeding or health.fault):
         found.insert(0, f"latched by an earlier rise in {' and '.join(health.cause) or 'level'}")

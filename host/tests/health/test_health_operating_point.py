@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from rotorwatch.health.snapshots import describe
 from rotorwatch.physics import BearingOrders, Machine
 from support.monitors import node_monitor, states
 
@@ -116,3 +117,44 @@ def test_a_machine_that_shakes_for_part_of_a_snapshot_is_not_stopped(
     verdicts = after(seconds(12, harmonics(29.5), length_s=length_s), later, machine)
     assert "stopped" not in states(verdicts)
     assert verdicts[-1].alarm_latched
+
+
+@pytest.mark.parametrize("other_hz", [11.3, 17, 73])
+def test_a_machine_that_runs_without_its_learned_lines_is_never_ok(other_hz):
+    later = seconds(3, {other_hz: 0.02})
+    verdicts = after(seconds(20, harmonics(48, 0.05)), later, Machine())
+    assert set(states(verdicts)) == {"changed"}
+    assert all(verdict.unheard or verdict.new_speed_ratio for verdict in verdicts)
+
+
+@pytest.mark.parametrize(
+    ("has_pulses", "rpm", "state"),
+    [(True, 1770, "sensor-fault"), (True, 200, "stopped"), (False, 1770, "stopped")],
+)
+def test_silence_at_a_learned_speed_by_a_tachometer_is_the_sensors_fault(has_pulses, rpm, state):
+    monitor = node_monitor(12, machine=Machine(rpm=1770))
+    for x in seconds(12, harmonics(29.5)):
+        monitor.snapshot([x[None]], 1770)
+    monitor.c.has_pulses = has_pulses
+    verdict = monitor.snapshot([seconds(1, {}, 0.005)[0][None]], rpm)
+    assert (verdict.state, verdict.severity) == (state, "normal")
+    assert ("hears nothing" in describe(verdict)) == (state == "sensor-fault")
+
+
+@pytest.mark.parametrize("gain_db", [7, 9, 12])
+def test_a_rise_of_everything_is_no_unbalance_and_one_of_the_first_order_is(gain_db):
+    gain, healthy = 10 ** (gain_db / 20), seconds(20, {29.5: 0.035})
+    louder = [gain * x for x in seconds(6, {29.5: 0.035}, seed=1)]
+    shaking = seconds(6, {29.5: 0.035 * gain}, seed=1)
+    ends = [after(healthy, later, Machine(rpm=1770))[-1] for later in (louder, shaking)]
+    assert [(end.severity != "normal", end.fault) for end in ends] == [
+        (True, None),
+        (True, "unbalance"),
+    ]
+
+
+@pytest.mark.parametrize("orders", [{2: 0.6}, {3: 0.35, 4: 0.35, 5: 0.35, 6: 0.35}])
+def test_a_first_order_beside_strong_harmonics_is_no_unbalance(orders):
+    tones = {29.5 * k: 0.08 * k * share for k, share in (orders | {1: 1}).items()}
+    last = after(seconds(20, {29.5: 0.02}), seconds(6, tones), Machine(rpm=1770))[-1]
+    assert (last.state, last.fault == "unbalance") == ("alarm", False)

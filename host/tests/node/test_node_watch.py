@@ -181,6 +181,18 @@ def test_a_baseline_of_mixed_rates_replaces_no_live_one(node):
 # ---- The tachometer ----
 
 
+def test_a_sensor_that_hears_nothing_while_the_tachometer_turns_ends_the_watch(node):
+    node.set(ppr=2)
+    learn(node)
+    for change, state in (
+        ({"level": 0.001}, "sensor-fault"),
+        ({"condition": "stopped"}, "stopped"),
+    ):
+        node.port.device.steer(**change)
+        node.port.device.run(15)
+        assert (node.status().state, watching(node)) == (state, state == "stopped")
+
+
 def test_the_tachometer_gives_the_speed_at_which_a_fault_is_named(node):
     node.set(ppr=2)
     node.port.device.steer(rpm=1490)
