@@ -14,9 +14,10 @@ import time
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
@@ -120,7 +121,9 @@ class Plant(Bench):
     """The node's surroundings. It notes what it has played, for the results to be held against."""
 
     def __init__(self, flash: Path, line: int, figures: Figures, seed: int) -> None:
-        self.loops, last_boot = commission(flash)
+        # Apart, or the libraries that training loads would be most of the memory that is measured.
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            self.loops, last_boot = process.submit(commission, flash).result()
         self.boot, self.frame = last_boot + 1, 0
         self.conditions: list[tuple[Place, str]] = [((0, 0), HEALTHY)]
         self.faults: list[tuple[Place, Place]] = []
