@@ -10,6 +10,7 @@ from typer import Argument, Option, Typer
 
 from rotorwatch.commands.options import Csv, Json, Report, Scheduler
 from rotorwatch.commands.output import print_json, print_table, progress_bar
+from rotorwatch.errors import InputError
 
 if TYPE_CHECKING:
     from rotorwatch.plant import Survey
@@ -41,7 +42,8 @@ def _print_survey(found: "Survey") -> None:
     from rotorwatch.plant import ranking
 
     counts = (f"{n:,} {word or 'not surveyed'}" for word, n in found.counts().items() if n)
-    print(f"{len(found.machines):,} machine(s): {', '.join(counts)}.\n")
+    learning = f" Of the normal, {found.learning:,} still learning." * bool(found.learning)
+    print(f"{len(found.machines):,} machine(s): {', '.join(counts)}.{learning}\n")
     header = ["machine", "severity", "part", "point", "trend", "danger in", "change", "recorded"]
     rows = [
         [
@@ -77,6 +79,12 @@ def survey(
     afresh: Annotated[
         bool, Option("--afresh", help="Forget what was judged, and read every file.")
     ] = False,
+    withdraw: Annotated[
+        str | None,
+        Option(metavar="MACHINE/POINT", help="First withdraw this point's alarm, as false."),
+    ] = None,
+    by: Annotated[str, Option(metavar="NAME", help="Who withdraws it.", show_default=False)] = "",
+    note: Annotated[str, Option(metavar="TEXT", help="Why it is false.", show_default=False)] = "",
     scheduler: Scheduler = None,
     report: Report = None,
     csv: Csv = None,
@@ -86,6 +94,10 @@ def survey(
     from rotorwatch import plant as plants
 
     plant = plants.read_plant(plant_file)
+    if withdraw is not None:
+        plants.withdraw_alarm(plant, withdraw, by, note, state=state)
+    elif by or note:
+        raise InputError("--by and --note go with --withdraw MACHINE/POINT")
     with _executor(scheduler, len(plant.points)) as executor, progress_bar("Surveying") as progress:
         found = plants.survey(
             plant, state=state, afresh=afresh, executor=executor, progress=progress

@@ -62,6 +62,23 @@ class Actions(ABC):
 
         return self._ask(name, Request(lambda feed: feed.learn_again(duration_s), record))
 
+    def withdraw_alarm(
+        self, name: str, by: str, note: str, *, alarm_id: str | None = None
+    ) -> Document:
+        """Declare a folder's alarm false. Its baseline stays, and the `note` has to say why.
+
+        The recordings that raised it no longer count. A node's ends by itself once acknowledged.
+        """
+        signed = _signed(by, note)
+        with self._changing():
+            episode = _episode_of(self._point(name), alarm_id)
+
+        def record(_: None) -> Document:
+            more = signed | {"episode": episode.id}
+            return self._tracker.record(name, "withdrawal", f"alarm withdrawn by {by}", **more)
+
+        return self._ask(name, Request(lambda feed: feed.withdraw_alarm(by, note), record))
+
     def take_waveform(
         self, name: str, by: str, note: str = "", *, channel: str | None = None
     ) -> Document:

@@ -18,7 +18,7 @@ LATCH_ENDS = ("acknowledged", "restored", "erased")
 """The kinds of event after which no earlier alarm is latched."""
 URGENT_EVENTS = ("alarm", "watch-lost")
 """The kinds of event that somebody must be told of."""
-ACTIONS = ("acknowledgement", "known", "repair", "waveform", "adopted", "renamed")
+ACTIONS = ("acknowledgement", "known", "withdrawal", "repair", "waveform", "adopted", "renamed")
 """The kinds of event that record what a person did."""
 NO_FIGURES = dict.fromkeys(snapshot_json(0, Health.from_bytes(b"")).keys() - {"index"})
 """A snapshot's keys, for an urgent event that no snapshot raised."""

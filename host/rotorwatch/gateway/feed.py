@@ -12,7 +12,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rotorwatch.errors import NodeError, RotorwatchError
+from rotorwatch.errors import InputError, NodeError, RotorwatchError
 from rotorwatch.gateway.documents import Document
 from rotorwatch.gateway.lines import Lines
 from rotorwatch.gateway.opinion import Waveform
@@ -158,12 +158,18 @@ class Feed(threading.Thread):
                     request.future.set_exception(error)
 
     def clear_latch(self) -> None:
-        """Each of these three reports what it has changed before it returns."""
+        """Each of these four reports what it has changed before it returns."""
         raise NodeError(f"{self.point.name} has no latch to clear")
 
     def learn_again(self, duration_s: float | None) -> None:
         """Clear the latch, and start on a new baseline."""
         raise NodeError(f"{self.point.name} cannot be told to learn")
+
+    def withdraw_alarm(self, by: str, note: str) -> None:
+        raise InputError(
+            f"{self.point.name} is a node: acknowledge its alarm, which then ends by itself if the "
+            "machine is sound"
+        )
 
     def take_waveform(self, channel: str | None) -> Waveform:
         raise NodeError(f"{self.point.name} cannot take a waveform on request")

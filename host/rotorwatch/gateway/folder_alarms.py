@@ -6,12 +6,16 @@ the episode, which is committed along with the outbox: nothing is lost, and noth
 
 import zlib
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from rotorwatch.gateway.alarms import Alarms
 from rotorwatch.gateway.documents import Document, evidence_of, item_document, time_text
 from rotorwatch.gateway.episodes import with_alarm
 from rotorwatch.gateway.feed import Report
 from rotorwatch.gateway.verdicts import Recorded, Verdict
+
+if TYPE_CHECKING:
+    from rotorwatch.plant.results import PointResult
 
 LATCHING = ("alarm", "danger")
 
@@ -25,6 +29,8 @@ class FolderAlarms(Alarms):
         self._untold, self._alarmed_at = False, -1
         if verdict.latest is None:
             return
+        if verdict.result:
+            self._take_revision(verdict.result)
         replaying = report.folder.is_past and not self._was_open
         for each in recorded:
             if each.follows_repair:
@@ -39,6 +45,12 @@ class FolderAlarms(Alarms):
         for each in recorded:
             if each.fresh and each.snapshot.stamp.sequence > self._alarmed_at:
                 self._take_snapshot(each.snapshot, file=each.file)
+
+    def _take_revision(self, result: "PointResult") -> None:
+        """Whatever alarm is left after it is told anew."""
+        if result.revisions > self.machine.revisions:
+            self._end(result.revision or "it was withdrawn, or its settings were changed")
+        self.machine = replace(self.machine, revisions=result.revisions)
 
     def _has_recovered(self, verdict: Verdict) -> bool:
         """A point's new folder may have learned the damage, so someone has to have seen to that."""

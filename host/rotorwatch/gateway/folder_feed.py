@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import math
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -24,9 +25,17 @@ from rotorwatch.gateway.points import Point
 from rotorwatch.gateway.verdicts import FOLDER_ID, FolderCursor, FolderNews, Verdict
 from rotorwatch.plant import points as plant
 from rotorwatch.plant.folder import FolderPoint, usual_date
-from rotorwatch.plant.judging import software
+from rotorwatch.plant.listing import Stamp, stamp_of
+from rotorwatch.plant.progress import software
+from rotorwatch.plant.renaming import Neighbours
 from rotorwatch.plant.repairs import share_repair
 from rotorwatch.plant.settling import STALL_S
+from rotorwatch.plant.withdrawals import (
+    Withdrawal,
+    read_withdrawals,
+    share_withdrawal,
+    withdrawals_path,
+)
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +61,20 @@ class Round:
         self._dates: dict[Feed, datetime | None] = {}
         self._usual: datetime | None = None
         self._lock = threading.Lock()
+        self.state_names: frozenset[str] = frozenset()  # of the plant's folders
+        self._withdrawals: tuple[Stamp | None, tuple[Withdrawal, ...]] = None, ()
+
+    def withdrawals(self) -> tuple[Withdrawal, ...]:
+        """As their file has them now, since a survey may add to it; or as it last could be read."""
+        path = withdrawals_path(self.plant_file)
+        stamp, (seen, known) = stamp_of(path.parent, os.fsencode(path.name)), self._withdrawals
+        if stamp != seen:
+            try:
+                known = read_withdrawals(self.plant_file)
+            except InputError as error:
+                log.warning("%s", error)
+            self._withdrawals = stamp, known
+        return known
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -96,8 +119,9 @@ class FolderFeed(Feed):
     def __init__(self, point: Point, shared: Shared, folder: Folder) -> None:
         super().__init__(point, shared)
         self._round = folder.round
+        neighbours = Neighbours(self._is_free, lambda name: name not in folder.round.state_names)
         self._folder = FolderPoint(
-            folder.point, shared.state_folder, is_free=self._is_free, stall_s=STALL_S
+            folder.point, shared.state_folder, neighbours=neighbours, stall_s=STALL_S
         )
         self._verdict: Verdict | None = None
         self._reader = self._reader_of(self._id)
@@ -157,6 +181,10 @@ class FolderFeed(Feed):
         self._share(self._folder.repair())
         self._look()
 
+    def withdraw_alarm(self, by: str, note: str) -> None:
+        share_withdrawal(self._round.plant_file, self._folder.withdrawal(by, note))
+        self._look()
+
     def _share(self, repair: plant.RecordedRepair) -> None:
         try:
             share_repair(self._round.plant_file, self._folder.folder.key, self.point.name, repair)
@@ -211,6 +239,7 @@ class FolderFeed(Feed):
     def _look(self) -> None:
         folder, outcome = self._folder, None
         with self._within(_LONGEST_LOOK_S):
+            folder.heed(self._round.withdrawals())
             job = folder.begin()
         self._follow_renaming()
         if job:

@@ -17,7 +17,7 @@ from rotorwatch.gateway.schema import SUMMARY_MS
 from rotorwatch.gateway.verdicts import FolderCursor, FolderNews, Recorded, Verdict
 from rotorwatch.health.snapshots import was_measured
 from rotorwatch.node.items import Monitored, Snapshot, Stamp
-from rotorwatch.plant.judging import SoFar
+from rotorwatch.plant.progress import SoFar
 from rotorwatch.plant.results import PointResult
 from rotorwatch.plant.state import Entry
 from rotorwatch.recordings import g_per_unit

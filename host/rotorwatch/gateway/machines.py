@@ -44,6 +44,8 @@ class Memory:
         last_online: Where an outage begins.
         dismissed: It left the plant file with an alarm, and someone has acknowledged that since.
         alarms: How many were told, `escalations` among them; and as many `losses` of the watch.
+        revisions: Those of a folder's result, as last heard.
+        served_units: The Modbus units at which a PLC may have learned to read it.
     """
 
     node_id: str | None = None
@@ -60,6 +62,8 @@ class Memory:
     alarms: int = 0
     escalations: int = 0
     losses: int = 0
+    revisions: int = 0
+    served_units: tuple[int, ...] = ()
 
     def remembered(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(Memory)}
@@ -162,6 +166,8 @@ class MachineState(Memory):
     @property
     def measured_state(self) -> str | None:
         """That of the latest snapshot, even one that was read before this connection."""
+        if self.result and self.result.state == "waiting":  # its latest recording does not count
+            return "waiting"
         if self.snapshot:
             return self.snapshot.health.state
         return self.status.state if self.status else None
@@ -180,7 +186,7 @@ class MachineState(Memory):
     @property
     def watched(self) -> bool:
         """Whether a fault would raise an alarm now, so that having none means something."""
-        if self.verdict and not self.snapshot:
+        if (self.verdict and not self.snapshot) or (self.result and self.result.provisional):
             return False
         return not self.blind_because and self._node_state not in ("no-baseline", "learning")
 

@@ -16,6 +16,7 @@ from rotorwatch import system
 from rotorwatch.bindings.modbus import REGISTERS
 from rotorwatch.errors import InputError
 from rotorwatch.gateway.options import DEFAULT_MODBUS_ADDRESS, split_address
+from rotorwatch.gateway.points import MOST_UNITS
 from rotorwatch.gateway.registers import registers_of
 from rotorwatch.gateway.view import GatewayView
 
@@ -66,8 +67,8 @@ class ModbusServer:
             self.close()
             raise InputError(f"cannot serve Modbus at {address}: choose another with --modbus")
         log.info("Modbus TCP is served at %s, port %d", *self.address)
-        if left := [machine.name for machine in gateway.states.values() if machine.unit is None]:
-            log.warning("modbus: %d points from %s on have no unit number", len(left), left[0])
+        if (count := len(gateway.states)) > MOST_UNITS:
+            log.warning("modbus: only %d of the %d points can have a unit", MOST_UNITS, count)
 
     def close(self) -> None:
         asyncio.run_coroutine_threadsafe(self._server.shutdown(), self._loop).result()

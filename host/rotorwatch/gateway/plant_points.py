@@ -16,6 +16,7 @@ from rotorwatch.node.relay import is_virtual, port_identity
 from rotorwatch.plant import points as plant
 from rotorwatch.plant.listing import Stamp, stamp_of
 from rotorwatch.plant.plant_file import read_plant
+from rotorwatch.plant.renaming import state_name
 
 log = logging.getLogger(__name__)
 
@@ -51,14 +52,18 @@ class PlantFile:
         with located(f"plant file {self.path}"):
             if not read.points:
                 raise InputError("it has no point: give a machine a [[machine.point]]")
-            return points_of([self._point(each) for each in read.points])
+            points = points_of([self._point(each) for each in read.points])
+        folders = (p.source for p in read.points if isinstance(p.source, plant.FolderSettings))
+        self._round.state_names = frozenset(map(state_name, folders))
+        return points
 
     def _point(self, point: plant.Point) -> Point:
         source = point.source
         named = Point(point.full_name, "", point.machine.name, point.modbus_unit)
+        named = replace(named, unit_by_place=point.unit_by_place)
         if isinstance(source, plant.FolderSettings):
             place = f"{source.path} {source.reading.channels}"  # points may share a folder
-            feed = Folder(point, self._round)
+            feed = Folder(replace(point, modbus_unit=None, unit_by_place=False), self._round)
             return replace(named, port=str(source.path), feed=feed, place=place)
         wanted = Wanted(point.machine, source.interval_s, source.range_g, point.limits, source.ppr)
         place = port_identity(source.port) if is_virtual(source.port) else source.port

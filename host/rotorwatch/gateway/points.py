@@ -40,6 +40,7 @@ class Point:
         line: Of a node on a shared line, whose baud rate then counts.
         wanted: The settings that a node is to be kept at.
         place: In a plant file, its port or folder, which stays when it is given another name.
+        unit_by_place: Nobody has stated its `unit`.
     """
 
     name: str
@@ -51,6 +52,7 @@ class Point:
     wanted: "Wanted | None" = None
     place: str | None = None
     line: LineSettings | None = None
+    unit_by_place: bool = False
 
     @property
     def spot(self) -> tuple[str, int | None]:
@@ -142,7 +144,8 @@ def _numbered(points: Sequence[Point]) -> list[Point]:
             raise InputError(
                 f"{owners[unit]} and {point.name} are both Modbus unit {unit}: change one"
             )
-        numbered.append(replace(point, unit=unit))
+        by_place = point.unit_by_place or point.unit is None
+        numbered.append(replace(point, unit=unit, unit_by_place=by_place))
     return numbered
 
 

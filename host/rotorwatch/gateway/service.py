@@ -160,7 +160,8 @@ class Gateway(Actions):
         self._recorder = recorder = Recorder(options, self.problems, known_by)
         self.history = parts.enter_context(closing(recorder)).history
         self._outbox = Outbox(recorder)
-        self._tracker = Tracker(recorder, self._announce, self._outbox.rename)
+        modbus = None if options.modbus is None else self.problems
+        self._tracker = Tracker(recorder, self._announce, self._outbox.rename, modbus)
         self._tracker.follow(points, keep_alarms=bool(self._plant))
         self._view = GatewayView(
             options.name or recorder.name or socket.gethostname(),

@@ -16,18 +16,22 @@ from rotorwatch.gateway.folder_alarms import FolderAlarms
 from rotorwatch.gateway.machines import MachineState, Memory
 from rotorwatch.gateway.moves import chain_from, moves_of, spare_name
 from rotorwatch.gateway.points import Point
+from rotorwatch.gateway.problems import Problems
 from rotorwatch.gateway.recorder import Recorder
+from rotorwatch.gateway.units import units_of
 from rotorwatch.gateway.verdicts import FOLDER_ID
 from rotorwatch.gateway.watching import Watchman
 from rotorwatch.node.exchange import RefusedError
 from rotorwatch.node.formatting import duration_text
 from rotorwatch.node.items import Event
+from rotorwatch.node.relay import is_virtual
 from rotorwatch.node.status import Status
 
 log = logging.getLogger(__name__)
 
 # A node that answers but sends no snapshot for so many intervals, and a capture's worth, is silent.
 OVERDUE_INTERVALS, OVERDUE_MARGIN_S = 3, 60.0
+_UNITS = "modbus"
 _REMOVED = "it has left the plant file with its alarm standing: acknowledge that, or put it back"
 
 
@@ -38,6 +42,7 @@ class Tracker:
         recorder: It is given all results and events, and what each point has to remember.
         announce: It is given each event that is news.
         rename: It is given each old name and the new one, in the order in which they are to move.
+        modbus: Where to report the units that are withheld, if units are served at all.
     """
 
     def __init__(
@@ -45,7 +50,9 @@ class Tracker:
         recorder: Recorder,
         announce: Callable[[Document], None],
         rename: Callable[[str, str], None],
+        modbus: Problems | None = None,
     ) -> None:
+        self._modbus = modbus
         self._recorder, self._announce, self._rename_owed = recorder, announce, rename
         self.states: dict[str, MachineState] = {}
         self.cursors = recorder.cursors()
@@ -79,7 +86,8 @@ class Tracker:
             known = self.states.get(name) or MachineState(name, point.port).remembering(
                 self._resting.pop(name, Memory())
             )
-            place = {"port": point.port, "part_of": point.part_of, "unit": point.unit}
+            unit = known.unit if known.unit == point.unit else None  # until it is found to be free
+            place = {"port": point.port, "part_of": point.part_of, "unit": unit}
             self.states[name] = known.changed(**place, dismissed=False)
             # A `stream` by hand may have renamed it, and its node may now be out of reach.
             for old, memory in list(self._resting.items()) if is_new else ():
@@ -97,6 +105,25 @@ class Tracker:
             self._recorder.flush()
         if keep_alarms:
             self._show_left_alarms()
+        self._give_units()
+
+    def _give_units(self) -> None:
+        served = {name: point.unit for name, point in self._points.items()}
+        if self._modbus:
+            units = units_of(self._points, self._resting | self.states, self._moves)
+            served = units.served
+            for name, own in units.changed.items():
+                if name in self.states:
+                    self.change(name, served_units=own)
+                else:
+                    self._resting[name] = replace(self._resting[name], served_units=own)
+                    self._recorder.remember(name, self._resting[name])
+            if units.problem:
+                self._modbus.report(_UNITS, units.problem)
+            else:
+                self._modbus.clear(_UNITS)
+        for name, unit in served.items():
+            self.states[name] = self.states[name].changed(unit=unit)
 
     def _show_left_alarms(self) -> None:
         for name, memory in list(self._resting.items()):
@@ -122,16 +149,23 @@ class Tracker:
         owner = owner or (machine.node_id if machine else None)
         if owner and owner.startswith(FOLDER_ID):  # the plant file has made it a node
             return None
-        if owner in (None, found) or self._adopter(name, found) is not None:
-            return None
-        if self._mover(name, found):
+        if owner == found or self._adopter(name, found) is not None or self._mover(name, found):
             return None
         others = [m.name for m in list(self.states.values()) if m.node_id == found]
+        if owner is None and not any(self._keeps_from(other, name) for other in others):
+            return None
         whose = f" (that of {others[0]})" if others else ""
         return (
-            f"another node is on its port: {found}{whose}, not {owner}. If that is meant, run "
-            f"{self._recorder.adoption_command(name, found)}"
+            f"another node is on its port: {found}{whose}{f', not {owner}' * bool(owner)}. If that "
+            f"is meant, run {self._recorder.adoption_command(name, found)}"
         )
+
+    def _keeps_from(self, owner: str, name: str) -> bool:
+        """Whether a node's owner is still followed. Virtual nodes may have one ID."""
+        own, point, known = self._points.get(owner), self._points.get(name), self.states.get(owner)
+        if not (own and point and known) or own.feed:
+            return False
+        return not is_virtual(point.port) or bool(point.place and known.place == point.place)
 
     def take_report(self, name: str, report: Report) -> None:
         node_id = str(report.cursor.node_id)
@@ -246,7 +280,8 @@ class Tracker:
         if adopter is None and (mover := self._mover(name, node_id)):
             self._move(chain_from(mover, self._moves))
             self._show_left_alarms()
-        self._moves = {old: new for old, new in self._moves.items() if name not in (old, new)}
+        moves = self._moves
+        self._moves = {old: new for old, new in moves.items() if name not in (old, new)}
         machine = self.states[name]
         former_node = machine.node_id
         former = [
@@ -268,6 +303,8 @@ class Tracker:
             node_id=node_id,
             place=self._points[name].place,
         )
+        if former or moves:
+            self._give_units()
         if adopter is not None:
             self._recorder.end_adoption(name)
         if former_node == node_id or (former_node is None and adopter is None):
@@ -320,7 +357,7 @@ class Tracker:
             return self._resting.pop(name)
         machine = self.states[name]
         if self.is_followed(name):
-            self.states[name] = MachineState(name, machine.port, machine.part_of, machine.unit)
+            self.states[name] = MachineState(name, machine.port, machine.part_of)
         else:
             del self.states[name]
         self._last_snapshots.pop(name, None)

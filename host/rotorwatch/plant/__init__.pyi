@@ -13,3 +13,4 @@ from .results import PointResult as PointResult
 from .results import machine_result as machine_result
 from .results import strength_db as strength_db
 from .surveying import survey as survey
+from .surveying import withdraw_alarm as withdraw_alarm

@@ -6,7 +6,7 @@ import math
 import os
 import statistics
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -23,14 +23,16 @@ from rotorwatch.health.sources import as_snapshot
 from rotorwatch.health.times import span_in_words
 from rotorwatch.physics import Machine
 from rotorwatch.plant import renaming, state
-from rotorwatch.plant.judging import Judged, Judging, SoFar, software
+from rotorwatch.plant.judging import Judged, Judging
 from rotorwatch.plant.listing import Listing, Stamp, list_folder, stamp_of
 from rotorwatch.plant.opinion import machine_for
 from rotorwatch.plant.points import FolderSettings, Point, RecordedRepair
+from rotorwatch.plant.progress import SoFar, software
 from rotorwatch.plant.repairs import predates, times_passed
 from rotorwatch.plant.results import PointResult
 from rotorwatch.plant.settling import Settling
 from rotorwatch.plant.summary import longest_step_s
+from rotorwatch.plant.withdrawals import Withdrawal
 from rotorwatch.recordings import Recording, SignalSpec
 
 log = logging.getLogger(__name__)
@@ -72,8 +74,9 @@ class FolderPoint:
 
     Each user needs a `state_folder` of its own, or one would take the other's new snapshots.
     Nobody else may be able to write there: the monitor's memory is loaded from it as it is.
-    `is_free` says whether a copy of a folder may go on under that folder's `first_key`.
-    A file that looks unfinished waits until it has not changed for `stall_s`.
+    `neighbours` say whose state a copy of a folder may go on with.
+    A file that looks unfinished waits until it has not changed for `stall_s`: under this
+    follower's eyes or, with `trusts_times`, by the file's own times.
     """
 
     def __init__(
@@ -81,19 +84,21 @@ class FolderPoint:
         point: Point,
         state_folder: StrPath,
         settle_s: float = SETTLE_S,
-        is_free: Callable[[bytes], bool] = bool,
+        neighbours: renaming.Neighbours | None = None,
         stall_s: float = 0.0,
+        trusts_times: bool = False,
     ) -> None:
         if not isinstance(point.source, FolderSettings):
             raise InputError(f"{point.full_name!r} is a node, not a folder")
         self.point, self.folder, self.settle_s = point, point.source, settle_s
-        key = self.folder.key or str(self.folder.path)
-        self.state_path = Path(state_folder, renaming.file_name(key, ".point"))
-        self._is_free, self._settling = is_free, Settling(self.folder.path, stall_s)
+        self.state_path = Path(state_folder, renaming.state_name(self.folder))
+        self._neighbours = neighbours or renaming.Neighbours()
+        self._settling = Settling(self.folder.path, stall_s, trusts_times)
+        self._shared: Sequence[Withdrawal] = ()
         self._recorded: tuple[RecordedRepair, ...] = ()
         self._head: state.Head | None = None
         self._listing = Listing((), (), ())
-        self._digest = b""
+        self._digest = self._oldest = b""
         self._handed = 0  # more than the state knows of, if that could not be written
         self._unkept: state.Ledger | None = None
         self._failure: tuple[str, str] | None = None
@@ -163,6 +168,11 @@ class FolderPoint:
         usual_s = max(2 * step_s, LONG_WEEKEND_S) if step_s else _UNDATED_OVERDUE_S
         return self.folder.overdue_s or usual_s
 
+    @property
+    def is_stalled(self) -> bool:
+        """Whether its last file has stopped changing, and waits because it looks unfinished."""
+        return self._settling.is_stalled
+
     def lagging(self, result: PointResult, usual: datetime) -> PointResult:
         """Copying makes old files look new, but their dates still lag the plant's `usual` one."""
         lag_s = (usual - result.last_date).total_seconds() if result.last_date else -math.inf
@@ -183,7 +193,7 @@ class FolderPoint:
         self._head = self._head or self._stored(state.read_head)
         if self._head.left if self._head else not self.state_path.exists():
             name = self.point.full_name
-            taken = renaming.take_over(self.state_path, name, self.folder, self._is_free)
+            taken = renaming.take_over(self.state_path, name, self.folder, self._neighbours)
             self._head = taken or self._head
 
     def forget(self) -> None:
@@ -214,7 +224,7 @@ class FolderPoint:
         found = [e for e in judged.entries if file in (None, e.stamp.text)] if judged else []
         if not (judged and found):
             raise InputError(f"{self.point.full_name!r} has no recording {file or 'yet'}")
-        _, read = Judging(self.point, self.folder, (), None, ()).read(found[-1].stamp)
+        _, read = Judging(self.point, self.folder, (), None).read(found[-1].stamp)
         if isinstance(read, str):
             raise InputError(read)
         machine = machine_for(read, self.point.machine, judged.own_speeds)
@@ -235,10 +245,40 @@ class FolderPoint:
         self._head, self._looked_s = head, -math.inf
         return repair
 
+    def heed(self, withdrawals: Sequence[Withdrawal]) -> None:
+        """Those of the whole plant. Its own count from the next poll on."""
+        if withdrawals is not self._shared:
+            self._shared, self._looked_s = withdrawals, -math.inf
+
+    def withdrawal(self, by: str, note: str) -> Withdrawal:
+        """Of the alarm as it was last judged. It does nothing until it is heeded."""
+        name, ledger = self.point.full_name, self._unkept or state.read_ledger(self.state_path)
+        if not (ledger and ledger.alarm and ledger.alarm.causes):
+            raise InputError(f"{name!r} has no alarm to withdraw")
+        by, note = " ".join(by.split()), " ".join(note.split())
+        if not (by and note and (by + note).isprintable()):
+            raise InputError("to withdraw an alarm, give your name and a note on why it is false")
+        now, causes = datetime.now().replace(microsecond=0), ledger.alarm.causes
+        return Withdrawal(name, self.folder.key, self._channels, causes, by, note, now)
+
+    @property
+    def _channels(self) -> tuple[str, ...]:
+        return tuple(map(str, self.folder.reading.channels))
+
+    @property
+    def _withdrawn(self) -> tuple[Withdrawal, ...]:
+        keys = self.folder.key, os.fsdecode(self.first_key)
+        return tuple(
+            each
+            for each in self._shared
+            if each.point == self.point.full_name or each.folder in keys
+            if each.channels == self._channels
+        )
+
     def run(self) -> HealthRun | None:
         """Every snapshot and trend up to the last poll, if any, from the state alone."""
         ledger = state.read_ledger(self.state_path)
-        return Judging(self.point, self.folder, (), ledger, ()).run_so_far()
+        return Judging(self.point, self.folder, (), ledger, (), self._withdrawn).run_so_far()
 
     def _look(self, now_s: float) -> Job | None:
         folder, model = self.folder.path, self.folder.model
@@ -267,16 +307,17 @@ class FolderPoint:
         if not files:
             self._failure = "its folder holds no recordings", "offline" if self._head else "waiting"
             return None
+        self._oldest = files[0].name
         recorded = (*self.recorded, *self.folder.recorded, *renaming.moved_repairs(self.folder))
         self._recorded = tuple(dict.fromkeys(recorded))
         settings = repr((software(), self.point.machine, self.point.limits, self.folder))
-        passed = len(times_passed(self.folder.repaired))
-        known = msgpack.encode((settings, files, model_stamp, self._recorded, passed))
+        passed, withdrawn = len(times_passed(self.folder.repaired)), self._withdrawn
+        known = msgpack.encode((settings, files, model_stamp, self._recorded, passed, withdrawn))
         self._digest = hashlib.sha256(known).digest()
         if self._head and self._head.digest == self._digest:
             return None
         ledger = self._stored(state.read_ledger)
-        return partial(_attempt, self.point, self.folder, files, ledger, self._recorded)
+        return partial(_attempt, self.point, self.folder, files, ledger, self._recorded, withdrawn)
 
     def _stored(self, read: Callable[[Path], state.Part | None]) -> state.Part | None:
         try:
@@ -289,6 +330,7 @@ class FolderPoint:
         entries = judged.ledger.entries
         now_s = max(time.time(), entries[-1].stamp.touched_ns / 1e9)  # its clock may be set back
         dated = [(entry.stamp.text, entry.date) for entry in entries if entry.date]
+        before = self._head
         self._head = state.Head(
             self._digest,
             judged.result,
@@ -298,11 +340,14 @@ class FolderPoint:
             max(dated, key=lambda each: each[1], default=None),
             bytes(self.folder.path),
             self.first_key,
+            oldest=next((e.origin.checksum for e in entries if e.stamp.name == self._oldest), 0),
         )
         self._unkept = None
         try:
             state.write_state(self.state_path, self._head, judged.ledger)
-            renaming.leave_hints(self.state_path, self.point.full_name, self.folder)
+            renaming.leave_hints(
+                self.state_path, self.point.full_name, self.folder, self._head, before
+            )
         except (RotorwatchError, OSError) as error:
             self._unkept = judged.ledger
             self._notes.append(f"Its state could not be kept: {error}.")
@@ -364,9 +409,10 @@ def _attempt(
     files: tuple[Stamp, ...],
     ledger: state.Ledger | None,
     recorded: tuple[RecordedRepair, ...],
+    withdrawn: tuple[Withdrawal, ...],
 ) -> Judged | str:
     try:
-        return Judging(point, folder, files, ledger, recorded).judged()
+        return Judging(point, folder, files, ledger, recorded, withdrawn).judged()
     except (RotorwatchError, OSError) as error:
         return str(error)
     except Exception as error:  # one point must not stop the others

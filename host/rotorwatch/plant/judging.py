@@ -1,26 +1,21 @@
 """Brings a folder point's ledger up to its files, reading as few of them as it can."""
 
-import hashlib
 import os
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
-from importlib.metadata import version
 from itertools import chain, takewhile
-from pathlib import Path
 
-from msgspec import DecodeError, msgpack, structs
+from msgspec import msgpack, structs
 
 from rotorwatch import system
-from rotorwatch.bindings.health import Health
+from rotorwatch.analysis.results import Analysis
 from rotorwatch.bindings.monitor import ALONE_S, MIN_LEARNING, judges_alone
-from rotorwatch.bindings.monitor_image import ForeignImageError, build_identity
+from rotorwatch.bindings.monitor_image import ForeignImageError
 from rotorwatch.errors import InputError
 from rotorwatch.files import legible
 from rotorwatch.health.arrivals import Arrivals
-from rotorwatch.health.follower import Follower, Mark, Opening, Record
+from rotorwatch.health.follower import Follower, Mark, Opening
 from rotorwatch.health.plan import longest_opening_step_s
 from rotorwatch.health.run import HealthRun, Snapshot
 from rotorwatch.health.snapshots import was_measured
@@ -29,12 +24,15 @@ from rotorwatch.health.times import date_of
 from rotorwatch.models import Model, load_model
 from rotorwatch.plant.late import late_files
 from rotorwatch.plant.listing import MAX_RECORDINGS, Stamp, checksum_of
-from rotorwatch.plant.matching import count_gone, is_lost, is_same, with_copies
-from rotorwatch.plant.opinion import Opinion, counted_signs, opinion_of, overruling
+from rotorwatch.plant.matching import count_gone, is_same, with_copies
+from rotorwatch.plant.opinion import Opinion, analysis_of, counted_signs, opinion_of
 from rotorwatch.plant.points import FolderSettings, Point, RecordedRepair
+from rotorwatch.plant.progress import Progress, software
+from rotorwatch.plant.references import Compared, compare, references_in
 from rotorwatch.plant.repairs import Repairs, placed_repairs
-from rotorwatch.plant.results import Heard, PointResult, Sign, urgency
-from rotorwatch.plant.state import Alarm, Entry, Inherited, Ledger, Origin
+from rotorwatch.plant.results import PointResult, Sign
+from rotorwatch.plant.standing import Standing, is_alarming, latched_after
+from rotorwatch.plant.state import Entry, Ledger, Origin, Terms
 from rotorwatch.plant.summary import (
     comes_often,
     last_measured,
@@ -43,7 +41,9 @@ from rotorwatch.plant.summary import (
     with_held,
     with_late,
     with_louder,
+    with_revision,
 )
+from rotorwatch.plant.withdrawals import Withdrawal, withdrawal_of
 from rotorwatch.recordings import Recording, SignalSpec, is_simulated, read_with
 from rotorwatch.recordings.ordering import in_natural_order
 
@@ -51,31 +51,6 @@ from rotorwatch.recordings.ordering import in_natural_order
 ROUTE_BASELINE, LOGGER_BASELINE = 3, 100
 
 Read = tuple[Stamp, Recording | str]
-
-
-@cache
-def software() -> str:
-    """Another may judge the same files otherwise, and means other things by what it stores."""
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].glob("*/*.py")))
-    digest = hashlib.sha256(b"".join(sources)).hexdigest()
-    return f"{version('rotorwatch')} {build_identity()} {digest}"
-
-
-def _is_foreign(ledger: Ledger) -> bool:
-    return software() not in ledger.basis
-
-
-@dataclass(frozen=True)
-class Progress:
-    """`marks` lie before and after the last recording, which is the one most likely to change."""
-
-    opening: Opening
-    baseline: int | None
-    record: Record
-    marks: tuple[Mark, ...]
-    opinion: Opinion | None
-    late: tuple[Opinion, ...] = ()
-    cause: str | None = None
 
 
 @dataclass(frozen=True)
@@ -90,36 +65,6 @@ class Judged:
     snapshots: tuple[Snapshot, ...]
 
 
-@dataclass(frozen=True)
-class SoFar:
-    """Each recording that a ledger has, with its snapshot. The first has `first_number`.
-
-    `cause` is the file that gives the severity, if that came out of order.
-    """
-
-    first_number: int
-    entries: tuple[Entry, ...]
-    snapshots: tuple[Snapshot, ...]
-    signal: SignalSpec
-    own_speeds: bool
-    cause: str | None
-
-    @classmethod
-    def of(cls, ledger: Ledger) -> "SoFar | None":
-        """None if another build wrote it."""
-        if _is_foreign(ledger):
-            return None
-        try:
-            progress = msgpack.decode(ledger.progress, type=Progress)
-        except DecodeError:
-            return None
-        first, opening = ledger.inherited.count if ledger.inherited else 0, progress.opening
-        snapshots = progress.record.snapshots
-        return cls(
-            first, ledger.entries, snapshots, opening.signal, opening.own_speeds, progress.cause
-        )
-
-
 class Judging:
     """One pass over a point's `files`, of which there is at least one."""
 
@@ -129,7 +74,8 @@ class Judging:
         folder: FolderSettings,
         files: Sequence[Stamp],
         old: Ledger | None,
-        recorded: tuple[RecordedRepair, ...],
+        recorded: tuple[RecordedRepair, ...] = (),
+        withdrawn: tuple[Withdrawal, ...] = (),
     ) -> None:
         self._point, self._folder, self._files, self._old = point, folder, files, old
         self._repairs = Repairs(folder.repaired, recorded)
@@ -138,13 +84,12 @@ class Judging:
         self._model = folder.model and load_model(folder.model).require("baseline")
         self._inherited = old.inherited if old else None
         model = self._model and self._model.table.identity
-        stated = folder.reading, folder.baseline, folder.interval_s, sorted(point.limits.items())
-        self._basis = repr((software(), replace(point.machine, name=None), model, stated))
-        self._before: Progress | None = None
+        settings = replace(point.machine, name=None), folder.reading, sorted(point.limits.items())
+        learning = model, folder.baseline, folder.interval_s, folder.reading.channels
+        self._terms, self._withdrawn = Terms(repr(settings), repr(learning)), withdrawn
+        self._basis = repr((software(), self._terms, withdrawn))
+        self._before = Progress.of(old) if old and old.basis == self._basis else None
         self._analysed: Opinion | None = None
-        if old and old.basis == self._basis:
-            with suppress(DecodeError):
-                self._before = msgpack.decode(old.progress, type=Progress)
 
     def run_so_far(self) -> HealthRun | None:
         """As the ledger has it, or None if it was judged with other settings."""
@@ -170,6 +115,10 @@ class Judging:
     def _judged(self) -> Judged:
         known, before = self._old.entries if self._old else (), self._before
         gone = count_gone(known, self._files)
+        reading = repr(self._folder.reading)
+        standing = Standing(
+            self._old, self._files, self._repairs, self._withdrawn, self._basis, self._terms
+        )
         reads: Iterator[Read]
         if before and (mark := self._usable_mark(before, known, gone)):
             opening, baseline, entries = before.opening, before.baseline, list(known[: mark.count])
@@ -177,7 +126,7 @@ class Judging:
             follower.resume(before.record, mark)
             reads = map(self.read, self._files[mark.count - gone :])
         else:
-            self._inherit(known[:gone], known[gone:])
+            self._inherited = standing.inherited(gone, reading, self._model is not None)
             opening, baseline, interval_s, reads = self._open()
             follower, entries, gone = self._follower(opening, baseline, interval_s), [], 0
 
@@ -192,15 +141,16 @@ class Judging:
         late_stamps = late_files(entries, self._old, bool(self._repairs.pending(entries)))
         late = tuple(self._late_opinion(stamp, run, opening) for stamp in late_stamps)
         result = summarised(run, entries, opinion, self._inherited, self._point.limits)
-        if held := self._held(result, entries):
+        if held := standing.held(result, run, entries, self._inherited):
             result = with_held(result, held)
         result = with_louder(with_late(result, late), run, entries, late_stamps)
         result, cause = self._since_repair(result, run, entries, late)
+        if revision := standing.revision(result, entries):
+            result = with_revision(result, revision)
         result = self._completed(result, entries, gone)
         record = follower.record()
         progress = Progress(opening, baseline, record, tuple(marks), opinion, late, cause)
         table = run.baseline.table.data if run.baseline else None
-        reading = repr(self._folder.reading)
         ledger = Ledger(
             tuple(entries),
             self._inherited,
@@ -208,10 +158,11 @@ class Judging:
             table,
             self._basis,
             msgpack.encode(progress),
-            self._alarm(result, entries, held),
+            standing.alarm(result, entries, self._inherited, held),
             held,
             late_stamps,
             self._repairs.placed,
+            revision,
         )
         earlier = zip(before.record.snapshots if before else (), run.snapshots, strict=False)
         kept = len(list(takewhile(lambda pair: pair[0] == pair[1], earlier)))
@@ -242,31 +193,6 @@ class Judging:
             if gone <= mark.count <= len(earlier) and decided:
                 return mark
         return None
-
-    def _inherit(self, gone: Sequence[Entry], rest: Sequence[Entry]) -> None:
-        """Starting over without the oldest files must neither learn damage nor drop an alarm."""
-        old, had = self._old, self._inherited
-        if old is None or not (had or any(entry.seconds for entry in gone)):
-            return
-        if had and not gone and self._is_back(old.entries[0].stamp, had.count):
-            self._inherited = None
-            return
-        count = self._first_number + len(gone)
-        if (rest and rest[0].follows_repair) or (had and had == Inherited(count)):
-            self._inherited = Inherited(count)  # the baseline's own files are all there
-            return
-        had = None if any(entry.follows_repair for entry in gone) else had
-        # The present baseline is the one that they began, unless a later repair replaced it.
-        table = None if any(entry.follows_repair for entry in rest) else old.baseline
-        table = (had and had.baseline) or table
-        table = table if old.reading == repr(self._folder.reading) else None
-        latched = (gone[-1].latched if gone else None) or (had.latched if had else None)
-        lost = self._model is None and (table is None or bool(had and had.lost))
-        self._inherited = Inherited(count, table, latched, lost)
-
-    def _is_back(self, first: Stamp, count: int) -> bool:
-        """Whether as many files as were gone now lie before the one that was `first`."""
-        return any(stamp.name == first.name for stamp in self._files[count:])
 
     def _saved(self) -> Model | None:
         table = self._inherited and self._inherited.baseline
@@ -325,36 +251,46 @@ class Judging:
             read = read if isinstance(read, str) else as_snapshot(read, opening.signal)
         except InputError as error:
             read = str(error)
+        origin = self._origin(stamp)
+        date = date_of(None if isinstance(read, str) else read.started, stamp.text)
+        if withdrawal := withdrawal_of([origin.checksum], self._withdrawn):
+            read = f"{stamp.text}, whose alarm was {withdrawal.text}"
         recording, problem = (None, read) if isinstance(read, str) else (read, None)
-        date = date_of(recording.started if recording else None, stamp.text)
-        number = self._first_number + len(earlier)
-        entry = Entry(stamp, date, 0.0, problem, False, None, self._origin(stamp))
-        if repaired := self._repairs.before(number, entry, earlier):
+        entry = Entry(stamp, date, 0.0, problem, False, None, origin, is_withdrawn=bool(withdrawal))
+        if repaired := self._repairs.before(self._first_number + len(earlier), entry, earlier):
             follower.repair()
-        machine, opinion = follower.machine, None
+        machine, analysis = follower.machine, None
         if recording and machine.rpm_range and not recording.rpm:
-            opinion = opinion_of(stamp, recording, machine, opening.own_speeds)
-            recording = replace(recording, rpm=opinion.rpm)
+            analysis = analysis_of(recording, machine, opening.own_speeds)
+            recording = replace(recording, rpm=opinion_of(stamp, analysis).rpm)
         used = follower.take(stamp.text, recording)
         health = follower.snapshots[-1].health
         signs: tuple[Sign, ...] = ()
         last_dated = next(([each] for each in reversed(earlier) if each.date), [])
-        often = comes_often([*last_dated, entry], self._folder.interval_s)
+        often, compared = comes_often([*last_dated, entry], self._folder.interval_s), Compared()
         # No indicator of the monitor foretells what `analyze` finds, so none can spare it a file.
-        if used and was_measured(health) and (opinion or health.raised or not often):
-            self._analysed = opinion or opinion_of(stamp, used, machine, opening.own_speeds)
-            signs = counted_signs(self._analysed, self._point.limits, often)
+        if used and was_measured(health) and (analysis or health.raised or not often):
+            analysis = analysis or analysis_of(used, machine, opening.own_speeds)
+            self._analysed = opinion_of(stamp, analysis)
+            if isinstance(analysis, Analysis) and not often:
+                references = [] if repaired else references_in(earlier, self._inherited)
+                exempt = [*self._point.limits, *["level"] * bool(self._model)]
+                compared = compare(stamp.text, analysis, health, references, exempt)
+            signs = (*self._analysed.signs, *compared.signs)
+            signs = counted_signs(signs, self._point.limits, often)
+        before = earlier[-1] if earlier and not repaired else None
         return structs.replace(
             entry,
             seconds=used.length / opening.signal.rate_hz if used else 0.0,
             follows_repair=repaired,
-            latched=_latched(
-                health, signs, earlier[-1].latched if earlier and not repaired else None
-            ),
+            latched=latched_after(health, signs, before.latched if before else None),
             learned=not repaired
             and health.learning_percent is None
-            and bool(used or (earlier and earlier[-1].learned)),
+            and bool(used or (before and before.learned)),
             signs=signs,
+            is_alarming=is_alarming(health, signs),
+            reference=compared.reference,
+            comparison=compared.comparison,
         )
 
     def _origin(self, stamp: Stamp) -> Origin:
@@ -375,47 +311,15 @@ class Judging:
             if known and known.of == stamp:
                 return known
         held = dict(filter(None, (run.comparison.before, run.comparison.after)))
-        read = held.get(measured.index) or self.read(stamp)[1]
-        if isinstance(read, str):
-            return Opinion(stamp, failure=read)
-        return opinion_of(stamp, as_snapshot(read, run.signal), run.machine, opening.own_speeds)
+        return _opinion_on(stamp, held.get(measured.index) or self.read(stamp)[1], run, opening)
 
     def _late_opinion(self, stamp: Stamp, run: HealthRun, opening: Opening) -> Opinion:
         for had in self._before.late if self._before else ():
             if had.of == stamp:
                 return had
-        if isinstance(read := self.read(stamp)[1], str):
-            return Opinion(stamp, failure=read)
-        opinion = opinion_of(stamp, as_snapshot(read, run.signal), run.machine, opening.own_speeds)
+        opinion = _opinion_on(stamp, self.read(stamp)[1], run, opening)
         signs = (sign for sign in opinion.signs if sign.heard.fault not in self._point.limits)
         return replace(opinion, signs=tuple(signs))
-
-    def _alarm(
-        self, result: PointResult, entries: Sequence[Entry], held: Alarm | None
-    ) -> Alarm | None:
-        if result.severity is None or urgency(result.severity) < urgency("alarm"):
-            return None
-        began = next((e.date for e in entries if e.stamp.text == result.since), None)
-        began = began or (held.began if held else None)
-        return Alarm(result.severity, result.faults, result.last_date, self._repairs.known, began)
-
-    def _held(self, result: PointResult, entries: Sequence[Entry]) -> Alarm | None:
-        """The alarm that other files, settings or another build would lessen, until a repair."""
-        if (old := self._old) is None:
-            return None
-        held, now = old.held, {entry.stamp.name: entry for entry in entries}
-        if old.alarm and urgency(result.severity) < urgency(old.alarm.severity):
-            rest = old.entries[count_gone(old.entries, self._files) :]  # those are inherited
-            lost = any(is_lost(entry, now.get(entry.stamp.name)) for entry in rest)
-            # One that sorts among the known files may have gone into the baseline.
-            moved = any(
-                a.stamp.name != b.stamp.name
-                for a, b in zip(rest, entries[-len(self._files) :], strict=False)
-            )
-            lost |= old.basis != self._basis or (moved and not self._repairs.pending(old.entries))
-            if lost and not (held and held.severity == old.alarm.severity):
-                held = old.alarm
-        return None if held and self._repairs.end(held, entries, self._first_number) else held
 
     def _since_repair(
         self, result: PointResult, run: HealthRun, entries: Sequence[Entry], late: Sequence[Opinion]
@@ -443,16 +347,8 @@ class Judging:
         return replace(result.noted(*notes), simulated=is_simulated(last))
 
 
-def _latched(
-    health: Health, signs: Sequence[Sign], before: tuple[str, Heard | None] | None
-) -> tuple[str, Heard | None] | None:
-    """The worst of the alarm that stood `before`, and those of `analyze` and the monitor."""
-    alarms = [before] if before else []
-    alarms += [(sign.heard.severity, sign.heard if sign.clear else None) for sign in signs]
-    if health.alarm_latched:
-        heard = Heard(health.fault, health.component, health.severity) if health.fault else None
-        if sign := overruling(health.fault, signs):
-            heard = replace(sign.heard, severity=health.severity)
-        alarms.append((health.severity, heard))
-    standing = (each for each in alarms if urgency(each[0]) >= urgency("alarm"))
-    return max(standing, key=lambda each: (urgency(each[0]), bool(each[1])), default=None)
+def _opinion_on(stamp: Stamp, read: Recording | str, run: HealthRun, opening: Opening) -> Opinion:
+    if isinstance(read, str):
+        return opinion_of(stamp, read)
+    recording = as_snapshot(read, run.signal)
+    return opinion_of(stamp, analysis_of(recording, run.machine, opening.own_speeds))

@@ -13,7 +13,7 @@ from rotorwatch.health.snapshots import was_measured
 #: 6 dB, the step from a usual level to its alarm limit. Loads and remounts move a level by less.
 LOUDER_BY = 2.0
 #: Vibration grows at most with the cube of the speed, as the monitor also takes it.
-_SPEED_EXPONENT = 3
+SPEED_EXPONENT = 3
 
 
 def learned_rise(run: HealthRun, often: bool) -> str | None:
@@ -71,6 +71,6 @@ def _is_louder(run: HealthRun, now: Snapshot, then: Snapshot) -> bool:
         ratio = now.health.new_speed_ratio or 1.0
     else:
         return False
-    factor = max(LOUDER_BY, math.pow(ratio, _SPEED_EXPONENT))
+    factor = max(LOUDER_BY, math.pow(ratio, SPEED_EXPONENT))
     level, usual = run.trends.rms[now.index], run.trends.rms[then.index]
     return not now.health.knock and bool(np.any((usual > 0) & (level > factor * usual)))

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from rotorwatch.analysis.reference import compared
+from rotorwatch.analysis.results import Analysis
 from rotorwatch.analysis.workflow import analyze
 from rotorwatch.bindings.families import BEARING_PARTS
 from rotorwatch.bindings.indicators import Limits
@@ -17,7 +19,7 @@ from rotorwatch.recordings import Recording
 class Opinion:
     """`signs` are worst first. `failure` says why the recording can earn no all-clear.
 
-    `rpm` is the speed, if the signal gave it.
+    `rpm` is the speed, if the signal gave it. A reference leaves only `still_missed` unassessed.
     """
 
     of: Stamp
@@ -25,6 +27,7 @@ class Opinion:
     not_assessed: tuple[str, ...] = ()
     failure: str | None = None
     rpm: float | None = None
+    still_missed: tuple[str, ...] = ()
 
 
 def machine_for(recording: Recording, machine: Machine, own_speed: bool) -> Machine:
@@ -32,11 +35,17 @@ def machine_for(recording: Recording, machine: Machine, own_speed: bool) -> Mach
     return replace(machine, rpm=None, rpm_range=None) if own_speed and recording.rpm else machine
 
 
-def opinion_of(stamp: Stamp, recording: Recording, machine: Machine, own_speed: bool) -> Opinion:
+def analysis_of(recording: Recording, machine: Machine, own_speed: bool) -> Analysis | str:
+    """Or why there is none."""
     try:
-        analysis = analyze(recording, machine_for(recording, machine, own_speed))
+        return analyze(recording, machine_for(recording, machine, own_speed))
     except InputError as error:
-        return Opinion(stamp, failure=str(error))
+        return str(error)
+
+
+def opinion_of(stamp: Stamp, analysis: Analysis | str) -> Opinion:
+    if isinstance(analysis, str):
+        return Opinion(stamp, failure=analysis)
     signs = tuple(
         Sign(
             Heard(each.fault, each.component, each.severity),
@@ -48,17 +57,20 @@ def opinion_of(stamp: Stamp, recording: Recording, machine: Machine, own_speed: 
     missed = tuple(dict.fromkeys(each.reason for each in analysis.not_assessed))
     failure = next((each.reason for each in analysis.obstacles), None)
     rpm = analysis.speed.rpm if analysis.speed.measured else None
-    return Opinion(stamp, signs, missed, failure, float(rpm) if rpm else None)
+    has_gears = any(family.fault == "gear-wear" for family in analysis.families)
+    geared = compared(analysis, analysis) if has_gears else analysis
+    still = tuple(dict.fromkeys(each.reason for each in geared.not_assessed))
+    return Opinion(stamp, signs, missed, failure, float(rpm) if rpm else None, still)
 
 
-def counted_signs(opinion: Opinion, limits: Limits, often: bool) -> tuple[Sign, ...]:
+def counted_signs(signs: Sequence[Sign], limits: Limits, often: bool) -> tuple[Sign, ...]:
     """Where recordings come `often`, an alarm has to last, so one alone is at most a warning.
 
     A fault that has the user's own limits is left to those.
     """
     return tuple(
         replace(sign, heard=replace(sign.heard, severity="warning")) if often else sign
-        for sign in opinion.signs
+        for sign in signs
         if sign.heard.fault not in limits and (sign.clear or not often)
     )
 

@@ -75,13 +75,17 @@ class FolderSettings:
 
 @dataclass(frozen=True)
 class Point:
-    """One place on a machine. `modbus_unit` is None past the last number that Modbus has."""
+    """One place on a machine. `modbus_unit` is None past the last number that Modbus has.
+
+    With `unit_by_place`, the file does not state it.
+    """
 
     name: str
     machine: Machine
     source: NodeSettings | FolderSettings
     limits: Limits = field(default_factory=dict)
     modbus_unit: int | None = None
+    unit_by_place: bool = False
 
     @property
     def full_name(self) -> str:

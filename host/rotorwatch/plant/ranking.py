@@ -58,6 +58,12 @@ class Survey(Result):
         counts = Counter(machine.severity for machine in self.machines)
         return {severity: counts[severity] for severity in (*SEVERITIES[::-1], None)}
 
+    @property
+    def learning(self) -> int:
+        """How many of the `normal` machines have a point that earns no all-clear yet."""
+        normal = (machine for machine in self.machines if machine.severity == "normal")
+        return sum(any(point.provisional for point in machine.points) for machine in normal)
+
     def json(self) -> dict[str, Any]:
         return {"name": self.plant.name, "machines": [self._json(each) for each in self.machines]}
 
@@ -125,8 +131,14 @@ def not_judged(machine: MachineResult) -> list[str]:
     return [
         f"{point.name}: {doubt}"
         for point in machine.points
-        for doubt in (point.doubts if point.severity else remarks_on(point))
+        for doubt in (_reservations(point) if point.severity else remarks_on(point))
     ]
+
+
+def _reservations(point: PointResult) -> tuple[str, ...]:
+    return (
+        (point.provisional,) if point.provisional and point.severity == "normal" else point.doubts
+    )
 
 
 def part_in_words(machine: MachineResult) -> str:
@@ -185,4 +197,4 @@ def remarks_on(point: PointResult) -> list[str]:
     if point.severity is None:
         return [f"Not surveyed. {point.reason}"]
     why = [point.reason] * (point.severity != "normal")
-    return list(dict.fromkeys([*why, *point.doubts, *point.notes]))
+    return list(dict.fromkeys([*why, *_reservations(point), *point.notes]))

@@ -1,13 +1,14 @@
 """Finds a folder's state again after the folder was renamed, moved or copied.
 
-Two small files name each state file: one for its point's name, and one for its folder's inode.
-Either is only a hint. The state is taken over if its last recording is in the new folder.
+Three small files name each state file: for its point's name, its folder's inode and its oldest
+recording. Each is only a hint. The state is taken over if its last recording is in the new folder.
 """
 
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec import structs
@@ -15,7 +16,7 @@ from msgspec import structs
 from rotorwatch.errors import RotorwatchError
 from rotorwatch.files import write_bytes
 from rotorwatch.plant import state
-from rotorwatch.plant.listing import checksum_of, stamp_of
+from rotorwatch.plant.listing import checksum_of, list_folder, stamp_of
 from rotorwatch.plant.points import FolderSettings, RecordedRepair
 
 
@@ -23,32 +24,54 @@ def file_name(key: str, suffix: str) -> str:
     return hashlib.sha256(key.encode(errors="surrogateescape")).hexdigest()[:24] + suffix
 
 
-def leave_hints(state_path: Path, point_name: str, folder: FolderSettings) -> None:
+@dataclass(frozen=True)
+class Neighbours:
+    """A plant's other points.
+
+    Attributes:
+        is_free: Whether a copy of a folder may go on under that folder's first key.
+        is_left: Whether no folder of the plant has the state file of that name.
+    """
+
+    is_free: Callable[[bytes], bool] = bool
+    is_left: Callable[[str], bool] = lambda _: False
+
+
+def state_name(folder: FolderSettings) -> str:
+    return file_name(folder.key or str(folder.path), ".point")
+
+
+def leave_hints(
+    state_path: Path,
+    point_name: str,
+    folder: FolderSettings,
+    head: state.Head,
+    before: state.Head | None = None,
+) -> None:
     name = state_path.name.encode()
-    for hint in _hints(state_path, point_name, folder):
+    if before and before.oldest != head.oldest:
+        _content_hint(state_path, folder, before.oldest).unlink(missing_ok=True)
+    by_content = _content_hint(state_path, folder, head.oldest)
+    for hint in (*_hints(state_path, point_name, folder), by_content):
         if not (hint.exists() and hint.read_bytes() == name):
             write_bytes(hint, name)
 
 
 def take_over(
-    state_path: Path, point_name: str, folder: FolderSettings, is_free: Callable[[bytes], bool]
+    state_path: Path, point_name: str, folder: FolderSettings, neighbours: Neighbours
 ) -> state.Head | None:
-    """Put the state that the folder had under another path at `state_path`, if there is one.
-
-    A copy goes on under the first folder's key, if that key `is_free` of other points.
-    """
-    for hint in _hints(state_path, point_name, folder) if state_path.parent.is_dir() else ():
+    """Put the state that the folder had under another path at `state_path`, if there is one."""
+    for former in _formers(state_path, point_name, folder, neighbours):
         with suppress(RotorwatchError, OSError, ValueError):
-            former = state_path.with_name(hint.read_text("ascii"))
             was, ledger = state.read_head(former), state.read_ledger(former)
             if former == state_path or not (was and ledger and _holds(folder.path, ledger)):
                 continue
             was_copied = _holds(Path(os.fsdecode(was.folder)), ledger)
             head, key = structs.replace(was, folder=bytes(folder.path)), os.fsencode(folder.key)
-            if was_copied and not is_free(was.first_key):
+            if was_copied and not neighbours.is_free(was.first_key):
                 head = structs.replace(head, first_key=key)
             state.write_state(state_path, head, ledger)
-            leave_hints(state_path, point_name, folder)
+            leave_hints(state_path, point_name, folder, head)
             if not was_copied:
                 former.unlink()
             elif head.first_key == was.first_key:  # another point may yet be given the first folder
@@ -69,6 +92,26 @@ def moved_repairs(folder: FolderSettings) -> list[RecordedRepair]:
         or stamp.written_ns == repair.written_ns
         or checksum_of(folder.path, repair.after) in repair.checksums
     ]
+
+
+def _formers(
+    state_path: Path, point_name: str, folder: FolderSettings, neighbours: Neighbours
+) -> Iterator[Path]:
+    """Two points may have the same recordings, so these only lead to a state that is left."""
+    if not state_path.parent.is_dir():
+        return
+    for hint in _hints(state_path, point_name, folder):
+        with suppress(OSError, ValueError):
+            yield state_path.with_name(hint.read_text("ascii"))
+    with suppress(RotorwatchError, OSError, ValueError):
+        for oldest in list_folder(folder.path, 0, 0, folder.nested).settled[:1]:
+            hint = _content_hint(state_path, folder, checksum_of(folder.path, oldest.name))
+            if neighbours.is_left(name := hint.read_text("ascii")):
+                yield state_path.with_name(name)
+
+
+def _content_hint(state_path: Path, folder: FolderSettings, checksum: int) -> Path:
+    return state_path.with_name(file_name(f"oldest {checksum} {folder.reading.channels}", ".hint"))
 
 
 def _hints(state_path: Path, point_name: str, folder: FolderSettings) -> list[Path]:

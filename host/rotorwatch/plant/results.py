@@ -28,6 +28,10 @@ def urgency(severity: str | None) -> int:
     return _URGENCY.index(severity)
 
 
+def is_latching(severity: str | None) -> bool:
+    return urgency(severity) >= urgency("alarm")
+
+
 @dataclass(frozen=True)
 class Heard:
     """A fault as one point hears it. `strength_db` compares it with itself at other points."""
@@ -87,6 +91,9 @@ class PointResult:
         notes: What was passed over, or is out of the ordinary.
         not_assessed: Why some faults could not be looked for in the latest recording.
         last_running: The last file since the repair in which the machine ran.
+        provisional: Why a `normal` is no all-clear yet, which is no warning.
+        revisions: How many of its alarms were withdrawn, or lessened by a change of settings.
+        revision: Tells of the last of those, until another recording comes.
     """
 
     name: str
@@ -108,6 +115,9 @@ class PointResult:
     not_assessed: tuple[str, ...] = ()
     simulated: bool = False
     last_running: str | None = None
+    provisional: str | None = None
+    revisions: int = 0
+    revision: str | None = None
 
     def doubted(self, doubt: str, state: str | None = None) -> "PointResult":
         """At least a warning. A worse severity keeps its reason."""

@@ -39,6 +39,7 @@ class Head(Struct, frozen=True):
         folder: Where the recordings were.
         first_key: The key that the folder had before it was renamed, if it was.
         left: Its point has gone on to a copy of the folder.
+        oldest: The checksum of the folder's first file.
     """
 
     digest: bytes
@@ -50,6 +51,7 @@ class Head(Struct, frozen=True):
     folder: bytes = b""
     first_key: bytes = b""
     left: bool = False
+    oldest: int = 0
 
 
 class Origin(Struct, frozen=True, array_like=True):
@@ -66,6 +68,19 @@ class Origin(Struct, frozen=True, array_like=True):
     batch: int
 
 
+class Reference(Struct, frozen=True, array_like=True):
+    """The first recording at a speed, which `is_learned` if it went into the baseline.
+
+    `rms` has its levels, velocities and gear meshes. `mode` stands in for an unknown speed.
+    """
+
+    file: str
+    rpm: float | None
+    mode: int | None
+    is_learned: bool
+    rms: dict[str, float]
+
+
 class Entry(Struct, frozen=True, array_like=True):
     """One recording that was judged.
 
@@ -75,6 +90,10 @@ class Entry(Struct, frozen=True, array_like=True):
         latched: The alarm or the danger that stood after it, with the fault that it named.
         learned: The baseline was complete when it came.
         signs: What `analyze` found in it, as far as that counts.
+        is_withdrawn: Someone has withdrawn its alarm, so it is passed over.
+        is_alarming: It speaks for an alarm itself.
+        reference: Its figures, if later ones are held against them.
+        comparison: "compared" with a reference, or the "first" at its speed; or neither.
     """
 
     stamp: Stamp
@@ -86,6 +105,10 @@ class Entry(Struct, frozen=True, array_like=True):
     origin: Origin = Origin(0, 0, 0, 0)
     learned: bool = False
     signs: tuple[Sign, ...] = ()
+    is_withdrawn: bool = False
+    is_alarming: bool = False
+    reference: Reference | None = None
+    comparison: str | None = None
 
     @property
     def written_ns(self) -> int:
@@ -104,18 +127,31 @@ class Inherited(Struct, frozen=True):
     """What `count` recordings left, which had gone from the folder when it was judged anew.
 
     `baseline` is the table of the one that they began. If that is `lost`, later files stand in.
+    `causes` are the checksums of those that spoke for the `latched` alarm.
     """
 
     count: int
     baseline: bytes | None = None
     latched: tuple[str, Heard | None] | None = None
     lost: bool = False
+    causes: tuple[int, ...] = ()
+    references: tuple[Reference, ...] = ()
+
+
+class Terms(Struct, frozen=True):
+    """The `settings` may be wrong, and be corrected. A change of the `learning` can hide damage."""
+
+    settings: str = ""
+    learning: str = ""
 
 
 class Alarm(Struct, frozen=True):
     """An alarm or a danger, as it stood with that last `date` and those known `repairs`.
 
-    `began` is the date of the recording that raised it.
+    Attributes:
+        began: The date of the recording that raised it.
+        causes: The checksums of the recordings that speak for it.
+        recordings: Those of all that it was judged from, under those `terms`.
     """
 
     severity: str
@@ -123,6 +159,17 @@ class Alarm(Struct, frozen=True):
     date: datetime | None
     repairs: tuple[str, ...]
     began: datetime | None = None
+    causes: tuple[int, ...] = ()
+    recordings: tuple[int, ...] = ()
+    terms: Terms = Terms()
+
+
+class Revision(Struct, frozen=True):
+    """Why an alarm ended or lessened with no repair, when the point had so many `recordings`."""
+
+    number: int
+    text: str
+    recordings: int
 
 
 class Ledger(Struct, frozen=True):
@@ -147,6 +194,7 @@ class Ledger(Struct, frozen=True):
     held: Alarm | None = None
     late: tuple[Stamp, ...] = ()
     placed: tuple[RecordedRepair, ...] = ()
+    revision: Revision | None = None
 
     @property
     def late_checksums(self) -> tuple[int, ...]:

@@ -20,11 +20,12 @@ from rotorwatch.plant.results import (
     PointResult,
     Sign,
     Trend,
+    is_latching,
     strength_db,
     urgency,
     worst_first,
 )
-from rotorwatch.plant.state import Alarm, Entry, Inherited
+from rotorwatch.plant.state import Alarm, Entry, Inherited, Revision
 from rotorwatch.recordings import g_per_unit
 
 #: Two years of a monthly round.
@@ -75,6 +76,8 @@ def summarised(
         last_running=measured.file if measured else None,
     )
     result = _with_parts_overruled(result, run, entries)
+    if measured:
+        result = _with_learning(result, run, measured, entries[measured.index])
     if inherited and not run.repairs:
         result = _with_inherited(result, inherited)
     if opinion and measured:
@@ -82,9 +85,13 @@ def summarised(
         result = _with_earlier_alarms(
             result, entries[run.since_repair[0].index : measured.index + 1]
         )
-        for sign in counted_signs(opinion, limits, often):
+        latest = entries[measured.index]
+        for sign in dict.fromkeys((*counted_signs(opinion.signs, limits, often), *latest.signs)):
             result = _with_sign(result, opinion.of, sign)
-        result = replace(result, not_assessed=opinion.not_assessed)
+        missed = opinion.still_missed if latest.comparison == "compared" else opinion.not_assessed
+        result = replace(result, not_assessed=missed)
+        if result.severity == "warning" and not result.faults:
+            result = replace(result, reason=result.reason + _new_speed_cure(run, measured, latest))
         if "level" not in limits and (rise := learned_rise(run, often)):
             result = _raised(result, "warning", rise, None)
         unit = g_per_unit(run.signal.unit)
@@ -94,13 +101,13 @@ def summarised(
         )
         result = replace(result, faults=worst_first(faults))
     for doubt in _doubts(run, entries, opinion):
-        result = result.doubted(doubt)
+        result = result.doubted(doubt, "waiting" if entries[-1].is_withdrawn else None)
     return result.noted(*_notes(run, entries))
 
 
 def _reason(run: HealthRun, measured: Snapshot) -> str:
     if run.severity != "normal":
-        return _sentence(run.evidence(measured)) + _new_speed_cure(run, measured)
+        return _sentence(run.evidence(measured))
     if run.snapshots[-1].health.state == "stopped":
         return f"The machine is stopped. It last ran in {measured.file}."
     if measured.health.ikl is None or measured.health.state == "learning":
@@ -108,14 +115,43 @@ def _reason(run: HealthRun, measured: Snapshot) -> str:
     return "The machine is as it was learned."
 
 
-def _new_speed_cure(run: HealthRun, measured: Snapshot) -> str:
-    """Only where nothing is over a limit, since what is learned counts as healthy."""
+def _with_learning(
+    result: PointResult, run: HealthRun, measured: Snapshot, entry: Entry
+) -> PointResult:
+    """A speed that the monitor has not learned is no warning, where references can judge it."""
+    is_learning = measured.health.learning_percent is not None
+    if entry.comparison and _is_only_a_new_speed(run, measured):
+        is_learning = entry.comparison == "first"
+        state = "learning" if is_learning else "ok"
+        result = replace(
+            result,
+            severity="normal",
+            state=state if result.state == "changed" else result.state,
+            reason=f"No fault was found in {measured.file}, at {measured.health.rpm:.0f} rpm.",
+            since=None,
+        )
+    if not is_learning:
+        return result
+    what = "this speed" if measured.health.new_speed_ratio else "its baseline"
+    why = f"No all-clear yet: it is still learning {what}, so wear may not show."
+    return replace(result, provisional=why)
+
+
+def _is_only_a_new_speed(run: HealthRun, measured: Snapshot) -> bool:
     health = measured.health
     over = health.fault or any(each.severity != "normal" for each in health.indicators)
-    if over or run.severity != "warning" or not health.new_speed_ratio:
+    is_new = health.new_speed_ratio and not health.baseline_rising
+    return bool(is_new and not over and run.severity == "warning")
+
+
+def _new_speed_cure(run: HealthRun, measured: Snapshot, entry: Entry) -> str:
+    """Only where nothing is over a limit, since what is learned counts as healthy."""
+    if not _is_only_a_new_speed(run, measured):
         return ""
     if all(each.health.learning_percent is None for each in run.since_repair):
         return " Measure at a learned speed, or add this one to the model with health --add."
+    if not (run.machine.rpm_range or entry.comparison):
+        return " If its speed varies, give the machine rpm = [LOW, HIGH]."
     return (
         " Measure at a learned speed or, if the machine is sound, learn this one too: give the "
         f"point baseline = {len(run.since_repair)}."
@@ -164,6 +200,13 @@ def with_held(result: PointResult, held: Alarm) -> PointResult:
     )
     result = _raised(result, held.severity, reason, None)
     return replace(result, faults=worst_first((*result.faults, *held.faults)))
+
+
+def with_revision(result: PointResult, revision: Revision) -> PointResult:
+    result = replace(result, revisions=revision.number)
+    if result.recordings > revision.recordings:
+        return result
+    return replace(result, revision=revision.text).noted(revision.text)
 
 
 def with_late(result: PointResult, late: Sequence[Opinion]) -> PointResult:
@@ -225,6 +268,8 @@ def _shown(stamp: Stamp, sign: Sign) -> str:
 
 def _with_sign(result: PointResult, stamp: Stamp, sign: Sign) -> PointResult:
     heard = sign.heard
+    if sign.clear and heard.severity == result.severity and not result.faults:
+        result = replace(result, reason=_shown(stamp, sign))  # the monitor has named no part
     return _raised(result, heard.severity, _shown(stamp, sign), heard if sign.clear else None)
 
 
@@ -233,7 +278,7 @@ def _with_earlier_alarms(result: PointResult, since_repair: Sequence[Entry]) -> 
     before = result.severity
     for entry in reversed(since_repair):
         for sign in entry.signs:
-            if urgency(sign.heard.severity) >= urgency("alarm"):
+            if is_latching(sign.heard.severity):
                 result = _with_sign(result, entry.stamp, sign)
     if result.severity == before:
         return result
@@ -261,7 +306,9 @@ def _with_parts_overruled(
 def _doubts(run: HealthRun, entries: Sequence[Entry], opinion: Opinion | None) -> list[str]:
     last, measured = run.snapshots[-1], last_measured(run)
     doubts = []
-    if last.health.state == "sensor-fault":
+    if entries[-1].is_withdrawn:
+        doubts.append("No recording has come since the alarm was withdrawn: measure again.")
+    elif last.health.state == "sensor-fault":
         why = entries[-1].problem or f"{last.file}: {run.evidence(last)}"
         doubts.append(_sentence(f"The latest recording cannot be judged in full. {why}"))
     if measured is None:

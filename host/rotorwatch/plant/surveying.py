@@ -1,6 +1,7 @@
 """The `survey` workflow: judge every folder of a plant once, and rank the machines."""
 
 import hashlib
+import logging
 import operator
 import time
 from collections import deque
@@ -10,15 +11,21 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+from rotorwatch.errors import InputError
 from rotorwatch.files import StrPath
 from rotorwatch.plant.changes import changes_since
 from rotorwatch.plant.folder import SETTLE_S, FolderPoint, Job, Poll, usual_date
 from rotorwatch.plant.plant_file import read_plant
-from rotorwatch.plant.points import FolderSettings, Plant, Point
+from rotorwatch.plant.points import FolderSettings, Plant, Point, folded
 from rotorwatch.plant.ranking import Survey, ranked
+from rotorwatch.plant.renaming import Neighbours, state_name
 from rotorwatch.plant.results import NOT_SURVEYED, PointResult, machine_result
+from rotorwatch.plant.settling import STALL_S
+from rotorwatch.plant.withdrawals import read_withdrawals, share_withdrawal
 from rotorwatch.progress import Progress
 from rotorwatch.recordings import map_ordered
+
+log = logging.getLogger(__name__)
 
 
 def survey(
@@ -40,13 +47,11 @@ def survey(
     """
     plant = plant if isinstance(plant, Plant) else read_plant(plant)
     kept = Path(state) if state else default_state_folder(plant.path)
-    folders = [FolderPoint(p, kept) for p in plant.points if isinstance(p.source, FolderSettings)]
+    folders = _folders(plant, kept)
     for folder in folders if afresh else ():
         folder.forget()
     polls = _polled(folders, executor, progress)
-    if waiting := [folder for folder in folders if polls[folder].unsettled]:
-        time.sleep(SETTLE_S)
-        polls |= _settled(waiting, polls, executor)
+    polls |= _settled([folder for folder in folders if polls[folder].unsettled], polls, executor)
     usual = usual_date(poll.result.last_date for poll in polls.values())
     results = {f.point.full_name: f.lagging(polls[f].result, usual) for f in folders}
 
@@ -59,6 +64,39 @@ def survey(
     machines = [machine_result(m.name, [*map(result_of, m.points)]) for m in plant.machines]
     changes = changes_since(kept / "survey.json", machines)
     return Survey(plant, ranked(machines, changes), changes)
+
+
+def withdraw_alarm(
+    plant: StrPath | Plant, point: str, by: str, note: str, *, state: StrPath | None = None
+) -> None:
+    """Declare false the alarm that the last survey gave a folder point. Its baseline stays.
+
+    The recordings that raised it no longer count, in any survey or gateway of this plant file.
+
+    Args:
+        plant: A plant file.
+        point: Its full name, such as "Pump 2/DE".
+        by: Who says so.
+        note: Why the alarm is false.
+        state: As for `survey`.
+    """
+    plant = plant if isinstance(plant, Plant) else read_plant(plant)
+    folders = _folders(plant, Path(state) if state else default_state_folder(plant.path))
+    found = next((f for f in folders if folded(f.point.full_name) == folded(point)), None)
+    if found is None:
+        raise InputError(f"{plant.path} has no folder point {point!r}: write MACHINE/POINT")
+    found.recall()
+    share_withdrawal(plant.path, found.withdrawal(by, note))
+
+
+def _folders(plant: Plant, kept: Path) -> list[FolderPoint]:
+    points = [(p, p.source) for p in plant.points if isinstance(p.source, FolderSettings)]
+    used, withdrawals = {state_name(source) for _, source in points}, read_withdrawals(plant.path)
+    neighbours = Neighbours(is_left=lambda name: name not in used)
+    folders = [FolderPoint(p, kept, SETTLE_S, neighbours, STALL_S, True) for p, _ in points]
+    for folder in folders:
+        folder.heed(withdrawals)
+    return folders
 
 
 def default_state_folder(plant_file: Path) -> Path:
@@ -96,8 +134,19 @@ def _polled(
 def _settled(
     folders: Sequence[FolderPoint], before: dict[FolderPoint, Poll], executor: Executor | None
 ) -> dict[FolderPoint, Poll]:
-    """A second poll. There is no third, so a file that still has to wait is a doubt."""
-    polls = _polled(folders, executor, None)
+    """An upload that has stalled gets as long as in a gateway. What still waits is a doubt."""
+    polls: dict[FolderPoint, Poll] = {}
+    told: set[FolderPoint] = set()
+    waiting, deadline = folders, time.monotonic() + STALL_S + 2 * SETTLE_S
+    while waiting and time.monotonic() < deadline:
+        time.sleep(SETTLE_S)
+        stalled = {folder for folder in waiting if folder.is_stalled}
+        polls |= _polled(waiting, executor, None)
+        waiting = [f for f in waiting if f.is_stalled or (polls[f].unsettled and f in stalled)]
+        for folder in (each for each in waiting if each not in told):
+            file = folder.folder.path / polls[folder].unsettled[0]
+            log.warning("%s looks half-written: waiting up to %.0f s for it", file, STALL_S)
+        told.update(waiting)
     for folder, poll in polls.items():
         if poll.unsettled[:1] == before[folder].unsettled[:1] and poll.result.recordings:
             doubt = f"{poll.unsettled[0]} was not judged: run the survey again when it is whole."

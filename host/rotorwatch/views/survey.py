@@ -79,7 +79,11 @@ def _verdict(survey: Survey, pressing: Sequence[MachineResult]) -> Verdict:
         normal = survey.counts()["normal"]
         headline = "No surveyed machine needs attention" if normal else "No machine was surveyed"
         steps = ["Survey again after the next round."] * bool(normal)
-        steps += ["Follow the nodes with rotorwatch stream."] * bool(missed)
+        steps += ["Follow the nodes with rotorwatch stream."] * any(
+            point.severity is None for machine in survey.machines for point in machine.points
+        )
+        if survey.learning:
+            headline = f"No fault found, with {counted(survey.learning, 'machine')} still learning"
         status = "Not all judged" if missed else "Normal"
         return Verdict(
             "neutral" if missed else "good", status, headline, reasons, steps, (), missed
@@ -191,7 +195,13 @@ def _points(
             *(machine.name, point.name, point.severity or "not surveyed"),
             *(point.velocity_mm_s, point.zone, ranking.recorded_in_words(point) or None),
             " ".join(
-                dict.fromkeys([point.reason, *point.doubts, *point.notes, *point.not_assessed])
+                dict.fromkeys(
+                    [
+                        point.reason,
+                        *ranking.remarks_on(point) * bool(point.severity),
+                        *point.not_assessed,
+                    ]
+                )
             ),
         )
         for machine, point in points

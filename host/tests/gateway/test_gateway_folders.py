@@ -19,19 +19,18 @@ from rotorwatch.gateway import folder_feed, watching
 from rotorwatch.gateway.forecast import machine_outlook
 from rotorwatch.gateway.registers import registers_of
 from rotorwatch.plant import folder as plant_folder
-from rotorwatch.plant import judging
-from support.gateways import appender, kinds, lines_of, until, until_opinion, until_state
+from rotorwatch.plant import judging, progress
+from support.gateways import (
+    NDE,
+    appender,
+    judged,
+    kinds,
+    lines_of,
+    until,
+    until_opinion,
+    until_state,
+)
 from support.routes import drop, route, settled
-
-NDE = "Pump/NDE"
-
-
-def judged(gateway, recordings, name=NDE):
-    def done():
-        point = gateway.states.get(name)
-        return point and point.result and point.result.recordings == recordings and point
-
-    return until(done)
 
 
 def stored(gateway, count):
@@ -232,10 +231,32 @@ def test_the_same_files_are_stored_once(works, how):
             assert [row["time"] for row in stored(gateway, count)][:5] == times
 
 
+@pytest.mark.parametrize("live", [True, False])
+def test_a_folder_that_is_copied_and_renamed_at_once_is_stored_once(works, live):
+    route(works.folder, 4, 1)
+
+    def edit():
+        drop(shutil.copytree(works.folder, works.folder.with_name("new")), 5)
+        works.write("DE", 'folder = "new"')
+
+    with works.running() as gateway:
+        (alarm,) = until(lambda: lines_of(works.told))
+        if live:
+            edit()
+            judged(gateway, 6, "Pump/DE")
+    if not live:
+        edit()
+    with works.running() as gateway:
+        assert judged(gateway, 6, "Pump/DE").episode.id == alarm["id"]
+    with closing(sqlite3.connect(works.database)) as database:
+        assert database.execute("SELECT count(*) FROM snapshots").fetchone() == (6,)
+    assert len(lines_of(works.told)) == 1
+
+
 def test_another_build_keeps_an_alarm_and_its_acknowledgement(works, monkeypatch):
     route(works.folder, 5, 1)
     with monkeypatch.context() as patch:
-        for module in (judging, plant_folder):
+        for module in (judging, progress, plant_folder):
             patch.setattr(module, "software", lambda: "another")
         with works.running() as gateway:
             until(lambda: lines_of(works.told))

@@ -2,11 +2,13 @@
 
 import json
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 
 from rotorwatch.errors import InputError
 from rotorwatch.gateway import Gateway, watch, watching
+from rotorwatch.gateway.upkeep import adopt
 from rotorwatch.node import Node
 from support.gateways import gauges, kinds, lines_of, more_results, until, until_state
 from support.routes import MACHINE, route
@@ -189,23 +191,17 @@ def test_the_command_takes_a_plant_file_alone(works, capsys):
         Gateway(works.path)
 
 
-@pytest.mark.parametrize("live", [True, False])
-@pytest.mark.parametrize("kind", ["folder", "node"])
-def test_history_and_alarm_follow_their_source_when_its_name_is_reused(kind, live, works, new_pump):
-    if kind == "node":
-        pumps = [new_pump() for _ in range(3)]
-        pumps[0].have_an_alarm()
-        ill, well, new = (f'port = "{pump.port}"' for pump in pumps)
-    else:
-        for name in "abc":
-            route(works.folder.with_name(name), 4, name == "a")
-        ill, well, new = (f'folder = "{name}"' for name in "abc")
+def write_points(works, **sources):
+    first, *rest = sources.items()
+    works.write(*first, more="\n".join(f'[[machine.point]]\nname = "{n}"\n{s}' for n, s in rest))
 
-    def write(**sources):
-        first, *rest = sources.items()
-        works.write(
-            *first, more="\n".join(f'[[machine.point]]\nname = "{n}"\n{s}' for n, s in rest)
-        )
+
+@pytest.mark.parametrize("live", [True, False])
+def test_history_and_alarm_follow_their_folder_when_its_name_is_reused(live, works):
+    for name in "abc":
+        route(works.folder.with_name(name), 4, name == "a")
+    ill, well, new = (f'folder = "{name}"' for name in "abc")
+    write = partial(write_points, works)
 
     def shown():
         points = list(gateway.states.values())
@@ -237,6 +233,34 @@ def test_history_and_alarm_follow_their_source_when_its_name_is_reused(kind, liv
         for name in gateway.history.machines():
             assert len({row["node_id"] for row in gateway.history.rows("snapshots", name)}) <= 1
     assert [event["id"] for event in lines_of(works.told)] == ids
+
+
+@pytest.mark.parametrize("live", [True, False])
+@pytest.mark.parametrize("slip", ["swapped", "given to a new point"])
+def test_a_node_under_another_points_name_waits_for_someone_to_adopt_it(
+    works, new_pump, live, slip
+):
+    pumps = new_pump(), new_pump()
+    pumps[0].have_an_alarm()
+    ill, well = (f'port = "{pump.port}"' for pump in pumps)
+    write_points(works, A=ill, B=well)
+    wrong = {"A": well, "B": ill} if slip == "swapped" else {"A": 'port = "none"', "C": ill}
+    taker = f"Pump/{[*wrong][1]}"
+    with ExitStack() as run:
+        gateway = run.enter_context(works.running())
+        until(lambda: lines_of(works.told) and gateway.machine("Pump/B").state == "ok")
+        if not live:
+            run.close()
+        write_points(works, **wrong)
+        if not live:
+            gateway = run.enter_context(works.running(wait=True))
+        until(lambda: taker in gateway.states and gateway.machine(taker).stranger)
+        assert "(that of Pump/A)" in gateway.machine(taker).evidence
+        assert [p.name for p in gateway.machines() if p.episode] == ["Pump/A"]
+        until(lambda: not any(point.watched for point in gateway.machines()))
+        adopt(works.database, taker, gateway.machine(taker).stranger, "Ann")
+        until_state(gateway, "alarm", taker)
+        assert kinds(gateway, "renamed") == []
 
 
 def test_swapped_cables_that_the_file_is_made_to_match_move_no_history(works, new_pump):

@@ -4,6 +4,7 @@ import re
 import socket
 import struct
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from rotorwatch.bindings.families import FAULTS
 from rotorwatch.bindings.indicators import INDICATORS
 from rotorwatch.errors import InputError
 from support.gateways import running, until, until_state
+from support.routes import route
 
 pytest.importorskip("pymodbus")
 
@@ -30,6 +32,52 @@ def poll(tool):
         return [int(value) for value in re.findall(r"\[\d+\]:\s+(\d+)", done.stdout)]
 
     return read
+
+
+@pytest.mark.parametrize("live", [True, pytest.param(False, marks=pytest.mark.long)])
+def test_no_edit_hands_a_plc_another_machine_unless_it_states_the_unit(works, live):
+    for name in "abc":
+        route(works.folder.with_name(name), 1)
+
+    def write(first, *rest):
+        """Each word is a name, whose first letter is its folder, and then any stated unit."""
+        name, *tables = [
+            (word[:2], f'folder = "{word[0]}"\n' + f"modbus_unit = {word[2:]}" * bool(word[2:]))
+            for word in (first, *rest)
+        ]
+        more = (f'[[machine.point]]\nname = "{name}"\n{keys}' for name, keys in tables)
+        works.write(*name, more="\n".join(more))
+
+    def served():
+        return {point.name[5:]: point.unit for point in gateway.machines()}
+
+    write("a.", "b.")
+    with ExitStack() as run:
+        gateway = run.enter_context(works.running(modbus="0"))
+        for words, units in (
+            ("c. a. b.", {"c.": None, "a.": None, "b.": 3}),
+            ("a. b. c.", {"a.": 1, "b.": 2, "c.": 3}),
+            ("a' b. c.", {"a'": 1, "b.": 2, "c.": 3}),
+            ("a' c.", {"a'": 1, "c.": None}),
+            ("a' c.2", {"a'": 1, "c.": 2}),
+            ("a' b.", {"a'": 1, "b.": None}),
+        ):
+            until(lambda: all(point.place for point in gateway.machines()))  # noqa: B023
+            if not live:
+                run.close()
+            write(*words.split())
+            if not live:
+                gateway = run.enter_context(works.running(modbus="0"))
+            until(lambda: served() == units)  # noqa: B023
+            problem = gateway.problems.standing().get("modbus", "")
+            assert ("modbus_unit" in problem) == (None in units.values())
+
+
+def test_nodes_in_another_order_on_the_command_line_are_not_served(new_pump, tmp_path):
+    ports = {"fan": new_pump().port, "pump": new_pump().port}
+    for given, units in ((ports, {1, 2}), (dict(reversed(ports.items())), {None})):
+        with running(given, modbus="0", database=tmp_path / "history.db") as gateway:
+            assert {point.unit for point in gateway.machines()} == units
 
 
 def test_mbpoll_reads_each_point_by_its_place(new_pump, poll):

@@ -234,6 +234,24 @@ def test_a_machine_of_two_folders_is_acknowledged_at_one_and_repaired_at_both(
         assert acted == [("acknowledgement", points[0]), *(("repair", name) for name in points)]
 
 
+@pytest.mark.long
+def test_a_folders_alarm_is_withdrawn_only_with_a_login_and_a_note(tab, expect, works, ann):
+    page = tab.page
+    route(works.folder, 4, 1)
+    with works.running(web=ANY_PORT) as gateway:
+        until(lambda: gateway.machine("Pump/NDE").episode)
+        page.goto(f"{gateway.web_url}#machine=Pump/NDE")
+        assert page.evaluate(FROM_A_SCRIPT, [f"{gateway.web_url}api/withdraw_alarm", ""]) == 401
+        page.locator("#summary").get_by_role("button", name="Withdraw as false").click()
+        log_in_at(page)
+        page.locator("#action .main").click()
+        expect(page.locator("#action .refusal")).to_contain_text("a note on why")
+        page.get_by_label("Note", exact=True).fill("wrong pump")
+        page.locator("#action .main").click()
+        expect(page.locator("#summary")).to_contain_text("measure again")
+        assert done(gateway) == [("withdrawal", "Ann", "wrong pump")]
+
+
 @contextmanager
 def other_origin():
     """An empty page on another port of loopback, to which the gateway's cookie is sent too."""

@@ -118,14 +118,60 @@ def test_analyze_names_the_part_where_the_speed_wanders(folder):
     assert "ball" not in result.reason
 
 
-def test_a_drive_at_a_new_speed_is_told_how_to_learn_it(folder):
-    for month, rpm in enumerate((450, 500, 600, 1480)):
+@pytest.mark.parametrize("archived", [False, True])
+def test_a_rise_of_under_6_db_that_was_learned_stays_a_warning(folder, archived):
+    severities = []
+    for month, level in enumerate((1, 1.3, 1.7, 1.7, 1.7)):
+        drop(folder, month, level=level)
+        severities.append(judged(folder).severity)
+        if archived and month == 2:
+            (folder / "2024-01-01.csv").unlink()
+    assert severities == ["normal"] * 2 + ["warning"] * 3
+    result = judged(folder, limits={"klid": (9, None, None)})  # which has it judged anew
+    assert (result.severity, "reference is 2024-01-01" in result.reason) == ("warning", True)
+
+
+@pytest.mark.parametrize(
+    ("wear", "found"), [(0.2, ("warning", None)), (0.4, ("alarm", "gear-wear"))]
+)
+def test_gear_wear_that_grows_into_the_baseline_is_found(folder, wear, found):
+    for month, share in enumerate((0, 0.5, 1, 1)):
+        geared(folder, month, 1480, "gear-wear", share * wear)
+    result = judged(folder, GEARBOX)
+    assert ((result.severity, result.fault), "gear-wear" in result.reason) == (found, True)
+    assert not any("reference" in each for each in result.not_assessed)
+
+
+@pytest.mark.long
+def test_a_sound_drive_warns_at_no_speed_and_has_its_all_clear_once_it_can_be_compared(folder):
+    states = []
+    for month, rpm in enumerate((1000, 1200, 1480, 1100, 1340, 1680, 920, 1670)):
         geared(folder, month, rpm)
-    result = judged(folder, drive(400, 1500))
-    assert (result.severity, "2.47 times" in result.reason) == ("warning", True)
+        result = judged(folder, drive(900, 1700))
+        assert (result.severity, bool(result.provisional)) == ("normal", result.state != "ok")
+        states.append(result.state)
+    assert states == ["learning"] * 3 + ["ok"] * 2 + ["learning"] * 2 + ["ok"]
+    assert result == judged(folder, drive(900, 1700), "at once")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("rpm", [950, 1280, 1650])
+def test_wear_at_a_new_speed_warns_until_someone_has_that_speed_learned(folder, rpm):
+    for month, each in enumerate((1480, 1200, 1350)):
+        geared(folder, month, each)
+    for month in (3, 4):
+        geared(folder, month, rpm, "gear-wear", 0.3)
+        result = judged(folder, drive(900, 1700))
+        assert (result.severity, "gear-wear" in result.reason) == ("warning", True)
     baseline = int(re.search(r"baseline = (\d+)", result.reason)[1])
-    geared(folder, 4, 1480)
-    assert judged(folder, drive(400, 1500), baseline=baseline).severity == "normal"
+    assert judged(folder, drive(900, 1700), baseline=baseline).severity == "normal"
+
+
+def test_a_speed_that_the_analysis_does_not_know_still_warns(folder):
+    for month, rpm in enumerate((1480, 1480, 1480, 1200)):
+        geared(folder, month, rpm)
+    result = judged(folder, machine_from())
+    assert (result.severity, "rpm = [LOW, HIGH]" in result.reason) == ("warning", True)
 
 
 def test_the_report_sends_nobody_to_a_stopped_recording_and_calls_no_state_a_part(folder):

@@ -9,10 +9,10 @@ import pytest
 
 from rotorwatch import survey, write_survey_report
 from rotorwatch.commands import survey as command
-from rotorwatch.plant import Heard, PointResult, judging, machine_result
+from rotorwatch.plant import Heard, PointResult, judging, machine_result, surveying
 from support.browsing import MARKUP, PHONE, browser, tab  # noqa: F401
 from support.reports import Page
-from support.routes import MACHINE, drop, route
+from support.routes import MACHINE, drop, route, settled
 
 NODE = '[[machine.point]]\nname = "Node"\nport = "COM{}"\n'
 
@@ -145,6 +145,47 @@ def test_it_waits_for_a_file_just_written_and_doubts_one_that_goes_on_growing(pl
         done.set()
         writer.join()
     assert (found["Saw"].fault, found["Pump 10"].severity) == ("ball", "warning")
+
+
+@pytest.mark.parametrize("is_finished", [True, False])
+def test_it_waits_for_an_upload_that_has_stalled(tmp_path, monkeypatch, is_finished):
+    route(tmp_path / "DE", 4)
+    (plant := tmp_path / "plant.toml").write_text(machine("Pump", "DE"))
+    whole, path = drop(tmp_path, 4, "outer-race"), tmp_path / "DE" / "2024-05-01.csv"
+    path.write_bytes(whole.read_bytes()[: whole.stat().st_size // 5])
+    settled(path)
+    monkeypatch.setattr(surveying, "SETTLE_S", 0.01)
+    if is_finished:
+        monkeypatch.setattr(surveying.log, "warning", lambda *_: whole.replace(path))
+    else:
+        monkeypatch.setattr(surveying, "STALL_S", 0.3)
+    point = survey(plant).machines[0].points[0]
+    is_cut = any("cut short" in doubt for doubt in point.doubts)
+    assert (point.recordings, is_cut) == (5, not is_finished)
+    assert point.severity == "alarm" or not is_finished
+
+
+def test_a_point_that_is_still_learning_has_no_all_clear(tmp_path, cli):
+    (plant := tmp_path / "plant.toml").write_text(machine("Pump", "DE"))
+    for months, tone in ((3, "neutral"), (4, "good")):
+        route(tmp_path / "DE", months)
+        told = cli("survey", plant, "--report", tmp_path / "plant.html").out
+        (found,) = survey(plant).json()["machines"]
+        assert (found["severity"], Page(tmp_path / "plant.html").tone) == ("normal", tone)
+        assert bool(found["not_judged"]) == ("1 still learning" in told) == (months == 3)
+
+
+def test_a_copy_under_another_name_keeps_its_alarm_and_a_twin_takes_none(tmp_path):
+    (plant := tmp_path / "plant.toml").write_text(machine("Pump", "DE"))
+    *_, last = route(tmp_path / "DE", 2, 1)
+    survey(plant)
+    last.unlink()
+    survey(plant)
+    for copy in ("twin", "new"):
+        shutil.copytree(tmp_path / "DE", tmp_path / copy)
+    for folders, severities in ((("new",), ["alarm"]), (("new", "twin"), ["alarm", "normal"])):
+        plant.write_text(machine("Pump", *folders))
+        assert [each.severity for each in survey(plant).machines[0].points] == severities
 
 
 def test_a_fault_is_put_where_it_is_strongest_and_is_as_bad_as_anywhere():

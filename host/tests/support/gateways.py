@@ -24,6 +24,7 @@ from rotorwatch.recordings import SignalSpec
 from rotorwatch.simulation import SimulatedMachine
 from support.routes import MACHINE
 
+NDE = "Pump/NDE"
 PATIENCE_S = 30
 SPEED = 600  # ten snapshots in a real second
 # A node gives up a transfer after a minute of its own time: at SPEED, a host's pause of 0.1 s.
@@ -172,6 +173,14 @@ def until(condition):
 def until_state(gateway, state, name="pump"):
     until(lambda: gateway.machine(name).state == state)
     return gateway.machine(name)
+
+
+def judged(gateway, recordings, name=NDE):
+    def done():
+        point = gateway.states.get(name)
+        return point and point.result and point.result.recordings == recordings and point
+
+    return until(done)
 
 
 def until_opinion(gateway, name="pump"):

@@ -58,6 +58,7 @@ class _Burst(_Action):
 _ACTIONS = {
     "acknowledge": _Signing,
     "mark_known": _Signing,
+    "withdraw_alarm": _Signing,
     "record_repair": _Repair,
     "take_waveform": _Burst,
 }

@@ -17,6 +17,11 @@ const ACTIONS = {
     effect: "The fault is accepted until it is repaired, also if it goes and comes back. Nobody is called again unless it gets worse.",
     field: "alarm_id",
   },
+  withdraw_alarm: {
+    title: "Withdraw as false",
+    effect: "The recordings that raised this alarm no longer count, and the baseline stays. Say in the note why the alarm is false.",
+    field: "alarm_id",
+  },
   record_repair: {
     title: "Record a repair",
     effect: "This ends the alarm, and learns a new baseline. Whatever the machine does meanwhile is taken as healthy, so do it only after the repair.",

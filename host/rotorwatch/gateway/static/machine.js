@@ -133,6 +133,7 @@ function showSummary(card, others, detail, nowMs) {
       needsName(card) && actionButton("acknowledge", card, { isMain: true, others: others.filter(needsName) }),
       isUnknown(card) && actionButton("mark_known", card, { others: others.filter(isUnknown) }),
       actionButton("record_repair", card, { others }),
+      card.is_folder && card.episode && actionButton("withdraw_alarm", card),
       actionButton("take_waveform", card, { channels: detail?.channels }),
       isReadOnly() && muted("This page is read-only. To act from it, add a login with ", element("code", {}, "rotorwatch login add NAME"), "."),
     ),
