@@ -1,6 +1,6 @@
 /* The loader and the application's side of an update, on any images and any contents of the store.
  *
- * Input: steps, each a `step_head` and a body padded to 4 bytes. The harness seals what it is asked
+ * Input: steps, as take_steps() reads them. The harness seals what it is asked
  * to, so that checksums do not keep hostile contents out.
  *
  * The loader always has a whole image to start. No request installs one for another board, leaves
@@ -27,12 +27,6 @@ typedef enum {
     STEP_RESET,     /* its cause */
     STEP_KINDS
 } step_kind;
-
-typedef struct {
-    uint8_t kind;
-    uint8_t argument;
-    uint16_t size;
-} step_head;
 
 enum { MAX_STEPS = 40, INTERVAL_S = 4321 };
 
@@ -87,6 +81,13 @@ static void tamper(step_head step, const uint8_t *body) {
     boot(RW_RESET_POWER_ON);
 }
 
+/* boot() checks that the loader always has an image to start. */
+static void come_back(void) {
+    while (!memory->powered || memory->reset_asked) {
+        boot(memory->powered ? RW_RESET_SOFTWARE : RW_RESET_POWER_ON);
+    }
+}
+
 static void take_step(step_head step, const uint8_t *body) {
     switch (step.kind) {
     case STEP_IMAGE:
@@ -127,13 +128,7 @@ static void take_step(step_head step, const uint8_t *body) {
     default:
         boot(step.argument % (RW_RESET_CRASH + 1));
     }
-}
-
-/* boot() checks that the loader always has an image to start. */
-static void come_back(void) {
-    while (!memory->powered || memory->reset_asked) {
-        boot(memory->powered ? RW_RESET_SOFTWARE : RW_RESET_POWER_ON);
-    }
+    come_back();
 }
 
 static void start_afresh(void) {
@@ -155,16 +150,7 @@ static void start_afresh(void) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     start_afresh();
-    step_head step;
-    for (size_t done = 0, steps = 0; done + sizeof step <= size && steps < MAX_STEPS; steps++) {
-        memcpy(&step, data + done, sizeof step);
-        done += sizeof step;
-        step.kind %= STEP_KINDS;
-        step.size = (uint16_t)smaller(step.size, size - done);
-        take_step(step, data + done);
-        come_back();
-        done += (step.size + 3U) / 4 * 4;
-    }
+    take_steps(data, size, STEP_KINDS, MAX_STEPS, take_step);
     /* Left alone it settles, and no update has cost it its settings or given it a foreign image. */
     memory->cut_at = 0;
     boot(RW_RESET_POWER_ON);

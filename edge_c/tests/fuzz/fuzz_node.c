@@ -1,6 +1,6 @@
 /* The node application on a board made of memory.
  *
- * Input: steps, each a `step_head` and a body padded to 4 bytes. The harness frames the requests
+ * Input: steps, as take_steps() reads them. The harness frames the requests
  * and seals the objects, so that checksums do not keep hostile contents out.
  *
  * All replies are whole and all results finite. Afterwards the node still answers and stores. No
@@ -27,12 +27,6 @@ typedef enum {
     STEP_SWITCHES,    /* bit 0 presses the button, and bit 1 unplugs the sensor */
     STEP_KINDS
 } step_kind;
-
-typedef struct {
-    uint8_t kind;
-    uint8_t argument;
-    uint16_t size;
-} step_head;
 
 enum {
     SECTOR_BYTES = 32 * 1024, /* small, so that a few steps reach a compaction */
@@ -248,15 +242,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     memset(&host, 0, sizeof host);
     memset(flash, 0xFF, sizeof flash);
     power_up();
-    step_head step;
-    for (size_t done = 0, steps = 0; done + sizeof step <= size && steps < MAX_STEPS; steps++) {
-        memcpy(&step, data + done, sizeof step);
-        done += sizeof step;
-        step.kind %= STEP_KINDS;
-        step.size = step.size < size - done ? step.size : (uint16_t)(size - done);
-        take_step(step, data + done);
-        done += (step.size + 3U) / 4 * 4;
-    }
+    take_steps(data, size, STEP_KINDS, MAX_STEPS, take_step);
     check_alive();
     return 0;
 }

@@ -53,6 +53,19 @@ size_t mutate_words(uint8_t *data, size_t size, size_t max_size, unsigned int se
     return size;
 }
 
+void take_steps(const uint8_t *data, size_t size, uint8_t kinds, size_t most,
+                void (*take)(step_head step, const uint8_t *body)) {
+    step_head step;
+    for (size_t done = 0, steps = 0; done + sizeof step <= size && steps < most; steps++) {
+        memcpy(&step, data + done, sizeof step);
+        done += sizeof step;
+        step.kind %= kinds;
+        step.size = step.size < size - done ? step.size : (uint16_t)(size - done);
+        take(step, data + done);
+        done += (step.size + 3U) / 4 * 4;
+    }
+}
+
 uint8_t *exact_copy(const void *bytes, size_t size) {
     return memcpy(malloc(size), bytes, size);
 }

@@ -12,6 +12,16 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
  * floats and counts, which changes of single bytes seldom reach. */
 size_t mutate_words(uint8_t *data, size_t size, size_t max_size, unsigned int seed);
 
+typedef struct {
+    uint8_t kind;
+    uint8_t argument;
+    uint16_t size;
+} step_head;
+
+/* Reads any input as at most `most` steps, each a head and a body padded to 4 bytes. */
+void take_steps(const uint8_t *data, size_t size, uint8_t kinds, size_t most,
+                void (*take)(step_head step, const uint8_t *body));
+
 /* A copy in a block of exactly that size, so that ASan sees one byte too many. Free it. */
 uint8_t *exact_copy(const void *bytes, size_t size);
 

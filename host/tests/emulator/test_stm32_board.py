@@ -1,6 +1,5 @@
 """The drivers of the shipped image, and the emulator's rules, on a board run in this process."""
 
-import mmap
 import struct
 from dataclasses import replace
 from functools import partial
@@ -10,20 +9,20 @@ import pytest
 
 from rotorwatch.bindings.link import encode_frame
 from rotorwatch.bindings.protocol import HEAD, LEARN, REQUEST
-from rotorwatch.emulator.board import Board, Parts
 from rotorwatch.emulator.core import arm
 from rotorwatch.emulator.peripheral import Violation
 from rotorwatch.emulator.rcc import ResetFlags
 from rotorwatch.emulator.supply import SuppliedFlash
 from rotorwatch.health import assess_health
-from rotorwatch.node import Node
 from rotorwatch.node.formatting import status_rows
 from rotorwatch.node.pulses import SimulatedTachometer
 from rotorwatch.node.scenario import Scenario, ScenarioMachine
 from rotorwatch.physics import machine_from
 from rotorwatch.simulation import SimulatedMachine
-from support.stm32_image import needs_image, programmed_flash, sensor_model
+from support.stm32_image import needs_image, sensor_model
+from tools import emulated_board
 from tools.bench.bench_node import LEARNED_S, TRAIN, simulated_model
+from tools.emulated_board import connect
 
 pytestmark = needs_image
 
@@ -44,31 +43,8 @@ class Ramp:
         return np.float32([numbers, -numbers, numbers // 2]) * np.float32(G_PER_COUNT[16])
 
 
-class Line:
-    """A serial port on which the board runs whenever the host waits."""
-
-    port, baudrate, in_waiting = "the board", 921_600, 0
-
-    def __init__(self, board):
-        self.write, self._board = board.send, board
-
-    def read(self, size):
-        if size:
-            self._board.run(0.004)
-        return self._board.take_output()
-
-
-def power_up(vibration=None, flash=None, **parts):
-    memory = mmap.mmap(-1, 512 * 1024)
-    memory[:] = flash or programmed_flash()
-    board = Board(memory, vibration or Ramp(), Parts(**parts))
-    board.run_loader()
-    board.run(0.06)
-    return board
-
-
-def connect(board):
-    return Node(Line(board))
+def power_up(vibration=None, flash=b"", **parts):
+    return emulated_board.power_up(vibration or Ramp(), flash, **parts)
 
 
 def program(*halfwords):
