@@ -4,13 +4,17 @@ import logging
 import random
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
+
+from pymodbus.client import ModbusSerialClient
+from pymodbus.exceptions import ModbusException
+from serial import Serial
 
 from rotorwatch.bindings.modbus import CHARACTER_BITS, DEFAULT_LINE_BAUD, FUNCTION, sealed
 from rotorwatch.bindings.protocol import HEAD, REQUEST
@@ -20,16 +24,19 @@ from rotorwatch.gateway.points import Point
 from rotorwatch.node import Node
 from rotorwatch.node.images import read_image
 from rotorwatch.node.line_settings import LineSettings
+from rotorwatch.node.line_terminal import simulate_line
 from rotorwatch.node.ports import open_port
 from rotorwatch.node.tunnel import Tunnel
 from rotorwatch.node.updating import send_image
-from rotorwatch.node.virtual_line import Burst
+from rotorwatch.node.virtual_line import Burst, Wiring
+from rotorwatch.node.wire import PATIENCE_S, NoReplyError, Wire
 from tools.bench.bench_node import simulated_model
 from tools.bench.timing import Figure
 from tools.emulated_board import connect, power_up
 
 NODES = 20
-_STEP_S, _PATIENCE_S = 0.002, 0.05
+_STEP_S = 0.002
+_FOREIGN, _READS = 9, 200
 
 
 def ask(board: Board, frame: bytes) -> bytes:
@@ -38,7 +45,7 @@ def ask(board: Board, frame: bytes) -> bytes:
     board.send(frame)
     while not board.serial_is_quiet:
         board.run(_STEP_S)
-    end_s = board.time.now + _PATIENCE_S
+    end_s = board.time.now + PATIENCE_S
     while (turn := board.usart.turn) is None or turn.released_s is None:
         if turn is None and board.time.now > end_s:
             break
@@ -48,7 +55,7 @@ def ask(board: Board, frame: bytes) -> bytes:
 
 def take_address(board: Board, node: Node, line: LineSettings) -> None:
     node.exchange.call(REQUEST.LINE, line.to_bytes())
-    board.run(_PATIENCE_S)
+    board.run(PATIENCE_S)
     tunnel = Tunnel()
     tunnel.begin(HEAD.pack(REQUEST.STATUS, 0, 0))
     while not tunnel.take(ask(board, sealed(bytes([line.address]) + tunnel.next_pdu()))[1:-2]):
@@ -142,10 +149,39 @@ def alarm_figure(name: str, gateway: Gateway, port: Any, nodes: range, target_s:
     return Figure(f"Line: an alarm, {name}", max(delays_s), "s", target_s, True, detail)
 
 
+def read_costs_s(read: Callable[[int], object]) -> tuple[float, float]:
+    """The CPU time and the line's time for a read of the whole map, also from another maker."""
+    cpu_s, line_s = time.thread_time(), time.perf_counter()
+    for address in (1, _FOREIGN) * (_READS // 2):
+        with suppress(NoReplyError, ModbusException):
+            read(address)
+    return (time.thread_time() - cpu_s) / _READS, (time.perf_counter() - line_s) / _READS
+
+
+def peer_figures(folder: Path, noise: float) -> Iterator[Figure]:
+    """Each master meets the same damage, and waits as long for a reply to begin."""
+    wiring = Wiring(1, foreign=_FOREIGN, noise=noise)
+    with simulate_line(folder, wiring) as (device, _), Serial(device) as port:
+        wire = Wire(port, LineSettings(1, parity="none"))
+        ours = read_costs_s(lambda address: wire.ask(address, bytes([4, 0, 0, 0, 96])))
+    with (
+        simulate_line(folder, wiring) as (device, _),
+        ModbusSerialClient(
+            device, baudrate=DEFAULT_LINE_BAUD, timeout=PATIENCE_S, retries=0
+        ) as client,
+    ):
+        theirs = read_costs_s(lambda at: client.read_input_registers(0, count=96, device_id=at))
+    for what, our_s, their_s in zip(("CPU", "line"), ours, theirs, strict=True):
+        name = f"Line: pymodbus's {what} time for a read over ours, with a noise of {noise:g}"
+        yield Figure(name, their_s / our_s, detail=f"{1e3 * their_s:.2f} and {1e3 * our_s:.2f} ms")
+
+
 def run() -> Iterator[Figure]:
-    logging.disable(logging.WARNING)
+    logging.disable(logging.ERROR)
     with TemporaryDirectory() as scratch:
         yield read_figure(Path(scratch))
+        for noise in (0, 0.001):
+            yield from peer_figures(Path(scratch, "peer"), noise)
         with Node(f"simline://{scratch}/alone?nodes=1", address=1) as node:
             yield image_figure("with the line to itself", node, node.port)
         url = f"simline://{scratch}/line?nodes={NODES}"

@@ -22,6 +22,7 @@ from rotorwatch.node.wire import Asker, NoReplyError
 LONGEST_WAIT_S = 0.6
 LONGEST_WAIT_IN_UPLOAD_S = 1.5  # which is rare and short, and so gets more of the line
 DEAD_SHARE = 0.1  # of the line's time, at most, goes to nodes that do not answer
+_UPLOAD_PAUSE_S = 0.25  # between two of its requests, an upload still goes on
 _IDLE_TURN_CHARACTERS = 14
 _READ_BYTES = 65536
 
@@ -129,7 +130,7 @@ class Master:
         spared = -math.inf if all(each.is_dead for each in used) else self._dead_due
         dead_due = max(dead.due, spared) if dead else math.inf
         ready = sorted((each for each in live if each.due <= now), key=attrgetter("asked"))
-        longest_s = self._longest_wait_s(live)
+        longest_s = self._longest_wait_s(live, now)
         first = [each for each in ready if each.urgent] or [
             each for each in ready if each.is_held and now - each.asked > longest_s
         ]
@@ -148,11 +149,13 @@ class Master:
             return None if due == math.inf else due - now
         return 0.0
 
-    def _longest_wait_s(self, live: list[Station]) -> float:
+    def _longest_wait_s(self, live: list[Station], now: float) -> float:
         """On a slow or crowded line it is longer, or nothing else would get through."""
         baud = self.line.baud
         turn_s = _IDLE_TURN_CHARACTERS * CHARACTER_BITS / baud + 2 * silence_s(baud)
-        uploading = any(each.tunnel.is_long for each in live)
+        uploading = any(
+            now - each.uploaded < _UPLOAD_PAUSE_S for each in [*self._stations.values()]
+        )
         return max(
             LONGEST_WAIT_IN_UPLOAD_S if uploading else LONGEST_WAIT_S, 3 * len(live) * turn_s
         )

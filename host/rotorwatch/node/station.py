@@ -27,6 +27,7 @@ class Station:
     Attributes:
         due: When the node is next worth asking.
         asked: When it last was.
+        uploaded: When it last took a piece of a request of several frames.
         failing: For how long it has failed to answer, as of then.
         urgent: Turns that it gets ahead of the others, since it has a new alarm.
     """
@@ -35,7 +36,7 @@ class Station:
         self.address = address
         self.user: socket.socket | None = None
         self.tunnel = Tunnel()
-        self.due = self.asked = -math.inf
+        self.due = self.asked = self.uploaded = -math.inf
         self.failing = 0.0
         self.urgent = 0
         self.trouble: str | None = None
@@ -74,6 +75,7 @@ class Station:
         identified = pdu[:1] == IDENTIFY
         if not identified or self.trouble == "foreign" or self.is_dead:
             self._failed_first, self.failing, self.trouble = None, 0.0, None
+        self.uploaded = now if self.tunnel.is_long else self.uploaded
         alarms = self.tunnel.alarms
         reply = None if identified else self.tunnel.take(pdu)
         raised = alarms is not None and alarms != self.tunnel.alarms
