@@ -171,10 +171,11 @@ def change(
             ppr=ppr,
         )
         move(node, wanted)
+        line = node.status().line  # a device server or a pseudo-terminal passes on no framing
     if json:
-        print_json(settings_json(settings) | {"line": wanted and vars(wanted)})
+        print_json(settings_json(settings) | {"line": line and vars(line)})
     else:
-        print(settings_text(settings) + f"; {wanted}" * bool(wanted))
+        print(settings_text(settings) + f"; {line}" * bool(line))
 
 
 @app.command()

@@ -219,6 +219,7 @@ def test_outside_masters_read_a_virtual_node_and_a_virtual_line(tool, cli, tmp_p
     with simulate_line(tmp_path / "line", Wiring(3, 19200)) as (device, _):
         check_outside_masters(tool("mbpoll"), device, 2)
         assert "address 3" in cli("node", "status", device, "--address", 3, "--baud", 19200).out
+        assert "19200 baud, even" in cli("node", "set", device, "--address", 3).out
 
 
 @pytest.mark.parametrize("condition", ["outer-race", "unbalance"])
