@@ -21,7 +21,7 @@
  *     tachometer, pulses                            a speed from pulses
  *     stored, settings, events, results, items      what is stored and reported
  *     loader, swap, image                           the loader, and what it shares with update
- *     journal, nor, sensor, clock                   the board's flash, samples and time
+ *     journal, records, nor, sensor, clock          the board's flash, samples and time
  */
 #ifndef RW_APP_H
 #define RW_APP_H

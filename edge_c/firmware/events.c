@@ -95,6 +95,8 @@ void rw_events_log(rw_events *events, rw_event_kind kind, uint32_t detail,
                           kind == RW_EVENT_ALARM ? RW_RECORD_ALARM : RW_RECORD_EVENT, bytes,
                           (uint32_t)record.size) == RW_OK) {
         events->next++;
+    } else {
+        events->unlogged_alarms += kind == RW_EVENT_ALARM;
     }
     events->saved_powered_s = events->powered_s;
 }

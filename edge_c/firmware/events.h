@@ -18,7 +18,8 @@ typedef struct {
     uint32_t running_s;   /* the caller adds to it */
     uint32_t boot_unix_s; /* 0 until a host gives the date */
     uint32_t unlogged_changes;
-    uint8_t seen_state; /* of the last snapshot, or RW_NONE */
+    uint32_t unlogged_alarms; /* which the store would not take */
+    uint8_t seen_state;       /* of the last snapshot, or RW_NONE */
 
     uint32_t saved_powered_s;
     uint32_t credit_s; /* towards logging changes of state */

@@ -3,35 +3,8 @@
 
 #include "nor.h"
 #include "numeric.h"
-#include "rotorwatch/crc32.h"
 
-enum {
-    MAGIC = 0x534A5752, /* "RWJS" */
-    WORD = 4
-};
-
-#define LENGTH_BITS 24U
-
-typedef struct {
-    uint32_t magic;
-    uint32_t version;
-    uint32_t generation;
-    uint32_t crc;
-} sector_header;
-
-/* A torn write leaves at 1 some bits that should be 0, so it cannot make a word and its inverse. */
-typedef struct {
-    uint32_t tag; /* the type, above the payload's length */
-    uint32_t inverse;
-} record_header;
-
-static uint32_t padded(uint32_t bytes) {
-    return (bytes + WORD - 1) & ~(uint32_t)(WORD - 1);
-}
-
-static uint32_t footprint(uint32_t bytes) {
-    return (uint32_t)sizeof(record_header) + padded(bytes) + WORD;
-}
+enum { WORD = 4 };
 
 static bool is_log(uint32_t type) {
     return type == RW_RECORD_EVENT || type == RW_RECORD_ALARM;
@@ -42,7 +15,7 @@ static uint32_t sector_start(const rw_journal *journal, uint32_t sector) {
 }
 
 static uint32_t first_record(const rw_journal *journal, uint32_t sector) {
-    return sector_start(journal, sector) + (uint32_t)sizeof(sector_header);
+    return sector_start(journal, sector) + (uint32_t)sizeof(rw_sector_header);
 }
 
 /* It is not, only if every other sector is reserved. */
@@ -60,55 +33,24 @@ static void turn_spare(rw_journal *journal) {
     journal->epoch++;
 }
 
-static uint32_t word_at(const rw_journal *journal, uint32_t offset) {
-    uint32_t word = 0;
-    rw_copy(&word, journal->board->flash + offset, WORD);
-    return word;
-}
-
-static bool is_erased(const rw_journal *journal, uint32_t from, uint32_t to) {
-    while (from < to && word_at(journal, from) == UINT32_MAX) {
-        from += WORD;
-    }
-    return from >= to;
-}
-
 /* ---- Reading ---- */
 
 static rw_record record_at(const rw_journal *journal, uint32_t offset) {
-    const uint32_t tag = word_at(journal, offset);
-    return (rw_record){.data = journal->board->flash + offset + sizeof(record_header),
-                       .bytes = tag & ((1U << LENGTH_BITS) - 1),
-                       .type = tag >> LENGTH_BITS};
-}
-
-static uint32_t record_crc(const rw_journal *journal, uint32_t offset, uint32_t bytes) {
-    /* Without its top bit, so that it never equals the erased word of an uncommitted record. */
-    return rw_crc32(0, journal->board->flash + offset, sizeof(record_header) + bytes) & 0x7FFFFFFFU;
+    return rw_record_at(journal->board, offset);
 }
 
 static bool is_committed(const rw_journal *journal, uint32_t offset) {
-    const uint32_t bytes = record_at(journal, offset).bytes;
-    return word_at(journal, offset + footprint(bytes) - WORD) == record_crc(journal, offset, bytes);
+    return rw_record_state_at(journal->board, offset) == RW_COMMITTED;
 }
 
-/* Moves `*cursor` past the next record of the current sector, committed or not, and returns that
- * record's offset. Returns 0 at the free space, with `*cursor` at its start. */
 static uint32_t step(const rw_journal *journal, uint32_t *cursor) {
-    const uint32_t end = sector_start(journal, journal->sector + 1);
-    while (end - *cursor >= footprint(0)) {
-        const uint32_t offset = *cursor;
-        if (is_erased(journal, offset, offset + sizeof(record_header))) {
-            break;
-        }
-        const uint32_t size = footprint(record_at(journal, offset).bytes);
-        if (word_at(journal, offset) == ~word_at(journal, offset + WORD) && size <= end - offset) {
-            *cursor += size;
-            return offset;
-        }
-        *cursor += sizeof(record_header); /* a torn header: no payload was written after it */
-    }
-    return 0;
+    return rw_record_step(journal->board, cursor, sector_start(journal, journal->sector + 1));
+}
+
+static void index_record(rw_journal *journal, uint32_t type, uint32_t offset, bool decayed) {
+    journal->latest[type] = offset;
+    journal->count[type]++;
+    journal->decayed[type] = decayed;
 }
 
 static void index_records(rw_journal *journal) {
@@ -117,21 +59,17 @@ static void index_records(rw_journal *journal) {
     journal->head = first_record(journal, journal->sector);
     for (uint32_t offset = 0; (offset = step(journal, &journal->head)) != 0;) {
         const uint32_t type = record_at(journal, offset).type;
-        if (type < RW_RECORD_TYPES && is_committed(journal, offset)) {
-            journal->latest[type] = offset;
-            journal->count[type]++;
+        const rw_record_state state = rw_record_state_at(journal->board, offset);
+        if (type < RW_RECORD_TYPES &&
+            (state == RW_COMMITTED || (state == RW_DECAYED && !is_log(type)))) {
+            index_record(journal, type, offset, state == RW_DECAYED);
         }
     }
 }
 
-static uint32_t header_crc(const sector_header *header) {
-    return rw_crc32(0, (const uint8_t *)header, sizeof *header - WORD);
-}
-
 rw_journal_sector rw_journal_sector_at(const rw_board *board, uint32_t sector) {
-    sector_header header;
-    rw_copy(&header, board->flash + ((size_t)sector * board->sector_bytes), sizeof header);
-    return header.magic == MAGIC && header.crc == header_crc(&header)
+    rw_sector_header header;
+    return rw_sector_header_read(board, sector, &header)
                ? (rw_journal_sector){sector, header.version, header.generation}
                : (rw_journal_sector){.sector = sector};
 }
@@ -173,8 +111,14 @@ void rw_journal_give_up(rw_journal *journal) {
 }
 
 rw_record rw_journal_latest(const rw_journal *journal, rw_record_type type) {
-    return journal->latest[type] == 0 ? (rw_record){.type = type}
-                                      : record_at(journal, journal->latest[type]);
+    if (journal->latest[type] == 0) {
+        return (rw_record){.type = type};
+    }
+    rw_record record = record_at(journal, journal->latest[type]);
+    if (journal->decayed[type] && type > RW_RECORD_BASELINE) {
+        record.bytes = 1;
+    }
+    return record;
 }
 
 bool rw_journal_next_logged(const rw_journal *journal, uint32_t first, uint32_t *cursor,
@@ -187,7 +131,8 @@ bool rw_journal_next_logged(const rw_journal *journal, uint32_t first, uint32_t 
     }
     for (uint32_t offset = 0; (offset = step(journal, cursor)) != 0;) {
         *record = record_at(journal, offset);
-        if (is_log(record->type) && word_at(journal, offset + sizeof(record_header)) >= first &&
+        if (is_log(record->type) &&
+            rw_store_word(journal->board, offset + sizeof(rw_record_header)) >= first &&
             is_committed(journal, offset)) {
             return true;
         }
@@ -210,7 +155,7 @@ static void note_failure(rw_journal *journal, uint32_t offset) {
 
 /* Programs whole words and reads them back. */
 static bool program(rw_journal *journal, uint32_t offset, const void *data, uint32_t bytes) {
-    const bool sound = is_erased(journal, offset, offset + bytes) &&
+    const bool sound = rw_store_is_erased(journal->board, offset, offset + bytes) &&
                        rw_nor_store(journal->board, offset, data, bytes);
     if (!sound) {
         note_failure(journal, offset);
@@ -224,7 +169,8 @@ static bool erase_spare(rw_journal *journal) {
     journal->epoch++;
     /* A torn erase can read as blank and yet hold data badly, so only a new chip is spared. */
     if (journal->generation == 0 &&
-        is_erased(journal, sector_start(journal, sector), sector_start(journal, sector + 1))) {
+        rw_store_is_erased(journal->board, sector_start(journal, sector),
+                           sector_start(journal, sector + 1))) {
         return true;
     }
     board->feed_watchdog(board->context);
@@ -267,7 +213,7 @@ void rw_journal_take_back(rw_journal *journal) {
 /* For a type that has no place in `latest`. */
 static bool is_newest_of_its_type(const rw_journal *journal, uint32_t offset) {
     const rw_record record = record_at(journal, offset);
-    uint32_t cursor = offset + footprint(record.bytes);
+    uint32_t cursor = offset + rw_record_footprint(record.bytes);
     for (uint32_t later = 0; (later = step(journal, &cursor)) != 0;) {
         if (record_at(journal, later).type == record.type && is_committed(journal, later)) {
             return false;
@@ -297,7 +243,7 @@ static bool carry_over(rw_journal *journal, const rw_draft *draft, uint32_t *to,
                 wanted && is_committed(journal, offset) && is_newest_of_its_type(journal, offset);
         }
         if (wanted) {
-            const uint32_t size = footprint(record.bytes);
+            const uint32_t size = rw_record_footprint(record.bytes);
             if (copy && !program(journal, *to, journal->board->flash + offset, size)) {
                 return false;
             }
@@ -308,7 +254,7 @@ static bool carry_over(rw_journal *journal, const rw_draft *draft, uint32_t *to,
 }
 
 static uint32_t end_in_spare(rw_journal *journal, const rw_draft *draft) {
-    uint32_t end = first_record(journal, journal->spare) + footprint(draft->bytes);
+    uint32_t end = first_record(journal, journal->spare) + rw_record_footprint(draft->bytes);
     carry_over(journal, draft, &end, false);
     return end;
 }
@@ -333,8 +279,8 @@ static int place_in_spare(rw_journal *journal, rw_draft *draft) {
     draft->opens_sector = true;
     /* A log entry must follow the older ones, and is committed at once. Any other draft goes first,
      * since more may be appended to the current sector before its commit. */
-    draft->offset =
-        is_log(draft->type) ? end - footprint(draft->bytes) : first_record(journal, sector);
+    draft->offset = is_log(draft->type) ? end - rw_record_footprint(draft->bytes)
+                                        : first_record(journal, sector);
     return RW_OK;
 }
 
@@ -346,9 +292,9 @@ int rw_journal_begin(rw_journal *journal, rw_record_type type, uint32_t bytes, r
         return RW_ERR_TABLE_TOO_LARGE;
     }
     *draft = (rw_draft){.type = type, .offset = journal->head, .bytes = bytes};
-    const uint32_t end = journal->head + footprint(bytes);
+    const uint32_t end = journal->head + rw_record_footprint(bytes);
     if (end <= sector_start(journal, journal->sector + 1) &&
-        is_erased(journal, journal->head, end)) {
+        rw_store_is_erased(journal->board, journal->head, end)) {
         journal->head = end;
     } else {
         const int status = place_in_spare(journal, draft);
@@ -357,8 +303,8 @@ int rw_journal_begin(rw_journal *journal, rw_record_type type, uint32_t bytes, r
         }
     }
     draft->epoch = journal->epoch;
-    const uint32_t tag = ((uint32_t)type << LENGTH_BITS) | bytes;
-    const record_header header = {.tag = tag, .inverse = ~tag};
+    const uint32_t tag = ((uint32_t)type << RW_RECORD_LENGTH_BITS) | bytes;
+    const rw_record_header header = {.tag = tag, .inverse = ~tag};
     return program(journal, draft->offset, &header, sizeof header) ? RW_OK : RW_ERR_IO;
 }
 
@@ -374,7 +320,7 @@ int rw_journal_write(rw_journal *journal, rw_draft *draft, const void *data, uin
         bytes > draft->bytes - draft->written) {
         return RW_ERR_STATE;
     }
-    const uint32_t offset = draft->offset + (uint32_t)sizeof(record_header) + draft->written;
+    const uint32_t offset = draft->offset + (uint32_t)sizeof(rw_record_header) + draft->written;
     const uint32_t whole = bytes - (bytes % WORD);
     bool sound = program(journal, offset, data, whole);
     if (sound && whole < bytes) {
@@ -388,16 +334,16 @@ int rw_journal_write(rw_journal *journal, rw_draft *draft, const void *data, uin
 
 static int open_sector(rw_journal *journal, const rw_draft *draft) {
     const uint32_t sector = journal->spare;
-    const uint32_t start =
-        first_record(journal, sector) + (is_log(draft->type) ? 0 : footprint(draft->bytes));
+    const uint32_t start = first_record(journal, sector) +
+                           (is_log(draft->type) ? 0 : rw_record_footprint(draft->bytes));
     uint32_t end = start;
     carry_over(journal, draft, &end, false);
     if (end > sector_start(journal, sector + 1)) {
         return RW_ERR_TABLE_TOO_LARGE;
     }
     /* A failed attempt uses its generation up, so that no two sound headers have the same. */
-    sector_header header = {MAGIC, RW_JOURNAL_VERSION, ++journal->generation, 0};
-    header.crc = header_crc(&header);
+    rw_sector_header header = {RW_SECTOR_MAGIC, RW_JOURNAL_VERSION, ++journal->generation, 0};
+    header.crc = rw_sector_header_crc(&header);
     end = start;
     if (!carry_over(journal, draft, &end, true) ||
         !program(journal, sector_start(journal, sector), &header, sizeof header)) {
@@ -414,15 +360,14 @@ int rw_journal_commit(rw_journal *journal, const rw_draft *draft) {
     if (rw_journal_draft_data(journal, draft) == NULL || draft->written != draft->bytes) {
         return RW_ERR_STATE;
     }
-    const uint32_t crc = record_crc(journal, draft->offset, draft->bytes);
-    if (!program(journal, draft->offset + footprint(draft->bytes) - WORD, &crc, WORD)) {
+    const uint32_t crc = rw_record_crc(journal->board, draft->offset);
+    if (!program(journal, draft->offset + rw_record_footprint(draft->bytes) - WORD, &crc, WORD)) {
         return RW_ERR_IO;
     }
     if (draft->opens_sector) {
         return open_sector(journal, draft);
     }
-    journal->latest[draft->type] = draft->offset;
-    journal->count[draft->type]++;
+    index_record(journal, draft->type, draft->offset, false);
     return RW_OK;
 }
 
@@ -440,5 +385,6 @@ int rw_journal_append(rw_journal *journal, rw_record_type type, const void *data
     for (uint32_t i = 0; status == RW_ERR_IO && i < journal->board->sector_count; i++) {
         status = append_once(journal, type, data, bytes);
     }
+    journal->failing = status != RW_OK && status != RW_REFUSAL_NEWER_STORE;
     return status;
 }

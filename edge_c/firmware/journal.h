@@ -23,7 +23,7 @@
 #ifndef RW_JOURNAL_H
 #define RW_JOURNAL_H
 
-#include "board.h"
+#include "records.h"
 #include "rotorwatch/status.h"
 
 #ifdef __cplusplus
@@ -64,8 +64,10 @@ typedef struct {
     uint32_t head;                    /* offset of the first free byte */
     uint32_t latest[RW_RECORD_TYPES]; /* offset of each type's newest record, or 0 */
     uint32_t count[RW_RECORD_TYPES];
-    uint32_t epoch;  /* changes whenever an open draft may have lost its place */
-    uint32_t errors; /* erases and writes that failed */
+    bool decayed[RW_RECORD_TYPES]; /* that record has, since it was written */
+    bool failing;                  /* no sector took the last record that was appended */
+    uint32_t epoch;                /* changes whenever an open draft may have lost its place */
+    uint32_t errors;               /* erases and writes that failed */
     /* Bit n stands for sector n. */
     uint32_t lent;     /* left alone, unless another one fails */
     uint32_t reserved; /* left alone, whatever happens */
@@ -77,13 +79,6 @@ typedef struct {
     uint32_t version;
     uint32_t generation;
 } rw_journal_sector;
-
-/* A view of flash. It is good until `generation` changes. */
-typedef struct {
-    const uint8_t *data; /* aligned to 4 bytes */
-    uint32_t bytes;
-    uint32_t type;
-} rw_record;
 
 /* A record being written. Others may be appended meanwhile. To abandon it, forget it. */
 typedef struct {
@@ -117,7 +112,8 @@ void rw_journal_lend(rw_journal *journal, uint32_t sector, bool trial);
 bool rw_journal_lend_erased(rw_journal *journal, uint32_t *sector);
 void rw_journal_take_back(rw_journal *journal);
 
-/* The newest record of a type; `bytes` is 0 if there is none. */
+/* The newest record of a type; `bytes` is 0 if there is none. One that has decayed lets no earlier
+ * one come back, and is unreadable: a table by its own CRC, and any other as a single byte. */
 rw_record rw_journal_latest(const rw_journal *journal, rw_record_type type);
 
 /* Steps through the events and alarms, oldest first. Each starts with its number, and those below

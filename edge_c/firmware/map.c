@@ -22,8 +22,9 @@ static const rw_event *last_alarm(const rw_node *node, rw_reader *fields) {
 static uint16_t alarm_number(const rw_node *node) {
     rw_reader fields;
     const rw_event *alarm = last_alarm(node, &fields);
-    return alarm != NULL ? (uint16_t)(2 + (alarm->number % (RW_MAP_UNKNOWN - 2)))
-                         : node->jobs.monitoring.latched;
+    const uint32_t number = (alarm != NULL ? alarm->number : 0) + node->events.unlogged_alarms;
+    return alarm != NULL || number != 0 ? (uint16_t)(2 + (number % (RW_MAP_UNKNOWN - 2)))
+                                        : node->jobs.monitoring.latched;
 }
 
 /* Acknowledging a machine and switching it off does not mend it. */

@@ -187,7 +187,9 @@ bool rw_modbus_link_serve(rw_modbus_link *link) {
     rw_node *node = link->node;
     rw_map_follow(&link->map, node);
     if (was_written(&link->holdings[SPEED])) {
-        const float rpm = rw_abs((int16_t)link->holdings[SPEED].value); /* a drive may reverse */
+        const int16_t value = (int16_t)link->holdings[SPEED].value; /* a drive may reverse */
+        const bool unknown = value == (int16_t)RW_MAP_UNKNOWN || value == INT16_MIN;
+        const float rpm = unknown ? 0 : rw_abs(value);
         (void)rw_monitoring_set_speed(&node->jobs.monitoring, rpm / 60);
     }
     /* By its number, so that a PLC which writes in every cycle clears no alarm unseen. */

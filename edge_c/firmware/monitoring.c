@@ -288,6 +288,14 @@ void rw_monitoring_follow_speed(rw_monitoring *job) {
     }
 }
 
+float rw_monitoring_speed(const rw_monitoring *job) {
+    const float tachometer_hz = rw_tachometer_speed(&job->tachometer);
+    if (tachometer_hz > 0) {
+        return tachometer_hz;
+    }
+    return job->drive_doubted ? 0 : job->shaft_hz;
+}
+
 static void give_speed(rw_monitoring *job, float tachometer_hz) {
     monitor_of(job)->shaft_hz = tachometer_hz > 0 ? tachometer_hz : job->told_hz;
     monitor_of(job)->has_pulses = tachometer_hz > 0;
@@ -295,7 +303,7 @@ static void give_speed(rw_monitoring *job, float tachometer_hz) {
 
 bool rw_monitoring_is_watching(const rw_monitoring *job) {
     return job->running && job->compares && job->sensor->present &&
-           job->clock->now_ms < job->vouched_ms;
+           !job->stored->journal->failing && job->clock->now_ms < job->vouched_ms;
 }
 
 static bool snapshot_is_due(const rw_monitoring *job) {
@@ -344,8 +352,9 @@ static void judge(rw_monitoring *job, uint64_t end) {
     rw_result result;
     rw_pause_take(job->pause);
     const float tachometer_hz = rw_tachometer_end(&job->tachometer, monitor_of(job));
-    if (tachometer_hz == 0 && job->told_hz > 0 &&
-        !rw_drive_speed_is_believed(job->told_hz, monitor_of(job))) {
+    job->drive_doubted = tachometer_hz == 0 && job->told_hz > 0 &&
+                         !rw_drive_speed_is_believed(job->told_hz, monitor_of(job));
+    if (job->drive_doubted) {
         job->told_hz = 0;
     }
     give_speed(job, tachometer_hz);

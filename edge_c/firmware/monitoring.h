@@ -31,6 +31,7 @@ typedef struct {
     bool compares;    /* with a baseline */
     uint8_t severity; /* the rw_severity that stands */
     bool in_snapshot;
+    bool drive_doubted;   /* the last snapshot belied the speed that it was told */
     bool missed;          /* samples or snapshots, since the last result */
     uint64_t due_ms;      /* when the next snapshot starts */
     uint32_t concluded_s; /* when the last one ended */
@@ -65,11 +66,15 @@ int rw_monitoring_save(rw_monitoring *job);
  * tachometer's goes before it. Returns RW_OK or RW_ERR_ARGUMENT. */
 int rw_monitoring_set_speed(rw_monitoring *job, float shaft_hz);
 
+/* The tachometer's speed, or else the one that was given, or 0 if neither is believed. */
+float rw_monitoring_speed(const rw_monitoring *job);
+
 /* Reads the tachometer, if that is due. */
 void rw_monitoring_follow_speed(rw_monitoring *job);
 
-/* Whether damage would raise the alarm: the monitor runs, with a baseline, its last snapshot found
- * the sensor sound, and the next is not overdue. A machine at rest is watched too. */
+/* Whether damage would raise an alarm that lasts: the monitor runs, with a baseline and a store,
+ * its last snapshot found the sensor sound, and the next is not overdue. A machine at rest is
+ * watched too. */
 bool rw_monitoring_is_watching(const rw_monitoring *job);
 
 /* Until samples are next wanted; UINT32_MAX while the monitor is not running. */

@@ -5,7 +5,7 @@
 
 static void feed_others(rw_node *node, const rw_block *block) {
     rw_capture_feed(&node->capture, block);
-    rw_labelling_feed(&node->jobs.labelling, block, node->jobs.monitoring.shaft_hz);
+    rw_labelling_feed(&node->jobs.labelling, block, rw_monitoring_speed(&node->jobs.monitoring));
 }
 
 /* Empties the board's buffer while the monitor judges or stores, which may take longer than that

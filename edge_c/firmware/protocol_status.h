@@ -116,7 +116,8 @@ typedef struct {
 
 typedef enum {
     RW_STORE_NEWER = 1, /* nothing is watched, and since the latch is unknown it is shown as set */
-    RW_STORE_INVALID_SETTINGS = 2 /* the defaults stand in for them */
+    RW_STORE_INVALID_SETTINGS = 2, /* the defaults stand in for them */
+    RW_STORE_WORN_OUT = 4          /* it takes no more records, so a reset would lose a new alarm */
 } rw_store_problem;
 
 typedef struct {

@@ -68,7 +68,8 @@ rw_node_status rw_report_status(const rw_node *node) {
 rw_store_status rw_report_store(const rw_node *node) {
     const uint32_t newer = rw_journal_is_newer(&node->journal) ? RW_STORE_NEWER : 0;
     const uint32_t invalid = node->stored.settings_invalid ? RW_STORE_INVALID_SETTINGS : 0;
-    return (rw_store_status){.version = node->journal.version, .problems = newer | invalid};
+    const uint32_t worn = node->journal.failing ? RW_STORE_WORN_OUT : 0;
+    return (rw_store_status){.version = node->journal.version, .problems = newer | invalid | worn};
 }
 
 rw_hardware_status rw_report_hardware(const rw_node *node) {

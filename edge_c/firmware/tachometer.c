@@ -100,7 +100,7 @@ static bool is_read(const rw_tachometer *tach) {
     return tach->status.state != RW_TACHOMETER_NONE && tach->status.state != RW_TACHOMETER_UNTIMED;
 }
 
-static float speed_in_use(const rw_tachometer *tach) {
+float rw_tachometer_speed(const rw_tachometer *tach) {
     return tach->status.state == RW_TACHOMETER_IN_USE ? tach->status.shaft_hz : 0;
 }
 
@@ -124,8 +124,8 @@ void rw_tachometer_follow(rw_tachometer *tach, uint32_t pulses_per_turn,
     const int32_t open_ms = (int32_t)(tach->clock->board_ms - tach->opened_ms);
     if (is_read(tach) && open_ms >= SHORTEST_WAIT_MS && open_ms >= (int32_t)tach->wait_ms) {
         read_speed(tach, monitor);
-        if (speed_in_use(tach) > 0 &&
-            is_near(speed_in_use(tach), tach->doubted_hz, RW_MOTOR_SLIP)) {
+        if (rw_tachometer_speed(tach) > 0 &&
+            is_near(rw_tachometer_speed(tach), tach->doubted_hz, RW_MOTOR_SLIP)) {
             tach->status.state = RW_TACHOMETER_DOUBTED;
         }
     }
@@ -137,7 +137,7 @@ float rw_tachometer_begin(rw_tachometer *tach) {
         uint32_t now_us = 0;
         take(tach, &earlier, &now_us);
     }
-    return speed_in_use(tach);
+    return rw_tachometer_speed(tach);
 }
 
 float rw_tachometer_end(rw_tachometer *tach, rw_monitor *monitor) {
@@ -146,10 +146,10 @@ float rw_tachometer_end(rw_tachometer *tach, rw_monitor *monitor) {
     }
     read_speed(tach, monitor);
     tach->doubted_hz = 0;
-    if (speed_in_use(tach) > 0 &&
+    if (rw_tachometer_speed(tach) > 0 &&
         is_doubtful(tach, rw_monitor_heard_hz(monitor), monitor->machine.shaft_hz)) {
         tach->doubted_hz = tach->status.shaft_hz;
         tach->status.state = RW_TACHOMETER_DOUBTED;
     }
-    return speed_in_use(tach);
+    return rw_tachometer_speed(tach);
 }

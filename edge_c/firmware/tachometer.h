@@ -36,6 +36,9 @@ float rw_tachometer_end(rw_tachometer *tach, rw_monitor *monitor);
  * from what the snapshot's lines show. */
 bool rw_drive_speed_is_believed(float hz, rw_monitor *monitor);
 
+/* By the latest reading, or 0 if that is not in use. */
+float rw_tachometer_speed(const rw_tachometer *tach);
+
 #ifdef __cplusplus
 }
 #endif

@@ -156,7 +156,7 @@ static void an_alarm_that_cuts_the_nodes_own_power_stays_latched(void) {
     CHECK(bench.memory.alarm_pin && alarms_logged() == 1);
 }
 
-/* This and the next follow on from the alarm above. */
+/* This and the next two follow on from the alarm above. */
 static void a_checkpoint_that_cannot_be_stored_clears_no_alarm(void) {
     static node_bench before;
     before = bench;
@@ -174,6 +174,21 @@ static void a_checkpoint_that_cannot_be_stored_clears_no_alarm(void) {
     bench_run(&bench, 12, 0.1F);
     CHECK(bench.memory.alarm_pin);
     bench = before;
+}
+
+static void no_cell_that_decays_clears_the_alarm(void) {
+    static node_bench before;
+    before = bench;
+    const rw_journal *journal = &before.app.node.journal;
+    const uint32_t start = journal->latest[RW_RECORD_CHECKPOINT];
+    const uint32_t size =
+        rw_record_footprint(rw_journal_latest(journal, RW_RECORD_CHECKPOINT).bytes);
+    for (uint32_t bit = 8 * start; bit < 8 * (start + size); bit++) {
+        bench.flash[bit / 8] |= (uint8_t)(1U << (bit % 8));
+        bench_power_cycle(&bench);
+        CHECK(bench.memory.alarm_pin);
+        bench = before;
+    }
 }
 
 static void no_cut_clears_an_alarm_without_a_word_in_the_log(void) {
@@ -315,6 +330,7 @@ int main(void) {
     only_a_real_press_of_the_button_clears_the_alarm();
     an_alarm_that_cuts_the_nodes_own_power_stays_latched();
     a_checkpoint_that_cannot_be_stored_clears_no_alarm();
+    no_cell_that_decays_clears_the_alarm();
     no_cut_clears_an_alarm_without_a_word_in_the_log();
     a_learned_baseline_outlives_the_sector_that_fails_under_it();
     the_stall_of_an_erase_is_a_gap_and_no_missing_sensor();

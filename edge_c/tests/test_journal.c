@@ -195,6 +195,41 @@ static void with_every_sector_worn_nothing_stored_is_lost(void) {
     CHECK(holds(RW_RECORD_BASELINE, 1));
 }
 
+static void no_flipped_bit_brings_an_earlier_record_back_or_harms_another(void) {
+    static const rw_record_type types[] = {RW_RECORD_SETTINGS, RW_RECORD_CHECKPOINT,
+                                           RW_RECORD_LINE};
+    static uint8_t before[sizeof flash];
+    uint32_t words[] = {0, UINT32_MAX, UINT32_MAX, UINT32_MAX}; /* which look like free space */
+    start_blank();
+    while (journal.generation < 2 || words[0] % 8 != 0) {
+        words[0]++;
+        for (uint32_t i = 0; i < 3; i++) {
+            CHECK(rw_journal_append(&journal, types[i], words, sizeof words) == RW_OK);
+        }
+    }
+    memcpy(before, flash, sizeof flash);
+    const rw_journal whole = journal;
+    uint32_t unreadable = 0;
+    for (uint32_t bit = 8 * whole.sector * SECTOR_BYTES; bit < 8 * whole.head; bit++) {
+        memcpy(flash, before, sizeof flash);
+        flash[bit / 8] ^= (uint8_t)(1U << (bit % 8));
+        for (int moved = 0; moved < 2; moved++) {
+            power_up();
+            for (uint32_t i = 0; i < 3; i++) {
+                const bool hit = (bit / 8) - (whole.latest[types[i]] + 8) < sizeof words;
+                const rw_record record = rw_journal_latest(&journal, types[i]);
+                CHECK(record.bytes == (hit ? 1 : sizeof words));
+                CHECK(hit || !memcmp(record.data, words, sizeof words));
+                unreadable += hit;
+            }
+            while (journal.generation == whole.generation) {
+                CHECK(put(RW_RECORD_CLASSIFIER, 3) == RW_OK);
+            }
+        }
+    }
+    CHECK(unreadable == 2 * 3 * 8 * sizeof words);
+}
+
 /* The header of the current sector, as firmware of another version would have written it. */
 static void set_version(uint32_t number) {
     uint32_t *header = (uint32_t *)(flash + (journal.sector * SECTOR_BYTES));
@@ -299,5 +334,6 @@ int main(void) {
     flash_full_of_anything_becomes_an_empty_store();
     a_worn_sector_is_passed_over_whenever_it_fails();
     with_every_sector_worn_nothing_stored_is_lost();
+    no_flipped_bit_brings_an_earlier_record_back_or_harms_another();
     return 0;
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "check.h"
+#include "reports.h"
 #include "rotorwatch/crc32.h"
 #include "support/node_bench.h"
 
@@ -119,14 +120,42 @@ static void test_a_written_speed_reaches_the_monitor_in_either_direction(void) {
     CHECK_NEAR(bench.app.node.jobs.monitoring.shaft_hz, 25, 1e-6);
     hold(RW_HOLDING_SPEED, 65536 - 900);
     CHECK_NEAR(bench.app.node.jobs.monitoring.shaft_hz, 15, 1e-6);
+    hold(RW_HOLDING_SPEED, 65535); /* the map's two words for unknown */
+    CHECK(bench.app.node.jobs.monitoring.shaft_hz == 0);
+    hold(RW_HOLDING_SPEED, 32768);
+    CHECK(bench.app.node.jobs.monitoring.shaft_hz == 0);
+}
+
+static void learn_the_machine(void) {
+    const rw_learn_request learn = {RW_LEARN_ANEW, 20 * RW_DEFAULT_INTERVAL_S};
+    CHECK(tunnel(RW_REQUEST_LEARN, &learn, sizeof learn, 0) == RW_PIECE_REPLY);
+    bench_run(&bench, 22 * RW_DEFAULT_INTERVAL_S, 0.2F);
+}
+
+static void test_a_worn_out_store_is_told_and_lets_no_alarm_be_cleared_unseen(void) {
+    commission();
+    learn_the_machine();
+    bench_run(&bench, 6 * RW_DEFAULT_INTERVAL_S, 4);
+    const unsigned first = input(RW_MAP_ALARMS);
+    CHECK((input(FLAGS) & RW_FLAG_WATCHED) != 0 && rw_report_store(&bench.app.node).problems == 0);
+    bench.memory.worn_sectors = ~(1U << bench.app.node.journal.sector);
+    bench.app.node.journal.head = (bench.app.node.journal.sector + 1) * RW_MEMORY_SECTOR_BYTES;
+    for (int snapshot = 0; snapshot < 8; snapshot++) {
+        bench_run(&bench, RW_DEFAULT_INTERVAL_S, 4);
+        hold(RW_HOLDING_ACKNOWLEDGE, first);
+    }
+    CHECK(bench.memory.alarm_pin && input(RW_MAP_ALARMS) != first);
+    CHECK((input(FLAGS) & RW_FLAG_WATCHED) == 0 && !bench.memory.watch_pin);
+    CHECK(rw_report_store(&bench.app.node).problems == RW_STORE_WORN_OUT);
+    bench.memory.worn_sectors = 0; /* it was the supply */
+    hold(RW_HOLDING_ACKNOWLEDGE, input(RW_MAP_ALARMS));
+    CHECK((input(FLAGS) & RW_FLAG_WATCHED) != 0 && !bench.memory.alarm_pin);
 }
 
 static void test_only_an_alarms_number_acknowledges_it_and_no_all_clear_follows(void) {
     commission();
     CHECK(input(SEVERITY) == RW_MAP_UNKNOWN && input(STATE) == RW_POINT_WAITING);
-    const rw_learn_request learn = {RW_LEARN_ANEW, 20 * RW_DEFAULT_INTERVAL_S};
-    CHECK(tunnel(RW_REQUEST_LEARN, &learn, sizeof learn, 0) == RW_PIECE_REPLY);
-    bench_run(&bench, 22 * RW_DEFAULT_INTERVAL_S, 0.2F);
+    learn_the_machine();
     CHECK(input(SEVERITY) == 0 && input(STATE) == RW_STATE_OK && input(FLAGS) == RW_FLAG_WATCHED);
     CHECK(input(HEARTBEAT) == 22 * RW_DEFAULT_INTERVAL_S);
 
@@ -220,6 +249,7 @@ int main(void) {
     test_it_is_silent_unless_a_sound_frame_has_its_address();
     test_each_bad_request_gets_its_exception();
     test_a_written_speed_reaches_the_monitor_in_either_direction();
+    test_a_worn_out_store_is_told_and_lets_no_alarm_be_cleared_unseen();
     test_only_an_alarms_number_acknowledges_it_and_no_all_clear_follows();
     test_an_address_is_kept_only_once_a_request_has_come_through_it();
     test_holding_the_button_drops_the_address_and_a_press_or_a_jam_does_not();

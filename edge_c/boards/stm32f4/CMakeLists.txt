@@ -25,6 +25,15 @@ foreach(target stm32f4 loader rotorwatch_firmware rotorwatch_core)
   target_compile_options(${target} PRIVATE -g ${ROTORWATCH_OPTIMIZE})
 endforeach()
 
+# What runs once a request or a snapshot is made as small as clang can: see libraries.cmake.
+if(CMAKE_C_COMPILER_ID MATCHES "Clang")
+  set(seldom addressing commands events items jobs map modbus_link objects replay reports settings stored swap
+             update)
+  list(TRANSFORM seldom REPLACE ".+" "${PROJECT_SOURCE_DIR}/firmware/\\0.c")
+  set_source_files_properties(${seldom} TARGET_DIRECTORY rotorwatch_firmware
+                              PROPERTIES COMPILE_OPTIONS "-Xclang;-Oz")
+endif()
+
 find_program(Python_EXECUTABLE NAMES python3 python REQUIRED)
 set(seal ${PROJECT_SOURCE_DIR}/cmake/seal_image.py)
 add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/stm32f4.bin

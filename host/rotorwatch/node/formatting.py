@@ -14,6 +14,7 @@ from rotorwatch.physics.compiled import knows_a_bearing
 from rotorwatch.physics.train import Shaft
 
 INVALID_SETTINGS_TEXT = "the stored ones are INVALID, so until `node set` it uses"
+WORN_OUT_TEXT = "WORN OUT, so a reset would lose a new alarm: check the supply, or replace the node"
 _TACHOMETER_TROUBLES = {
     "silent": "no pulses, so the shaft stands or a wire is broken",
     "irregular": "its pulses are irregular: check the probe's gap, and the cable's screen",
@@ -127,6 +128,7 @@ def status_rows(
         *heading,
         ("health", _health_text(status)),
         *[("watch output", "on" if status.watching else "OFF")] * (status.watching is not None),
+        *[("store", WORN_OUT_TEXT)] * status.store.worn_out,
         *[("caveat", caveat)] * bool(caveat),
         ("classifier", _table_text(status.classifier)),
         ("baseline", _table_text(status.baseline)),

@@ -192,17 +192,19 @@ class Store:
         version: None if there is no store, or the firmware does not say.
         newer: It cannot be read. Nothing is watched, and the alarm is shown as latched.
         invalid_settings: The defaults stand in for the stored ones.
+        worn_out: It takes no more records, so a reset would lose a new alarm.
     """
 
     version: int | None
     newer: bool
     invalid_settings: bool
+    worn_out: bool
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Store":
         raw = unpack("rw_store_status", data)
-        newer, invalid = raw.problems & STORE.NEWER, raw.problems & STORE.INVALID_SETTINGS
-        return cls(raw.version or None, bool(newer), bool(invalid))
+        problems = STORE.NEWER, STORE.INVALID_SETTINGS, STORE.WORN_OUT
+        return cls(raw.version or None, *(bool(raw.problems & each) for each in problems))
 
 
 @dataclass(frozen=True)

@@ -105,6 +105,24 @@ def test_an_image_that_runs_but_is_never_reached_is_rolled_back(released, chip):
 
 
 @pytest.mark.long
+def test_the_watch_output_is_low_whenever_an_update_lets_go_of_the_alarm_output(chip):
+    new = successor()
+    with Node(f"emu://{chip}") as node:
+        device, outputs = node.port.device, []
+        node.learn(10, interval_s=1)
+        while not node.status().watching:
+            device.run(2)
+        updating.send_image(node, new)
+        updating.start_trial(node, new)
+        while not outputs or outputs[-1] != (True, True) or (False, False) not in outputs:
+            device.run(0.02)
+            panel = device.panel()
+            outputs.append((panel.alarm_pin, panel.watch_pin))
+            assert len(outputs) < 1000
+        assert (False, True) not in outputs
+
+
+@pytest.mark.long
 def test_a_transfer_loses_no_sample_after_its_first_erase(chip):
     with Node(f"emu://{chip}") as node:
         node.push(sensor_model())

@@ -78,6 +78,17 @@ def test_invalid_settings_are_reported_until_they_are_set(cli, tmp_path, stored)
         assert not node.status().store.invalid_settings
 
 
+def test_a_decayed_record_is_reported_and_no_earlier_one_comes_back(cli, tmp_path):
+    clear, latched = (struct.pack("<I", 2) + field(1, bytes([on, 0, 0, 0])) for on in (0, 1))
+    earlier = (SETTINGS, settings(interval_s=10)), (CHECKPOINT, clear)
+    newer = (SETTINGS, settings(interval_s=20)), (CHECKPOINT, latched)
+    port, flash = port_with(tmp_path, *earlier, *newer), tmp_path / "node.flash"
+    for _, payload in newer:
+        flash.write_bytes(flash.read_bytes().replace(payload, payload[:-1] + b"\x10"))
+    said = cli("node", "status", port).out
+    assert ("INVALID" in said, "ALARM latched" in said) == (True, True)
+
+
 def test_a_write_of_settings_replaces_its_own_fields_and_keeps_the_others(tmp_path):
     long, short = field(900, bytes(range(256)) * 8), field(901, b"odd")
     with Node(port_with(tmp_path, (SETTINGS, settings() + long + short))) as node:

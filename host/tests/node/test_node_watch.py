@@ -1,6 +1,7 @@
 """The watch output, the tables that may not end a watch, and the tachometer, on a virtual node."""
 
 from dataclasses import replace
+from statistics import mode
 
 import pytest
 
@@ -17,7 +18,8 @@ from rotorwatch.node.health_replay import replay_snapshots
 from rotorwatch.node.replay import replay_recording
 from rotorwatch.physics import machine_from
 from rotorwatch.recordings import write_recording
-from support.nodes import CONDITIONS, classifier, simulated, snapshots, virtual
+from rotorwatch.simulation import SimulatedMachine
+from support.nodes import CONDITIONS, classifier, frames, simulated, snapshots, virtual
 
 PUMP = machine_from(rpm=1800, bearing="6205")
 DRIVEN = machine_from(rpm="700-3700", bearing="6205")
@@ -231,6 +233,31 @@ def test_a_failed_tachometer_gives_no_wrong_speed_and_hides_no_fault(node, tach,
     assert node.status().tachometer.state == state
     shown = dict(status_rows(node.identity, node.status()))["tachometer"]
     assert ("NOT USED" in shown) == (state != "in-use")
+
+
+def speed_bound_model():
+    data = {
+        name: [SimulatedMachine(26_667, 3, rpm, name, seed=rpm).record(2) for rpm in (1200, 2400)]
+        for name in ("healthy", "outer-race")
+    }
+    return train(data).model
+
+
+@pytest.mark.long
+def test_the_classifier_takes_the_tachometers_speed_and_no_drives_that_is_belied(tmp_path):
+    def label(node):
+        node.port.device.run(3)
+        return mode(frame.label for frame in frames(node.follow(), 30)[-10:])
+
+    with virtual(tmp_path, "sensor=fixed&ppr=3") as node:  # which runs at 1800 rpm
+        node.push(speed_bound_model())
+        node.set(interval_s=1)
+        assert label(node) == "unknown"
+        node.set(ppr=3)
+        assert label(node) == "healthy"
+        node.set(ppr=0, machine=PUMP)
+        node.tell_speed(18_000)  # in tenths
+        assert label(node) == "healthy"
 
 
 def test_a_true_doubling_of_the_speed_is_believed(node):

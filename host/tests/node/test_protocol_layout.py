@@ -110,7 +110,7 @@ RESET: 0 unknown, 1 power-on, 2 pin, 3 software, 4 watchdog, 5 brown-out, 6 cras
 OUTCOME: 0 none, 1 kept, 2 hung, 3 crashed, 4 reset, 5 unconfirmed, 6 damaged, 7 flash-failed, 8
     no-way-back, 16 lost-sensor, 17 lost-classifier, 18 lost-baseline, 19 lost-settings, 20
     lost-store
-STORE: 1 newer, 2 invalid-settings
+STORE: 1 newer, 2 invalid-settings, 4 worn-out
 TACHOMETER: 0 none, 1 in-use, 2 silent, 3 irregular, 4 too-fast, 5 doubted, 6 untimed, 7 waiting
 AXIS: 0 unnamed, 1 x, 2 y, 3 z
 PARITY: 0 even, 1 none, 2 odd
