@@ -6,6 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from rotorwatch.analysis.reference import WEAK_RISE_DB
+from rotorwatch.bindings.indicators import Limits
 from rotorwatch.bindings.monitor import LASTING
 from rotorwatch.health.run import HealthRun, Snapshot
 from rotorwatch.health.snapshots import was_measured
@@ -14,6 +16,11 @@ from rotorwatch.health.snapshots import was_measured
 LOUDER_BY = 2.0
 #: Vibration grows at most with the cube of the speed, as the monitor also takes it.
 SPEED_EXPONENT = 3
+#: A band swings more than the whole, so the monitor's limits for it lie this many times as far.
+_BAND_FACTOR = 1.5
+#: Wear rises from each of this many parts of a baseline to the next, by at least half of an even
+#: share. A warm-up levels off, and loads come and go.
+_PARTS, _LEAST_SHARE = 4, 0.5
 
 
 def learned_rise(run: HealthRun, often: bool) -> str | None:
@@ -40,6 +47,29 @@ def learned_rise(run: HealthRun, often: bool) -> str | None:
                     f"The level in {latest[-1].file} is over twice that of {reference.file}, "
                     f"from {words}."
                 )
+    return None
+
+
+def steady_rise(run: HealthRun, limits: Limits) -> str | None:
+    """Why a level that grew all through a long baseline, by a warning's step, is still too high."""
+    running = [each for each in run.since_repair if was_measured(each.health)]
+    alike = [each for each in running if each.health.mode == running[-1].health.mode]
+    learned = _learned(alike)
+    if len(learned) < _PARTS * LASTING or learned[-1] is alike[-1]:
+        return None  # the start of a baseline may be all warm-up
+    for trend in run.trends.indicators:
+        if trend.name in limits or not trend.name.startswith(("level", "band-")):
+            continue
+        db = trend.db[[each.index for each in learned]]
+        steps_db = np.diff([np.median(part) for part in np.array_split(db, _PARTS)])
+        rise_db = trend.db[[each.index for each in alike[-LASTING:]]] - np.median(db[:LASTING])
+        least_db = WEAK_RISE_DB * (1 if trend.name == "level" else _BAND_FACTOR)
+        is_steady = steps_db.min() >= _LEAST_SHARE * least_db / _PARTS
+        if is_steady and rise_db.min() >= least_db:
+            return (
+                f"The {trend.name} grew all through the baseline, and in {alike[-1].file} is "
+                f"{rise_db[-1]:.0f} dB over that of {learned[0].file}: look at the machine."
+            )
     return None
 
 

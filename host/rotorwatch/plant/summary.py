@@ -12,7 +12,7 @@ from rotorwatch.bindings.monitor import LASTING, judges_alone
 from rotorwatch.health.run import HealthRun, Snapshot
 from rotorwatch.health.snapshots import was_measured
 from rotorwatch.health.trends import IndicatorTrend
-from rotorwatch.plant.learning import LOUDER_BY, learned_rise
+from rotorwatch.plant.learning import LOUDER_BY, learned_rise, steady_rise
 from rotorwatch.plant.listing import Stamp
 from rotorwatch.plant.opinion import Opinion, counted_signs, overruling
 from rotorwatch.plant.results import (
@@ -93,6 +93,8 @@ def summarised(
         if result.severity == "warning" and not result.faults:
             result = replace(result, reason=result.reason + _new_speed_cure(run, measured, latest))
         if "level" not in limits and (rise := learned_rise(run, often)):
+            result = _raised(result, "warning", rise, None)
+        if often and (rise := steady_rise(run, limits)):
             result = _raised(result, "warning", rise, None)
         unit = g_per_unit(run.signal.unit)
         faults = (

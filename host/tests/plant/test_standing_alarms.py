@@ -167,6 +167,27 @@ def test_wear_at_a_new_speed_warns_until_someone_has_that_speed_learned(folder, 
     assert judged(folder, drive(900, 1700), baseline=baseline).severity == "normal"
 
 
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("rise_db", "severity"),
+    [
+        (lambda n: 5 * min(n / 31, 1), "warning"),
+        (lambda n: 5 * min(n / 6, 1), "normal"),
+        (lambda n: 5 * (n // 4 % 2), "normal"),
+    ],
+    ids=["wear", "a warm-up", "two loads"],
+)
+def test_a_loggers_level_that_grows_all_through_its_baseline_warns(folder, rise_db, severity):
+    for minute in range(40):
+        level, name = 10 ** (rise_db(minute) / 20), f"20240101-10{minute:02}.csv"
+        drop(folder, minute, level=level, name=name)
+    result = judged(folder, baseline=32)
+    assert (result.severity, "grew all through" in result.reason) == (
+        severity,
+        severity != "normal",
+    )
+
+
 def test_a_speed_that_the_analysis_does_not_know_still_warns(folder):
     for month, rpm in enumerate((1480, 1480, 1480, 1200)):
         geared(folder, month, rpm)
