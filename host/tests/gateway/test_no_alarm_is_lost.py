@@ -6,12 +6,14 @@ import socket
 import struct
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
+from rotorwatch.errors import NodeError
 from rotorwatch.gateway import History
 from rotorwatch.node import Node
+from rotorwatch.node.relay import open_relay
 from support.brokers import ROOT, free_port
 from support.gateways import appender, lines_of, until
 
@@ -47,6 +49,12 @@ def test_none_is_lost_to_kill_9_failing_programs_and_a_stalled_broker(
                 yield
             finally:
                 process.kill()
+        until(is_let_go)
+
+    def is_let_go():
+        """An alarm program that was just being started may hold the gateway's socket a moment."""
+        with suppress(NodeError):
+            return open_relay(pump.port) is None
 
     def stored():
         with History(database) as history:
