@@ -5,7 +5,6 @@ import re
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from rotorwatch import SimulatedMachine, write_recording
@@ -219,15 +218,14 @@ def test_no_arena_grows_without_a_new_revision():
         assert arena_bytes(load_model(STORED / f"{model}-1.rwm").table) <= promised
 
 
-def test_a_model_of_mixed_rates_is_exported_with_the_filter_that_it_needs(cli, tmp_path):
+def test_a_model_of_mixed_rates_is_not_exported(cli, tmp_path):
     for label, rate_hz in (("healthy", 24_000), ("outer-race", 12_000)):
         (tmp_path / "data" / label).mkdir(parents=True)
         for seed in range(2):
             recording = SimulatedMachine(rate_hz, condition=label, seed=seed).record(1.0)
             write_recording(tmp_path / "data" / label / f"{seed}.csv", recording)
     assert cli("train", tmp_path / "data", "-o", tmp_path / "m.rwm").status == 0
-    assert "low-passed at 4800 Hz" in cli("export", tmp_path / "m.rwm", "-o", tmp_path / "m.h").err
-    listed = re.search(r"rw_model_filter\[\] = \{(.*?)\}", (tmp_path / "m.h").read_text(), re.S)[1]
-    taps = [float(tap.strip().removesuffix("F")) for tap in listed.split(",")]
-    gains = np.abs(np.fft.rfft(taps, 12_000))
-    assert (gains[:4800].min() > 0.999, gains[5400:].max() < 1e-4) == (True, True)
+    for target in (tmp_path / name for name in ("m.h", "m.bin", "folder")):
+        refusal = cli("export", tmp_path / "m.rwm", "-o", target)
+        assert "low-passed at 4800 Hz" in refusal.err
+        assert (refusal.status, target.exists()) == (1, False)

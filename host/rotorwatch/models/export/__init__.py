@@ -1,6 +1,5 @@
 """A model for someone else's firmware: its table as bytes, as a C header, or with the core."""
 
-import logging
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -11,8 +10,6 @@ from rotorwatch.models.export.folder import export_folder
 from rotorwatch.models.export.headers import check_name, model_header
 from rotorwatch.models.export.parts import parse_parts
 from rotorwatch.models.model import Model, load_model
-
-log = logging.getLogger(__name__)
 
 _NOT_FOLDERS = (".c", ".cpp", ".hpp", ".hex", ".rwm")  # whoever types these expects a file
 
@@ -46,10 +43,9 @@ def export(
             "for a node, train with --method auto, klid or chmm"
         )
     if edge_hz := loaded.signal.band_limit_hz:
-        log.warning(
-            "This model was fitted on mixed rates, so it needs its samples low-passed at %g Hz, "
-            "which the core does not do. Apply the header's rw_model_filter, or fit on one rate.",
-            edge_hz,
+        raise InputError(
+            f"this model was fitted on mixed rates, so it needs its samples low-passed at "
+            f"{edge_hz:g} Hz, which the core does not do: fit it again on recordings of one rate"
         )
     if name is not None:
         check_name(name)

@@ -13,7 +13,6 @@ from rotorwatch.models.export.edits import sealed
 from rotorwatch.models.export.parts import needed_parts, switch_of
 from rotorwatch.models.export.sources import arena_revision
 from rotorwatch.models.model import Model
-from rotorwatch.recordings.resampling import band_limit_taps
 from rotorwatch.simulation import SimulatedMachine
 
 MODEL_HEADER = "rotorwatch_model.h"
@@ -63,25 +62,12 @@ def model_header(model: Model, name: str) -> str:
         '#error "this core may need a larger arena than this one: export the model again"'
         "\n#endif",
         *switch_checks,
-        *_band_limit(model),
         _array("uint32_t rw_model_table", (f"0x{word:08X}" for word in words)),
         # A plain include guard would let the first of two models stand in for the second.
         f"#elif RW_MODEL_IDENTITY != {identity}\n"
         '#error "another model has the same C names: export one of them with --name"',
     )
     return sealed(named(text, name))
-
-
-def _band_limit(model: Model) -> list[str]:
-    if not (edge_hz := model.signal.band_limit_hz):
-        return []
-    taps = band_limit_taps(edge_hz / model.signal.rate_hz)
-    return [
-        "/* The model was fitted on recordings of mixed rates, which all went through this FIR\n"
-        " * filter. Pass each channel through it too, and push the result as floats. */\n"
-        f"#define RW_MODEL_FILTER_TAPS {len(taps)}",
-        _array("float rw_model_filter", map(_float, taps.tolist())),
-    ]
 
 
 def selftest_header(model: Model, name: str) -> str:
