@@ -12,14 +12,20 @@ Judge = Callable[[str, int], Sequence[float] | None]
 
 
 class RowParser:
-    """Parses the blocks of one text. `lines` counts those that have been read."""
+    """Parses the blocks of one text.
+
+    Attributes:
+        lines: counts those that have been read.
+        forms: for each column, the RW_FORM bits of the numbers in its regular rows so far.
+    """
 
     def __init__(
         self, kinds: Sequence[int], delimiter: str, decimal: str, skips_blank_lines: bool
     ) -> None:
         self._kinds = ffi.new("uint8_t[]", kinds)
+        self.forms = ffi.new("uint32_t[]", len(kinds))
         fields = (self._kinds, len(kinds), delimiter.encode(), decimal.encode(), skips_blank_lines)
-        self._format = ffi.new("rw_text_format *", fields)
+        self._format = ffi.new("rw_text_format *", (*fields, self.forms))
         self._width = len(kinds) - kinds.count(lib.RW_CELL_TEXT)
         self.lines = 0
 

@@ -174,6 +174,22 @@ static bool starts_anew(const char *text, const char *line, const char *end) {
     return *line == '#' || memcmp(above, line, (size_t)(end - line)) != 0;
 }
 
+/* The form of the number from `p` to `end`, whose value is `value`. */
+static inline uint32_t form_of(const char *p, const char *end, char decimal, double value) {
+    p += !is_digit(*p) && *p != decimal;
+    uint64_t whole = 0;
+    const char *mark = append_digits(p, &whole);
+    if (mark == end) {
+        if (value == 0 || fabs(value) == 999) {
+            return 0;
+        }
+        return end - p > 3 ? RW_FORM_LONG_WHOLE : RW_FORM_SHORT_WHOLE;
+    }
+    const bool grouped = whole > 0 && *p != '0' && mark - p <= 3 && *mark == decimal &&
+                         end - mark == 4 && append_digits(mark + 1, &whole) == end;
+    return grouped ? RW_FORM_GROUPED : RW_FORM_FRACTION;
+}
+
 /* A cell that is not a bare number. */
 static const char *read_cell(const rw_text_format *format, uint8_t kind, const char *p,
                              double *value) {
@@ -219,6 +235,12 @@ static const char *read_row(const rw_text_format *format, const char *text, cons
         }
         if (!p) {
             return NULL;
+        }
+        const bool ends_cell = *p == delimiter || ends_line(*p) || *p == ' ' || *p == '\t';
+        if (format->forms[column] < RW_FORM_FRACTION && kind == RW_CELL_NUMBER && ends_cell &&
+            !isnan(value)) {
+            const bool quoted = *start == '"';
+            format->forms[column] |= form_of(start + quoted, p - quoted, decimal, value);
         }
         if (kind != RW_CELL_TEXT) {
             filled |= !isnan(value);

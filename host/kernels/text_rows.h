@@ -9,12 +9,22 @@
 /* What a column holds. A time of day becomes seconds since midnight. Text is stepped over. */
 enum { RW_CELL_EMPTY = 1, RW_CELL_NUMBER, RW_CELL_TIME, RW_CELL_TEXT };
 
+/* How a number is written, which tells decimal marks from thousands separators. 0 and 999 have no
+ * form, since loggers write them for no reading among numbers of any form. */
+enum {
+    RW_FORM_SHORT_WHOLE = 1, /* 987 */
+    RW_FORM_LONG_WHOLE = 2,  /* 1024 */
+    RW_FORM_GROUPED = 4,     /* 1.024, which may be either */
+    RW_FORM_FRACTION = 8     /* 0.987, 1.02 or 1e3 */
+};
+
 typedef struct {
     const uint8_t *kinds; /* [columns] */
     size_t columns;
     char delimiter; /* a space stands for any run of blanks */
     char decimal;
     bool skips_blank_lines;
+    uint32_t *forms; /* [columns]: each number adds its form to its column's */
 } rw_text_format;
 
 typedef struct {

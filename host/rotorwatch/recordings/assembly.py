@@ -15,9 +15,10 @@ from rotorwatch.recordings.clock_units import infer_unit
 from rotorwatch.recordings.missing import SMALLEST_MARK, marked_as_missing
 from rotorwatch.recordings.options import ReadOptions
 from rotorwatch.recordings.recording import Channel, Recording
-from rotorwatch.recordings.roles import CLOCK, Clock, assign_roles
+from rotorwatch.recordings.roles import CLOCK, SPEED, Clock, assign_roles
 from rotorwatch.recordings.selection import check_simultaneous, select_channels
 from rotorwatch.recordings.sheet import Column, Sheet
+from rotorwatch.recordings.thousands import check_thousands
 from rotorwatch.recordings.timing import Timing, measure_timing, simplest
 from rotorwatch.recordings.units import conversion, g_per_unit
 
@@ -71,6 +72,10 @@ class Assembler:
         self._notes += [f"{c} is a time or a counter" for c in roles.clocks if c is not self._clock]
         if self._timing.flaw:
             log.warning("%s: %s %s", source, self._clock, self._timing.flaw)
+        settings = (column for column, why in roles.others.items() if why in (CLOCK, SPEED))
+        self._used = [column.number for column in (*self._columns, *settings)]
+        self._signals = [column.number for column in roles.signals]
+        self._check_thousands(first)
         self._rate_hz = self._rate(roles.rate_hz or self._columns[0].rate_hz, first_tick)
 
         self._rows = 0  # read so far, whether kept or not
@@ -81,6 +86,8 @@ class Assembler:
 
     def convert(self, sheet: Sheet) -> Recording:
         """Return the next block. A row with a hole in it is left out and becomes a gap."""
+        if self._rows:
+            self._check_thousands(sheet)
         values = _by_number(sheet)
         rows = len(values[self._columns[0].number])
         samples = np.empty((len(self._columns), rows), dtype=np.float32)
@@ -146,6 +153,12 @@ class Assembler:
                 self._clock,
                 self._clock_gaps.first + 1,
             )
+
+    def _check_thousands(self, sheet: Sheet) -> None:
+        options = self._options
+        if not options.force:
+            unit = sheet.unit or (options.unit if options.scale == 1 else None)
+            check_thousands(sheet, self._used, self._signals, unit)
 
     def _find_clock_gaps(self, values: dict[int, NDArray[Any]]) -> NDArray[np.intp]:
         if self._clock is None or (self._rows == 0 and self._timing.unbroken):

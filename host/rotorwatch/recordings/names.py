@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from rotorwatch.recordings.sheet import is_placeholder
-from rotorwatch.recordings.units import known_unit, seconds_per_unit
+from rotorwatch.recordings.units import g_per_unit, known_unit, seconds_per_unit
 
 RATE_NAME = (
     r"(?:fs|f_s|sr|srate|sfreq|f_?samp(?:le)?|odr|abtast(?:rate|frequenz)|scan[\s_]?rate|"
@@ -68,6 +68,15 @@ _OTHER_SENSOR = re.compile(
 _ACCELEROMETER = re.compile(r"(.* )?(acc(el\w*)?[xyz]?|ac? ?[xyz]|vib\w*)( .*)?")
 # Alone these may be accelerations: gx is in g, and a mill has rolls.
 _BESIDE_ACCELEROMETER = re.compile(r"[gwm] ?[xyz]( .*)?|q ?[wxyz0-3]|roll|pitch|heading")
+# Figures that sum up a waveform.
+_STATISTIC = r"[avg]?rms|std|stdev|stddev|variance|peak|p 2 p|ptp|crest|kurtosis|envelope|overall"
+# These mean something derived only beside the signal that the rest of the name gives.
+_OPERATION = (
+    r"mean|avg|average|median|min|max|var|abs|mag|sq|squared|level|energy|power|db|amp|amplitude|"
+    r"moving|rolling|running|ma|ema|smooth(ed)?|filt(ered)?|[lhb]pf?|(low|high|band) ?pass|"
+    r"detrend(ed)?|norm(ali[sz]ed)?|diff|jerk|int(egral|egrated)?|vel(ocity)?|disp(lacement)?|fft|"
+    rf"sd|sigma|pk|pp|pkpk|kurt|skew(ness)?|env|{_STATISTIC}"
+)
 _MATRIX_COLUMN = re.compile(r".*\[\d+\]")
 
 
@@ -102,6 +111,20 @@ def of_other_sensors(names: tuple[str, ...]) -> frozenset[str]:
         or (has_axes and _BESIDE_ACCELEROMETER.fullmatch(words))
     )
     return others if len(others) < len(spelled) else frozenset()
+
+
+@lru_cache(maxsize=256)
+def named_as_derived(names: tuple[str, ...]) -> tuple[frozenset[str], frozenset[str]]:
+    """Of the names of a file's signals, those like `x_mean` beside `x`, and those like `rms`."""
+    spelled = {name: " ".join(w for w in _words(name) if not g_per_unit(w)) for name in names}
+    after_another, statistics = set(), set()
+    for name, words in spelled.items():
+        stem = " ".join(re.sub(rf"\b(?:{_OPERATION})\b( \d+$)?", "", words).split())
+        if stem and stem != words and stem in spelled.values():
+            after_another.add(name)
+        if re.search(rf"\b(?:{_STATISTIC})\b", words):
+            statistics.add(name)
+    return frozenset(after_another), frozenset(statistics if len(statistics) < len(spelled) else ())
 
 
 def _words(name: str) -> list[str]:

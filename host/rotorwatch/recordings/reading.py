@@ -88,6 +88,8 @@ def _read_again(recording: Recording, options: ReadOptions, name: str) -> Record
         return recording if name == recording.source else replace(recording, source=name)
     if options.unit and options.unit == recording.unit:
         options = replace(options, scale=1.0)
+    if not options.channels:  # they have been chosen, whatever their names
+        options = replace(options, channels=tuple(str(each.number) for each in recording.channels))
     columns = (
         Column(each.number, each.name, row, each.unit, recording.rate_hz, waveform=True)
         for each, row in zip(recording.channels, recording.samples, strict=True)
@@ -150,7 +152,7 @@ def whole_sheet(path: Readable) -> Sheet:
     if len(sheets) == 1:
         return sheets[0]
     columns = (
-        replace(parts[0], values=np.concatenate([part.values for part in parts]))
+        replace(parts[-1], values=np.concatenate([part.values for part in parts]))
         for parts in zip(*(sheet.columns for sheet in sheets), strict=True)
     )
     return replace(sheets[0], columns=tuple(columns))

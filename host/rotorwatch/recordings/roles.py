@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rotorwatch.errors import InputError
-from rotorwatch.recordings.limits import FEW_COLUMNS
+from rotorwatch.recordings.derived import find_derived
 from rotorwatch.recordings.names import LOWEST_BARE_RATE_HZ, Hint, meaning_of, of_other_sensors
 from rotorwatch.recordings.sheet import Column
-from rotorwatch.recordings.units import conversion, g_per_unit, seconds_per_unit
+from rotorwatch.recordings.units import g_per_unit, seconds_per_unit
 
 # A signal turns within this many samples, even one oversampled a hundred times.
 _TURNING_ROWS = 256
@@ -27,14 +27,12 @@ _MOST_LABELS = 16
 _STEADY = 0.05
 # A name this short may be meant otherwise: T is also the tangential axis, and MS the motor side.
 _SHORT_NAME = 2
-# A magnitude differs from that of its axes by rounding: by at most the first share of its swing,
-# and by at most the second beyond its last digit.
-_ROUNDING, _EXACT = 0.1, 0.002
 # Seconds since 1970 are beyond this, and no sensor's reading is.
 _EPOCH_SIZED = 1e9
 
 CLOCK = "is a time or a counter"
-MAGNITUDE = "is the magnitude of other columns"
+SPEED = "is the shaft speed"
+DERIVED = "is a magnitude, a level or otherwise derived from other columns"
 OTHER_SENSOR = "is named as another kind of sensor"
 EMPTY = "is empty"
 MOSTLY_EMPTY = "is mostly empty"
@@ -97,7 +95,7 @@ def assign_roles(columns: Sequence[Column]) -> Roles:
         elif g_per_unit(column.unit):
             signals.append(column)
         elif column.unit == "rpm" or (hint is Hint.RPM and not np.any(values < 0)):
-            others[column] = "is the shaft speed"
+            others[column] = SPEED
             rpm = float(np.nanmedian(values))
         elif hint is Hint.RATE and values[0] >= LOWEST_BARE_RATE_HZ and np.ptp(values) == 0:
             others[column] = "is the sample rate"
@@ -111,9 +109,9 @@ def assign_roles(columns: Sequence[Column]) -> Roles:
             others[column] = "counts down"
         else:
             signals.append(column)
-    while magnitude := _magnitude(signals):
-        signals.remove(magnitude)
-        others[magnitude] = MAGNITUDE
+    while derived := find_derived(signals):
+        signals.remove(derived)
+        others[derived] = DERIVED
     # With no unit of their own they would be given the accelerometer's, and could set the zone.
     foreign = of_other_sensors(tuple(column.name for column in signals))
     for column in [c for c in signals if c.name in foreign and not (c.unit or c.waveform)]:
@@ -128,51 +126,6 @@ def _swings(values: NDArray[Any]) -> bool:
     head = values[:_TURNING_ROWS]
     rises, falls = np.count_nonzero(head[1:] > head[:-1]), np.count_nonzero(head[1:] < head[:-1])
     return 4 * int(min(rises, falls)) > _TURNING_ROWS and not math.isnan(values[len(values) // 2])
-
-
-def _magnitude(signals: list[Column]) -> Column | None:
-    """The column that best fits the root of the squares of two or three others side by side.
-
-    Rectifying folds a vibration down to low frequencies, where it would pass for a high velocity.
-    """
-    if len(signals) < 3 or len(signals) > FEW_COLUMNS:
-        return None
-    heads = {c: c.values[:_TURNING_ROWS] for c in signals if not c.waveform and len(c.values) > 2}
-    best, least = None, _ROUNDING
-    for column, head in heads.items():
-        named = meaning_of(column.name).hint is Hint.MAGNITUDE
-        if not named and (head[0] < 0 or np.fmin.reduce(head) < 0):
-            continue
-        rest = [
-            values * (conversion(c.unit or "", column.unit or "") or 1.0)
-            for c, values in heads.items()
-            if c is not column and len(values) == len(head)
-        ]
-        if len(rest) >= 2 and (misfit := _misfit(np.array([head, *rest]), named)) <= least:
-            best, least = column, misfit
-    return best
-
-
-def _misfit(table: NDArray[np.float64], named: bool) -> float:
-    """How far the first row is from a magnitude of others, as a share of its own swing."""
-    table = table[:, np.isfinite(table).all(axis=0)].astype(np.float64)
-    own, middle = table[0], table.shape[1] // 2
-    ordered = np.sort(own)
-    if middle == 0 or not (swing := ordered[-1 - middle // 2] - ordered[middle // 2]):
-        return math.inf
-    if named and ordered[0] >= 0:
-        return 0.0
-    sums = np.cumsum(np.square([0 * own, *table[1:]]), axis=0)
-    squares = np.concatenate([sums[2:] - sums[:-2], sums[3:] - sums[:-3]])
-    fits = np.concatenate([np.sqrt(squares), squares])  # a logger may spare itself the root
-    # It may be in g beside axes in counts.
-    scales = own.sum() / np.maximum(fits.sum(axis=1, keepdims=True), np.finfo(np.float32).tiny)
-    errors = np.concatenate([fits[: len(squares)], fits * scales]) - own
-    if named:  # it may have had gravity taken off
-        errors -= np.sort(errors)[:, middle, None]
-    error, steps = np.sort(np.abs(errors))[:, middle].min(), ordered[1:] - ordered[:-1]
-    # Two sensors that move alike are close too, but not to the last digit.
-    return error / swing if error <= steps[steps > 0].min() + _EXACT * swing else math.inf
 
 
 def _empty_share(values: NDArray[Any]) -> float:

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Sequence
 
 from rotorwatch.errors import InputError
 from rotorwatch.recordings.options import ReadOptions
-from rotorwatch.recordings.roles import EMPTY, MAGNITUDE, MOSTLY_EMPTY, OTHER_SENSOR, Roles
+from rotorwatch.recordings.roles import DERIVED, EMPTY, MOSTLY_EMPTY, OTHER_SENSOR, Roles
 from rotorwatch.recordings.sheet import Column, is_placeholder
 
 log = logging.getLogger(__name__)
 
 _MOST_LISTED = 12
 # These are signals to whoever asks for them by name.
-_ON_REQUEST = (MAGNITUDE, OTHER_SENSOR)
+_ON_REQUEST = (DERIVED, OTHER_SENSOR)
 
 
 class NoSuchChannelError(InputError):
@@ -96,7 +96,7 @@ def _find(wish: str, roles: Roles, force: bool, option: str = "--channel") -> Co
         )
     if len(found) > 1:
         raise InputError(f"channel {wish!r} is ambiguous; choose one of: {_listed(found)}")
-    if roles.others.get(found[0], MAGNITUDE) not in _ON_REQUEST and not force:
+    if roles.others.get(found[0], DERIVED) not in _ON_REQUEST and not force:
         raise InputError(
             f"{found[0]} {roles.others[found[0]]}, not a signal; add --force to read it anyway, "
             f"or choose from: {_listed(roles.signals)}"

@@ -31,6 +31,7 @@ class Column:
         waveform: the format itself says that this is a signal.
         among: how many like it there are, if so many that they may be frames of one signal.
         rival_unit: another unit that the file states for it too.
+        forms: how its numbers so far are written, if they are text; see `thousands.Form`.
     """
 
     number: int
@@ -43,6 +44,7 @@ class Column:
     waveform: bool = False
     among: int = 0
     rival_unit: str | None = None
+    forms: int = 0
 
     def __str__(self) -> str:
         return f"column {self.number}" + ("" if is_placeholder(self.name) else f" ({self.name})")
@@ -58,6 +60,7 @@ class Sheet:
     notes: tuple[str, ...] = ()
     unit: str | None = None  # of the signals that name none themselves
     share_read: float = 1.0  # of the file, by the end of this block
+    odd_mark: str | None = None  # why the mark in its numbers is unlikely as a decimal mark
 
     def blocks(self) -> Iterator[Sheet]:
         """Cut columns that are read on demand into blocks."""

@@ -8,27 +8,17 @@ from scipy.io import savemat
 
 from rotorwatch import InputError, read
 from rotorwatch.recordings import ReadOptions, list_examples
-
-ROWS = 600
-N = np.arange(ROWS)
-X, Y, Z = np.random.default_rng(0).standard_normal((3, ROWS)).round(4)
+from support.tables import ROWS, N, X, Y, Z, assert_holds, write_table
 
 
 @pytest.fixture
 def saved(tmp_path):
-    def save(heading, *columns, tail="", encoding="utf-8"):
+    def save(heading, *columns, **options):
         delimiter = "\t" if "\t" in heading else ";" if ";" in heading else ","
-        rows = (delimiter.join(map(str, row)) + "\n" for row in zip(*columns, strict=True))
-        path = tmp_path / "LOG.CSV"
-        path.write_bytes(f"{heading}\n{''.join(rows)}{tail}".lstrip("\n").encode(encoding))
-        return path
+        form = delimiter.join(["{}"] * len(columns))
+        return write_table(tmp_path / "LOG.CSV", heading, form, *columns, **options)
 
     return save
-
-
-def assert_holds(recording, *signals, gaps=()):
-    np.testing.assert_array_equal(recording.samples, np.float32(signals))
-    assert recording.gaps == gaps
 
 
 @pytest.mark.parametrize(

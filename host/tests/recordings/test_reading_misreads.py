@@ -20,25 +20,12 @@ import soundfile
 from rotorwatch import InputError, read, summarize
 from rotorwatch.recordings import limits
 from rotorwatch.recordings.formats import archives, text
-
-N = np.arange(600)
-X, Y, Z = np.random.default_rng(0).standard_normal((3, 600)).round(4)
+from support.tables import N, X, Y, Z, assert_holds, write_table
 
 
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "recording"
-
-
-def saved(path, heading, form, *columns):
-    rows = "".join(form.format(*row) + "\n" for row in zip(*columns, strict=False))
-    path.write_text(f"{heading}\n{rows}".lstrip("\n"), "utf-8")
-    return path
-
-
-def assert_holds(recording, *signals, gaps=()):
-    np.testing.assert_array_equal(recording.samples, np.float32(signals))
-    assert recording.gaps == gaps
 
 
 @pytest.mark.parametrize(
@@ -62,7 +49,7 @@ def assert_holds(recording, *signals, gaps=()):
     ],
 )
 def test_each_name_goes_with_its_column(path, heading, form, names):
-    recording = read(saved(path, heading, form, N / 500, X, Y))
+    recording = read(write_table(path, heading, form, N / 500, X, Y))
     assert_holds(recording, X, Y)
     assert " ".join(recording.names) == names
 
@@ -76,7 +63,7 @@ def test_a_header_beside_the_first_rows_costs_none_and_is_taken_up(path, form):
         "Vertical Units,V,",
         *[",,"] * 600,
     ]
-    recording = read(saved(path, "", form, X, Y, side))
+    recording = read(write_table(path, "", form, X, Y, side))
     assert_holds(recording, X, Y)
     assert (recording.rate_hz, recording.unit) == (5000, "V")
 
@@ -123,18 +110,6 @@ def test_one_sensors_rows_below_anothers_are_refused(tmp_path, monkeypatch, key,
         read(path)
     getattr(table[:300], write)(path, index=False)
     assert_holds(read(path), X[:300])
-
-
-@pytest.mark.parametrize("count", [4, 8])
-def test_a_few_frames_are_told_from_channels_by_their_one_spectrum(path, count):
-    hiss = np.random.default_rng(0).standard_normal((count, 2048))
-    frames = hiss + np.sin(0.3 * np.arange(hiss.size)).reshape(hiss.shape)
-    pd.DataFrame(frames.T).rename(columns=str).to_parquet(path)
-    for source in (frames, frames.T, pd.DataFrame(frames.T), path, {"frames": hiss[:2]}):
-        with pytest.raises(InputError, match="frames of one signal"):
-            read(source)
-    for channels in (hiss, frames[:3], frames * np.linspace(1, 2, count)[:, None]):
-        assert_holds(read(channels), *channels)
 
 
 @pytest.mark.parametrize(
@@ -212,16 +187,16 @@ def test_a_single_row_is_one_channel_however_long(path, monkeypatch, separator):
 def test_times_with_few_digits_make_no_gaps_and_hide_none(path, form, lost):
     rows = np.arange(3000)
     times = (rows + lost * (rows >= 2000)) / 2560
-    recording = read(saved(path, "Time (s),x", form, times, np.tile(X, 5)))
+    recording = read(write_table(path, "Time (s),x", form, times, np.tile(X, 5)))
     assert (recording.rate_hz, recording.gaps) == (2560, (2000,) * bool(lost))
 
 
 def test_an_infinite_time_costs_no_rate(path):
-    assert read(saved(path, "t (s),x", "{},{}", ["inf", *N / 1000], X)).rate_hz == 1000
+    assert read(write_table(path, "t (s),x", "{},{}", ["inf", *N / 1000], X)).rate_hz == 1000
 
 
 def test_a_unit_may_stand_before_its_name(path):
-    assert read(saved(path, ",V,Vertical Units\n,x,y", ",{},{}", X, Y)).unit == "V"
+    assert read(write_table(path, ",V,Vertical Units\n,x,y", ",{},{}", X, Y)).unit == "V"
 
 
 def test_a_name_may_hold_a_line_break():
@@ -312,7 +287,7 @@ def test_edge_impulse_may_list_one_sensors_values_plainly(path):
 
 @pytest.mark.parametrize("packing", [gzip, bz2, lzma])
 def test_a_packed_file_reads_within_the_limit(path, monkeypatch, packing):
-    packed = packing.compress(saved(path, "x", "{}", X).read_bytes())
+    packed = packing.compress(write_table(path, "x", "{}", X).read_bytes())
     path.write_bytes(packed)
     assert_holds(read(path), X)
     path.write_bytes(packed[:-20])

@@ -6,7 +6,6 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 
 from rotorwatch.errors import InputError
 from rotorwatch.recordings.formats.cells import Kind, kind_of, may_be_grouped
@@ -22,9 +21,6 @@ _COMMA_DECIMAL = r"[-+]?\d+(?:,\d+)?(?:[eE][-+]?\d+)?"
 _SPACED_COMMA_DECIMALS = re.compile(rf"\s*{_COMMA_DECIMAL}(?: +{_COMMA_DECIMAL})*\s*")
 # No program writes a whole number as -0, or as 007 while leaving others unpadded.
 _SURELY_A_FRACTION = re.compile(r"(?:^|\s)-0,\d|(?:^|\s)-?(?:0|[1-9]\d*),0\d")
-# 987 beside 1,024 are whole numbers; beside 512,345 it would be a round one among fractions.
-_FEW_THOUSAND = re.compile(r"-?[1-9]\d?[.,]\d{3}")
-_THREE_DIGITS = re.compile(r"-?[1-9]\d\d")
 _TWICE_USED_COMMA = re.compile(r"(?:-?(?:0|[1-9]\d*),\d+,)+-?\d+,\d+\s*")
 
 
@@ -34,6 +30,16 @@ class Dialect:
 
     delimiter: str
     decimal: str = "."
+    quoted: bool = False
+
+    @property
+    def odd_mark(self) -> str | None:
+        """Why a program that writes this way would rather use that mark for thousands."""
+        if (self.delimiter, self.decimal) == (";", "."):
+            return "semicolons go with decimal commas"
+        if self.quoted and self.decimal == "," and self.delimiter in (",", SPACES):
+            return "a comma in quotes goes with decimal points"
+        return None
 
     def split(self, line: str) -> list[str]:
         """Return a line's cells, without quotes and padding."""
@@ -59,7 +65,8 @@ def detect_dialect(sample: Sequence[str], text: str) -> Dialect:
             return Dialect(",")
     if delimiter == SPACES and "," not in joined:
         return Dialect(SPACES)
-    return Dialect(delimiter, decimal_mark(list(map(Dialect(delimiter).split, sample))))
+    decimal = decimal_mark(list(map(Dialect(delimiter).split, sample)))
+    return Dialect(delimiter, decimal, '"' in joined)
 
 
 def _commas_are_decimal_marks(sample: Sequence[str], text: str) -> bool:
@@ -87,15 +94,7 @@ def _commas_are_decimal_marks(sample: Sequence[str], text: str) -> bool:
 
 
 def decimal_mark(rows: Sequence[Sequence[str]]) -> str:
-    """Return the decimal mark of sampled rows, or refuse if it may be separating thousands."""
-    for column in zip_longest(*rows, fillvalue=""):
-        if any(map(_THREE_DIGITS.fullmatch, column)):
-            marked = [cell for cell in column if "," in cell or "." in cell]
-            if marked and all(map(_FEW_THOUSAND.fullmatch, marked)):
-                raise InputError(
-                    f"{marked[0]!r} may have a decimal mark or a thousands separator; "
-                    "export it without thousands separators"
-                )
+    """Return the decimal mark of sampled rows."""
     commas = [c for cells in rows for c in cells if "," in c and kind_of(c) is Kind.NUMBER]
     if not commas:
         return "."

@@ -16,7 +16,7 @@ from rotorwatch.recordings.units import canonical_unit, known_unit
 _BRACKETED = re.compile(r"(.*?)\s*(?:\((.*)\)|\[(.*)\])", re.DOTALL)
 # An ending is taken for a unit only where it cannot be a position, as the V of `motor_V` can.
 _UNIT_ENDING = re.compile(
-    r".+?(?:_|, ?| in | ?/ ?)(m?g|m_?s2|mps2|m/s\^?2)|.+?(?:,| in| ?/) ?(m?V)|.+? (m/s\^?2)",
+    r".+?(?:_|, ?| in | ?/ ?)(m?g|m_?s2|mps2|m/s\^?2)|.+?(?:,| in| ?/) ?(m?V)|.+? (mg|m/s\^?2)",
     re.IGNORECASE,
 )
 _INDEX = re.compile(r"\d+|[xyzXYZ]")

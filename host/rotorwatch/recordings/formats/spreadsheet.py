@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from functools import reduce
 from pathlib import Path
@@ -18,6 +18,7 @@ from rotorwatch.recordings.formats.layout import find_layout
 from rotorwatch.recordings.formats.table import Table
 from rotorwatch.recordings.limits import MAX_BYTES, check_bytes
 from rotorwatch.recordings.sheet import Sheet
+from rotorwatch.recordings.thousands import Form, form_of
 
 log = logging.getLogger(__name__)
 
@@ -41,10 +42,13 @@ def load(path: Path, source: str) -> Iterator[Sheet]:
         return [_as_text(cell, decimal) for cell in row]
 
     layout = find_layout(list(map(as_text, sample)), map(as_text, values), source)
-    table = Table(layout, decimal, source)
+    table = Table(layout, decimal, source, "they are stored as text")
     body = enumerate(values[layout.rows_above :], layout.rows_above + 1)
     rows = [row for line, cells in body if (row := table.parse(as_text(cells), line))]
-    yield table.sheet(np.array(rows, np.float64).reshape(-1, len(table.wanted)).T)
+    forms = [
+        _forms(row[i] for row in values[layout.rows_above :]) for i in range(len(layout.kinds))
+    ]
+    yield table.sheet(np.array(rows, np.float64).reshape(-1, len(table.wanted)).T, forms)
     table.finish()
 
 
@@ -52,6 +56,17 @@ def worksheet_rows(path: Path) -> list[list[str]]:
     """The cells of the worksheet that has the most rows, as text."""
     _check_size(path)
     return [[_as_text(cell, ".") for cell in row] for row in _longest_worksheet(path, str(path))]
+
+
+def _forms(column: Iterable[object]) -> int:
+    """A fraction that is stored as a number says nothing of the marks in text."""
+    forms = 0
+    for cell in column:
+        if isinstance(cell, str):
+            forms |= form_of(cell.strip())
+        elif isinstance(cell, int | float) and 0 < abs(cell) < 999 and cell % 1 == 0:
+            forms |= Form.SHORT_WHOLE
+    return forms
 
 
 def _as_text(cell: object, decimal: str) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import math
 import re
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +33,8 @@ class Table:
         wanted: the indices of the columns that hold numbers or times, or might.
     """
 
-    def __init__(self, layout: Layout, decimal: str, source: str) -> None:
+    def __init__(self, layout: Layout, decimal: str, source: str, odd_mark: str | None) -> None:
+        self._odd_mark = odd_mark
         self.wanted = [i for i, kind in enumerate(layout.kinds) if kind is not Kind.TEXT]
         self._layout = layout
         self._decimal = decimal
@@ -83,8 +85,10 @@ class Table:
                 if not self._is_remark(cells):
                     refuse_stack(first, cells[index], index + 1)
 
-    def sheet(self, values: NDArray[np.float64], share_read: float = 1.0) -> Sheet:
-        """Label one block of the wanted columns."""
+    def sheet(
+        self, values: NDArray[np.float64], forms: Sequence[int], share_read: float = 1.0
+    ) -> Sheet:
+        """Label one block of the wanted columns. `forms` are those of all the columns."""
         layout, stated = self._layout, self._layout.stated
         has_blanks = layout.blank_is_gap or self._last_empty_line
         if share_read == 1 and has_blanks and np.isnan(values[:, -1:]).all():
@@ -112,10 +116,19 @@ class Table:
                     0,
                     heading.text,
                     among=among,
+                    forms=forms[index],
                 )
             )
         notes = tuple(self._notes)
-        return Sheet(tuple(columns), stated.rpm, layout.started, notes, stated.unit, share_read)
+        return Sheet(
+            tuple(columns),
+            stated.rpm,
+            layout.started,
+            notes,
+            stated.unit,
+            share_read,
+            self._odd_mark,
+        )
 
     def finish(self) -> None:
         """Tell the user of text below the table."""

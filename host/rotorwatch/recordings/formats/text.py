@@ -24,6 +24,7 @@ from rotorwatch.recordings.formats.layout import find_layout
 from rotorwatch.recordings.formats.reshaping import monitor_lines, row_as_column
 from rotorwatch.recordings.formats.table import Table
 from rotorwatch.recordings.sheet import NoRecordingError, Sheet
+from rotorwatch.recordings.thousands import form_of
 
 log = logging.getLogger(__name__)
 
@@ -65,19 +66,22 @@ def load(path: Path, source: str) -> Iterator[Sheet]:
         reshaping.names if reshaping else (),
         of_words=dialect.delimiter == SPACES,
     )
-    table = Table(layout, dialect.decimal, source)
+    table = Table(layout, dialect.decimal, source, dialect.odd_mark)
     parser = RowParser(layout.kinds, dialect.delimiter, dialect.decimal, not layout.blank_is_gap)
     parser.lines = layout.rows_above
     start = sum(len(line[0]) for line in islice(_LINE.finditer(first), layout.rows_above))
 
     def judge(line: str, number: int) -> list[float] | None:
-        return table.parse(dialect.split(line), number)
+        row = table.parse(cells := dialect.split(line), number)
+        for index, cell in enumerate(cells[: len(layout.kinds)] if row else ()):
+            parser.forms[index] |= form_of(cell)
+        return row
 
     for block, share in chain([(first[start:], share_read)], blocks):
         if layout.sources:  # the C parser steps over text
             for line in _sample_lines(block):
                 table.check_source(dialect.split(line))
-        yield table.sheet(parser.parse(block, judge, lambda: table.has_ended), share)
+        yield table.sheet(parser.parse(block, judge, lambda: table.has_ended), parser.forms, share)
     table.finish()
 
 

@@ -1,0 +1,76 @@
+"""Whether the mark in a number like 13.138 sets off its decimals or its thousands."""
+
+from __future__ import annotations
+
+import enum
+import re
+from collections.abc import Sequence
+
+from rotorwatch.bindings.native import lib
+from rotorwatch.errors import InputError
+from rotorwatch.recordings.sheet import Column, Sheet
+
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_WHOLE = re.compile(r"[-+]?(\d+)")
+_FRACTION = re.compile(r"[-+]?(?:\d|[.,]\d).*")
+# No accelerometer reads thousands of these all the time, and no clock ticks in whole ones.
+_LARGE_UNITS = ("g", "m/s2", "V", "s")
+
+
+class Form(enum.IntEnum):
+    """How a number is written. A column's `forms` has the bits of all its cells."""
+
+    SHORT_WHOLE = lib.RW_FORM_SHORT_WHOLE
+    LONG_WHOLE = lib.RW_FORM_LONG_WHOLE
+    GROUPED = lib.RW_FORM_GROUPED
+    FRACTION = lib.RW_FORM_FRACTION
+
+
+#: No column that separates thousands has such a cell.
+UNGROUPED = Form.LONG_WHOLE | Form.FRACTION
+
+
+def form_of(cell: str) -> int:
+    """A cell's `Form` as text_rows.h defines it, or 0 if it shows nothing."""
+    if whole := _WHOLE.fullmatch(cell):
+        if whole[1].lstrip("0") in ("", "999"):
+            return 0
+        return Form.LONG_WHOLE if len(whole[1]) > 3 else Form.SHORT_WHOLE
+    if _GROUPED.fullmatch(cell):
+        return Form.GROUPED
+    return Form.FRACTION if _FRACTION.fullmatch(cell) else 0
+
+
+def check_thousands(
+    sheet: Sheet, used: Sequence[int], signals: Sequence[int], unit: str | None
+) -> None:
+    """Refuse a column in use whose marks may be thousands separators, if the file hints at it.
+
+    Args:
+        used, signals: The numbers of the columns that are read, and of all that are signals.
+        unit: Of the signals that name none.
+    """
+    for column in sheet.columns:
+        if column.forms & (Form.GROUPED | UNGROUPED) != Form.GROUPED or column.number not in used:
+            continue
+        axes = [c for c in sheet.columns if c.number in signals] * (column.number in signals)
+        own_unit = column.unit or (unit if axes else None)
+        if hint := _hint(column, own_unit, axes, sheet):
+            raise InputError(
+                f"every mark in {column} may be a thousands separator, since {hint}; "
+                "export it without thousands separators, or add --force if they are decimals"
+            )
+
+
+def _hint(column: Column, unit: str | None, axes: Sequence[Column], sheet: Sheet) -> str | None:
+    if column.forms & Form.SHORT_WHOLE:
+        return "its other numbers are whole"
+    if unit in _LARGE_UNITS or any(axis.forms & UNGROUPED for axis in axes):
+        return None
+    if unit == "counts":
+        return "counts are whole"
+    if whole := [a for a in axes if a.forms == Form.SHORT_WHOLE and a.unit == column.unit]:
+        return f"the numbers in {whole[0]} are whole"
+    if sheet.odd_mark and not any(other.forms & UNGROUPED for other in sheet.columns):
+        return f"{sheet.odd_mark}, and no number shows otherwise"
+    return None

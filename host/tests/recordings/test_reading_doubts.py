@@ -1,0 +1,145 @@
+"""Numbers that may be something else: thousands, frames of one signal, and derived columns."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+
+from rotorwatch import InputError, read, summarize
+from rotorwatch.recordings.formats import text
+from support.tables import N, X, Y, Z, assert_holds, write_table
+
+COUNTS = (300 * X).round().clip(-998, 998).astype(int)
+UPRIGHT = (13_000 + 300 * Z).round().astype(int)
+GRAVITY = (9.81 + Z / 10).round(3)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "recording"
+
+
+def grouped(values, mark="."):
+    return [f"{value:,}".replace(",", mark) for value in values]
+
+
+@pytest.mark.parametrize(
+    ("heading", "form", "columns", "cause"),
+    [
+        ("x;y", "{};{}", (grouped(np.where(N == 7, 1000, COUNTS)), COUNTS), "other numbers"),
+        ("x\ty", "{}\t{}", (grouped(np.where(N == 7, -1074, COUNTS)), COUNTS), "other num"),
+        ("time;x;z", "{:.6f};{};{}", (N / 512, COUNTS, grouped(UPRIGHT)), r"column 2 \(x\) are"),
+        ("x;z", "{};{}", (grouped(UPRIGHT), grouped(UPRIGHT[::-1])), "semicolons"),
+        ("x,z", '"{}","{}"', (grouped(UPRIGHT, ","),) * 2, "in quotes"),
+        ("z", '"{}"', (grouped(UPRIGHT, ","),), "in quotes"),
+        ("z (counts)", "{}", (grouped(UPRIGHT),), "counts are whole"),
+        ("time_us;x", "{};{}", (grouped(5000 + 250 * N), COUNTS), "semicolons"),
+    ],
+)
+def test_a_mark_that_may_separate_thousands_is_refused(path, heading, form, columns, cause):
+    write_table(path, heading, form, *columns)
+    with pytest.raises(InputError, match=f"thousands separator, since .*{cause}.*--force"):
+        read(path)
+    assert read(path, force=True).length == len(N)
+
+
+def test_one_thousand_far_into_a_file_is_found(path, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 2500)
+    values = np.r_[np.tile(COUNTS, 5), 1000, COUNTS]
+    write_table(path, "x;y", "{};{}", grouped(values), values % 7)
+    for reader in (read, summarize):
+        with pytest.raises(InputError, match="thousands separator"):
+            reader(path)
+
+
+def test_thousands_in_a_worksheets_text_are_refused(tmp_path):
+    table = pd.DataFrame({"time": N / 1000, "z": grouped(UPRIGHT, ",")})
+    table.to_excel(path := tmp_path / "run.xlsx", index=False)
+    with pytest.raises(InputError, match="stored as text"):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    ("heading", "form", "columns"),
+    [
+        ("", "{:.3f}", (GRAVITY,)),
+        ("index,z", "{},{:.3f}", (N, GRAVITY)),
+        ("rpm,z", "{},{:.3f}", (900 + N % 3, GRAVITY)),
+        ("x\tz", "{:.3f}\t{:.3f}", (GRAVITY[::-1], GRAVITY)),
+        ("x;z", "{:.3f};{:.3f}", (X / 10, GRAVITY)),
+        ("time;z", "{:.3f};{:.3f}", (N / 1000, GRAVITY)),
+        ("time_ms;z", "{};{:.3f}", (5 * N, GRAVITY)),
+        ("index;z (m/s2)", "{};{:.3f}", (N, GRAVITY)),
+    ],
+)
+def test_three_decimals_read_with_no_option(path, heading, form, columns):
+    write_table(path, heading, form, *columns)
+    np.testing.assert_array_equal(read(path).samples[-1], np.float32(GRAVITY))
+    if ";" in form:
+        path.write_text(path.read_text().replace(".", ","))
+        np.testing.assert_array_equal(read(path).samples[-1], np.float32(GRAVITY))
+
+
+def test_a_mark_for_no_reading_is_no_whole_number(path):
+    write_table(path, "z", "{}", ["0", *(f"{z:.3f}" for z in GRAVITY), "-999", "9.810"])
+    assert_holds(read(path), [0, *GRAVITY, 9.81], gaps=(601,))
+
+
+@pytest.mark.parametrize("count", [4, 8])
+def test_frames_in_any_order_are_told_from_channels_by_their_one_spectrum(path, count):
+    hiss = np.random.default_rng(0).standard_normal((count, 2048))
+    frames = (hiss + np.sin(0.3 * np.arange(hiss.size)).reshape(hiss.shape))[::-1]
+    pd.DataFrame(frames.T).rename(columns=str).to_parquet(path)
+    for source in (frames, frames.T, pd.DataFrame(frames.T), path, {"frames": hiss[:2]}):
+        with pytest.raises(InputError, match="frames of one signal"):
+            read(source)
+    for channels in (hiss, frames[:3], frames * np.linspace(1, 2, count)[:, None]):
+        assert_holds(read(channels), *channels)
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_frames_that_run_on_or_overlap_are_no_channels(count):
+    hiss = np.random.default_rng(0).standard_normal((count + 1) * 1024)
+    ringing = lfilter([1], np.poly(0.95 * np.exp(1j * np.array([0.3, -0.3, 0.5, -0.5]))), hiss)
+    frames = ringing[1024:].reshape(count, 1024)
+    for source in (frames, frames.T, [hiss[hop * 300 :][:1024] for hop in range(count)]):
+        with pytest.raises(InputError, match="frames of one signal"):
+            read(source)
+    hum = np.sin(np.arange(1024) * np.pi / 16) + hiss[1024:].reshape(count, 1024) / 100
+    for channels in (frames[::-1], hum):
+        assert_holds(read(channels), *channels)
+
+
+@pytest.mark.parametrize(
+    "name", ["x_rms", "RMS", "xPeak", "x_mean", "x filtered", "x_vel", "x_env (g)", "x_ma_10"]
+)
+def test_a_column_named_as_derived_is_no_channel_unless_chosen(path, name):
+    write_table(path, f"x,{name}", "{},{}", X, abs(Y))
+    assert_holds(read(path), X)
+    assert_holds(read(read(path, channel=[1, 2]), rate=1000), X, abs(Y))
+
+
+@pytest.mark.parametrize(
+    "heading", ["x,y_filtered", "x_rms,y_rms", "x (g),x_vel (mm/s)", "motor,power end", "x,y peak"]
+)
+def test_a_name_that_only_resembles_a_derived_one_stays(path, heading):
+    assert_holds(read(write_table(path, heading, "{},{}", X, Y)), X, Y)
+
+
+@pytest.mark.parametrize(
+    "level",
+    [
+        abs,
+        np.square,
+        lambda x: (x**2).rolling(50, min_periods=1).mean() ** 0.5,
+        lambda x: x.rolling(31, min_periods=1, center=True).std(),
+        lambda x: (x**2).groupby(N // 40).transform("mean") ** 0.5,
+    ],
+)
+def test_a_level_is_known_by_its_values(level):
+    assert_holds(read(np.c_[X, level(pd.Series(X)).round(4)]), X)
+    assert len(read(np.c_[Y, level(pd.Series(X))]).channels) == 2
+
+
+def test_a_table_of_nothing_but_levels_keeps_them_all():
+    assert read({"x_rms": abs(X), "y_rms": abs(Y), "z_rms": abs(Z)}).samples.shape == (3, 600)
