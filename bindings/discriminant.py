@@ -73,6 +73,14 @@ class Discriminant:
         both = doubts - (lines @ self.lines.weights + self.lines.biases)
         return np.where(x[:, count:].any(axis=1, keepdims=True), both, costs)
 
+    def with_clusters_of(self, wider: "Discriminant") -> "Discriminant":
+        """Its own costs, and the clusters of one that has the same inputs and then more."""
+        count = len(self.centres)
+        weights = self.signal.weights * self.scales[:, None]
+        biases = self.signal.biases + (wider.centres[:count] - self.centres) @ weights
+        padded = np.pad(weights, ((0, len(wider.centres) - count), (0, 0))) / wider.scales[:, None]
+        return replace(wider, signal=Linear(padded, biases, wider.signal.means), leads=self.leads)
+
     def sections(self) -> dict[int, bytes]:
         spans = b"".join(pack("rw_speed_span", **span._asdict()) for span in self.spans)
         more = {Section.SPEED_SPANS: spans} if spans else {}
@@ -146,6 +154,16 @@ def verdicts(
 
     over_rows(work, len(rows), None, grain=4096)
     return closest, novelty_score
+
+
+def apply_guard(section: bytes, features: Floats, diagnoses: NDArray[np.void]) -> None:
+    """Do to these diagnoses what a GUARD section does in the core, at an unknown speed."""
+    size = ffi.sizeof("rw_guard_header")
+    healthy = int.from_bytes(section[:4], "little")
+    rows = np.flatnonzero(np.isin(diagnoses["closest"], [c for c in range(32) if healthy >> c & 1]))
+    _, novelty_scores = verdicts(section[size:], 1, features[rows])
+    diagnoses["strangeness"][rows] = np.maximum(diagnoses["strangeness"][rows], novelty_scores)
+    diagnoses["label"][rows[novelty_scores > 1]] = lib.RW_LABEL_UNKNOWN
 
 
 def signal_costs(section: bytes, classes: int, features: ArrayLike) -> Floats:

@@ -110,9 +110,8 @@ def recipe(setting: Setting) -> Recipe:
     if options.paper:
         if options.level is not None:
             raise InputError("--paper fixes the wavelet-packet level at 3: leave out --level")
-        return ChmmRecipe(
-            chmm_paper_features(setting.channels, options.wavelet), PAPER, "chmm-paper"
-        )
+        features = chmm_paper_features(setting.channels, options.wavelet)
+        return guarded(ChmmRecipe(features, PAPER, "chmm-paper"), setting)
     level = DEFAULT_LEVEL if options.level is None else options.level
     features = standard_features(setting.channels, options.wavelet, level)
     return guarded(ChmmRecipe(features, ROBUST), setting)

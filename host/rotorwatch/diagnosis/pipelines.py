@@ -12,21 +12,27 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
-from rotorwatch.bindings.discriminant import Doubles
+from rotorwatch.bindings.discriminant import Doubles, fixed_bytes, input_bytes
 from rotorwatch.bindings.kernel_pca import kernel_pca_section
 from rotorwatch.bindings.pipeline import classify_features
 from rotorwatch.bindings.table import MAX_FRAME, MIN_FRAME, Section, labels_section
 from rotorwatch.diagnosis.chmm_classifier import CoupledHMMClassifier
 from rotorwatch.diagnosis.discriminant.classifier import DiscriminantClassifier
 from rotorwatch.diagnosis.discriminant.clusters import healthy_mask
+from rotorwatch.diagnosis.discriminant.fitting import MAX_CLUSTERS, Problem, fit_discriminant
+from rotorwatch.diagnosis.discriminant.guard import fitting_beside, with_guard
+from rotorwatch.diagnosis.discriminant.recipe import SECTION_BYTES, DiscriminantRecipe
 from rotorwatch.diagnosis.kernel_pca import WaveletKernelPCA
 from rotorwatch.diagnosis.klid.classifier import KDEKLIDClassifier
 from rotorwatch.diagnosis.labelled import check_labels
 from rotorwatch.diagnosis.node_fit import node_obstacles
+from rotorwatch.diagnosis.recipe import Examples
 from rotorwatch.diagnosis.table_check import check_table
 from rotorwatch.errors import InputError
+from rotorwatch.features import profile_features
 from rotorwatch.features.extractor import FeatureExtractor
 from rotorwatch.models import Model, build_model
+from rotorwatch.physics import Machine
 from rotorwatch.recordings import SignalSpec
 from rotorwatch.recordings.units import canonical_unit
 
@@ -46,6 +52,8 @@ _SHAPE = (
 
 def model_from(pipeline: Pipeline, *, unit: str | None, channels: Sequence[str] = ()) -> Model:
     """The model that decides as this fitted pipeline does, for `diagnose`, `save` or a node.
+
+    But it calls a frame `unknown` rather than healthy if the whole spectrum is unlike health's.
 
     Args:
         unit: Of the frames that it was fitted on, such as "g"; None if that is not known.
@@ -72,11 +80,15 @@ def model_from(pipeline: Pipeline, *, unit: str | None, channels: Sequence[str] 
             folded.add(step)
         costs = classifier.float_costs(folded.rows)
     features = extractor.feature_set_.take(folded.columns)
+    sections = {**folded.sections, **classifier.table_sections(folded.centre, folded.gain)}
+    healthy = healthy_mask(classifier.classes_, getattr(classifier, "healthy", None)).tolist()
+    if any(healthy):
+        more, sections = _guard(extractor, folded, classifier, sections, tuple(healthy))
+        features = replace(features, features=features.features + more)
     sections = {
         Section.FEATURES: features.section(),
         Section.LABELS: labels_section(labels),
-        **folded.sections,
-        **classifier.table_sections(folded.centre, folded.gain),
+        **sections,
     }
     model = build_model(
         SignalSpec(float(extractor.rate_hz), canonical_unit(unit), (), names),
@@ -84,14 +96,66 @@ def model_from(pipeline: Pipeline, *, unit: str | None, channels: Sequence[str] 
         sections,
         {"method": _METHODS[type(classifier)], "features": features.names},
         length,
-        healthy_mask(classifier.classes_, getattr(classifier, "healthy", None)).tolist(),
+        healthy,
     )
     sample = extractor.sample_[:, folded.columns]
+    sample = np.pad(sample, ((0, 0), (0, len(features) - sample.shape[1])))  # no class needs these
     verdicts = classify_features(model.table, sample, np.arange(len(sample)))
     check_table(verdicts["closest"], costs)
     for obstacle in node_obstacles(model):
         log.warning("%s", obstacle)
     return model
+
+
+def _guard(
+    extractor: FeatureExtractor,
+    folded: "_Folded",
+    classifier: Any,
+    sections: dict[int, bytes],
+    healthy: tuple[bool, ...],
+) -> tuple[tuple[tuple[int, int], ...], dict[int, bytes]]:
+    """The features to add and the sections, so that a fault that the steps ignore still shows."""
+    own = extractor.feature_set_.take(folded.columns)
+    profile = profile_features(extractor.frame_shape_[0])
+    is_linear = isinstance(classifier, DiscriminantClassifier)
+    if is_linear and folded.sections:
+        raise InputError(
+            "after a WaveletKernelPCA, a DiscriminantClassifier cannot check that a frame is "
+            "healthy: leave out the WaveletKernelPCA, or use another classifier"
+        )
+    if is_linear and set(profile.features) <= set(own.features):
+        return (), sections
+    if extractor.taught_ is None or set(extractor.taught_[0]) != set(classifier.classes_):
+        raise InputError(
+            "the FeatureExtractor was not fitted with the classifier's labels, so it cannot tell "
+            "what is healthy: fit the pipeline as a whole"
+        )
+    labels, rows, profiles = extractor.taught_
+    kept = fitting_beside(len(own), profile)
+    profile, profiles = profile.take(kept), profiles[:, kept]
+    # Which frames were recorded together is not known, so alike ones form the clusters.
+    numbers, runs = np.searchsorted(classifier.classes_, labels), np.arange(len(labels))
+    guard = DiscriminantRecipe(profile, healthy, extractor.frame_shape_[1], extractor.rate_hz)
+    shaft_hz = np.array([(extractor.machine or Machine()).shaft_hz])
+    if is_linear:  # the core takes no guard beside it, but it can have inputs that weigh nothing
+        both = np.hstack([rows[:, folded.columns], profiles]).astype(np.float64)
+        room = SECTION_BYTES - fixed_bytes(len(healthy), MAX_CLUSTERS)
+        clusters = min(MAX_CLUSTERS, room // both.shape[1] - input_bytes(len(healthy)))
+        shares = guard.shaft_shares(np.arange(len(profile)), shaft_hz)
+        problem = Problem(
+            both,
+            numbers,
+            runs,
+            np.array(healthy),
+            both[:, :0],
+            shaft_shares=np.pad(shares, (len(own), 0)),
+        )
+        wider = fit_discriminant(problem, max_clusters=clusters)
+        linear = classifier.discriminant(folded.centre, folded.gain)
+        return profile.features, linear.with_clusters_of(wider).sections()
+    examples = Examples(profiles, numbers, runs, runs, shaft_hz)
+    columns, sections = with_guard(sections, len(own), guard, examples)
+    return profile.take(columns).features, sections
 
 
 def _steps(estimator: Any) -> Iterator[Any]:

@@ -10,11 +10,13 @@ from numpy.typing import ArrayLike
 from rotorwatch.bindings.native import Floats, floats
 from rotorwatch.errors import InputError
 from rotorwatch.features.eemd import eemd
-from rotorwatch.features.feature_set import STATISTICS, statistics_features
+from rotorwatch.features.feature_set import STATISTICS, FeatureSet, statistics_features
 
 SOURCES = ("signal", "imf1", "imf2", "imf3", "imf4")
 EEMD_FEATURE_NAMES = tuple(f"{source}_{name}" for source in SOURCES for name in STATISTICS)
 PER_CHANNEL = len(EEMD_FEATURE_NAMES)
+# In a section, a core feature's ID has this bit set too, and its channel in the two below.
+_OF_CORE, _CHANNEL_STEP = 0x4000, 0x1000
 
 
 def eemd_features(signal: ArrayLike, rate_hz: float, threads: int | None = None) -> Floats:
@@ -30,7 +32,8 @@ def eemd_features(signal: ArrayLike, rate_hz: float, threads: int | None = None)
 class EemdFeatureSet:
     """A choice among the 95 features of each channel, used like a `FeatureSet`.
 
-    `features` holds (channel, index into EEMD_FEATURE_NAMES) pairs.
+    `features` holds (channel, index into EEMD_FEATURE_NAMES) pairs. After them may come pairs of a
+    `FeatureSet`, whose IDs are all larger.
     """
 
     features: tuple[tuple[int, int], ...]
@@ -44,9 +47,19 @@ class EemdFeatureSet:
         return len(self.features)
 
     @property
+    def eemd_columns(self) -> range:
+        return range(sum(index < PER_CHANNEL for _, index in self.features))
+
+    @property
     def names(self) -> tuple[str, ...]:
         """Such as "ch1.imf2_kurtosis"."""
-        return tuple(f"ch{c + 1}.{EEMD_FEATURE_NAMES[index]}" for c, index in self.features)
+        own, core = self._parts()
+        names = tuple(f"ch{c + 1}.{EEMD_FEATURE_NAMES[index]}" for c, index in own)
+        return names + (core.names if core else ())
+
+    def _parts(self) -> tuple[tuple[tuple[int, int], ...], FeatureSet | None]:
+        count = len(self.eemd_columns)
+        return self.features[:count], FeatureSet(rest) if (rest := self.features[count:]) else None
 
     def take(self, columns: Iterable[int]) -> "EemdFeatureSet":
         """The set of just these columns, in this order."""
@@ -54,14 +67,17 @@ class EemdFeatureSet:
 
     def section(self) -> bytes:
         """The payload of a table's HOST_FEATURES section: a count, then a number for each."""
-        numbers = [channel * PER_CHANNEL + index for channel, index in self.features]
+        numbers = [
+            c * PER_CHANNEL + i if i < PER_CHANNEL else _OF_CORE + c * _CHANNEL_STEP + i
+            for c, i in self.features
+        ]
         return struct.pack(f"<I{len(numbers)}H", len(numbers), *numbers)
 
     @classmethod
     def from_section(cls, section: bytes) -> "EemdFeatureSet":
         """The inverse of `section`, for a payload whose length the table loader has checked."""
         numbers = np.frombuffer(section, "<u2", offset=4).tolist()
-        return cls(tuple(divmod(number, PER_CHANNEL) for number in numbers))
+        return cls(tuple(map(_from_number, numbers)))
 
     def compute(
         self,
@@ -77,14 +93,15 @@ class EemdFeatureSet:
         No feature here depends on `shaft_hz`, `orders` or `train`.
         """
         batch = floats(frames, 3)
-        channels, indices = np.transpose(self.features)
+        own, core = self._parts()
+        channels, indices = np.transpose(own)
         sources, statistics = np.divmod(indices, len(STATISTICS))
         if batch.shape[1] <= channels.max():
             raise InputError(
                 f"these features need {channels.max() + 1} channels, not {batch.shape[1]}"
             )
         measure = statistics_features().compute
-        vectors = np.full((len(batch), len(self)), np.nan, np.float32)
+        vectors = np.full((len(batch), len(own)), np.nan, np.float32)
         for frame, vector in zip(batch, vectors, strict=True):
             table = np.zeros((len(frame), len(SOURCES), len(STATISTICS)), np.float32)
             table[:, 0] = measure(frame[:, None], rate_hz, threads=1)
@@ -96,4 +113,13 @@ class EemdFeatureSet:
                 imfs = eemd(frame[channel], imfs=depth, threads=threads)[:-1]
                 table[channel, 1 : depth + 1] = measure(imfs[:, None], rate_hz, threads=1)
             vector[:] = table[channels, sources, statistics]
-        return vectors
+        return (
+            np.hstack([vectors, core.compute(batch, rate_hz, threads=threads)]) if core else vectors
+        )
+
+
+def _from_number(number: int) -> tuple[int, int]:
+    if not number & _OF_CORE:
+        return divmod(number, PER_CHANNEL)
+    channel = number % _OF_CORE // _CHANNEL_STEP
+    return channel, number - _OF_CORE - channel * _CHANNEL_STEP

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from rotorwatch.bindings.native import Floats
+from rotorwatch.bindings.table import MAX_CLASSES
 from rotorwatch.errors import InputError
 from rotorwatch.features.feature_set import (
     FeatureSet,
@@ -23,6 +24,7 @@ from rotorwatch.physics import Machine
 from rotorwatch.physics.compiled import knows_a_bearing, train_bytes
 
 SAMPLE_FRAMES = 100
+GUARD_FRAMES = 300  # of each class
 
 
 class FeatureExtractor(TransformerMixin, BaseEstimator):
@@ -41,6 +43,8 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         feature_set_: The columns.
         frame_shape_: The channels and the length of a frame.
         sample_: The rows of some training frames, on which `model_from` checks its table.
+        taught_: The labels, the rows and the profile set of up to 300 frames of each class, from
+            which `model_from` learns what is healthy. None if `fit` had no labels.
     """
 
     def __init__(
@@ -58,7 +62,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         self.level = level
         self.machine = machine
 
-    def fit(self, X: ArrayLike, y: object = None) -> Self:
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
         require_positive("rate_hz", self.rate_hz)
         frames, machine = _frames(X), self.machine or Machine()
         chosen = self._choose(frames.shape[1], knows_a_bearing(machine))
@@ -67,6 +71,18 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         self.feature_set_, self.frame_shape_ = chosen, frames.shape[1:]
         rows = self._compute(frames[:: -(-len(frames) // SAMPLE_FRAMES)])
         self.sample_ = rows[np.isfinite(rows).all(axis=1)]
+        self.taught_ = None
+        if np.shape(y) == (len(frames),) and len(classes := np.unique(y)) <= MAX_CLASSES:
+            labels = np.asarray(y)
+            members = (np.flatnonzero(labels == label) for label in classes)
+            some = np.concatenate([own[:: -(-len(own) // GUARD_FRAMES)] for own in members])
+            profile = profile_features(frames.shape[1]).compute(frames[some], self.rate_hz)
+            sound = some[np.isfinite(profile).all(axis=1)]
+            self.taught_ = (
+                labels[sound],
+                self._compute(frames[sound]),
+                profile[np.isin(some, sound)],
+            )
         return self
 
     def transform(self, X: ArrayLike) -> Floats:

@@ -1,10 +1,12 @@
-"""KDE-KLID and the coupled HMM call a frame healthy only if it is near a healthy cluster."""
+"""Every saved model calls a frame healthy only if it is near a healthy cluster."""
 
 import struct
 
 import numpy as np
 import pytest
+from sklearn.pipeline import make_pipeline
 
+import rotorwatch as rw
 from rotorwatch import InputError, Model, ReadOptions, TrainOptions, diagnose, train
 from rotorwatch.bindings.table import Section, encode_table
 from rotorwatch.models.export.parts import needed_parts
@@ -54,3 +56,52 @@ def test_a_damaged_guard_is_refused(model, first_input):
     sections[Section.GUARD] = guard[:4] + struct.pack("<I", first_input) + guard[8:]
     with pytest.raises(InputError):
         Model.from_table(encode_table(sections))
+
+
+def with_tone(samples, hz, peak):
+    return samples + peak * np.sin(2 * np.pi * hz / 12_000 * np.arange(len(samples)))
+
+
+def reshaped(seed):
+    """Noise as loud as a healthy machine's, with a fifth of its spectrum missing."""
+    spectrum = np.fft.rfft(noise(seed))
+    spectrum[4000:6400] /= 10
+    samples = np.fft.irfft(spectrum)
+    return samples / samples.std()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("method", ["eemd-klid", "chmm"])
+def test_a_papers_method_is_guarded_too(method, tmp_path):
+    data = {"worn": [noise(seed, 3) for seed in (1, 2, 3)], "healthy": [*map(noise, (4, 5, 6))]}
+    train(data, READING, options=TrainOptions(method, 1024, paper=True)).model.save(tmp_path / "m")
+    assert share_healthy(tmp_path / "m", reshaped(7)) == 0
+    assert share_healthy(tmp_path / "m", noise(7)) > 0.8
+
+
+@pytest.mark.parametrize(
+    "classifier", [rw.DiscriminantClassifier(), rw.KDEKLIDClassifier(), rw.CoupledHMMClassifier(1)]
+)
+def test_a_saved_pipeline_sees_what_its_features_miss(classifier):
+    X = rw.frames_of(np.hstack([noise(1), noise(2), noise(3, 3), noise(4, 3)])[None], 1000)
+    y = np.repeat(["healthy", "worn"], 48)
+    pipeline = make_pipeline(rw.FeatureExtractor(12_000, ["log_rms", "crest"]), classifier).fit(
+        X, y
+    )
+    assert set(pipeline.predict(rw.frames_of(reshaped(7)[None], 1000))) == {"healthy"}
+    model = rw.model_from(pipeline, unit="g")
+    assert share_healthy(model, reshaped(7)) == 0
+    assert share_healthy(model, noise(7)) > 0.8
+    pipeline[0].fit(X)
+    with pytest.raises(InputError, match="fit the pipeline as a whole"):
+        rw.model_from(pipeline, unit="g")
+
+
+def test_unbalance_shows_though_it_raises_only_the_shafts_band():
+    def running(seed, peak=0.3, gain=1.0):
+        return with_tone(noise(seed, gain), 25, peak)
+
+    data = {"worn": [running(s, gain=3) for s in (1, 2, 3)], "healthy": [*map(running, (4, 5, 6))]}
+    model = train(data, READING, rw.Machine(rpm=1500), TrainOptions(frame=4096)).model
+    assert share_healthy(model, running(7, peak=1.2)) == 0
+    assert share_healthy(model, running(7)) == 1

@@ -100,7 +100,7 @@ def test_frames_that_cannot_be_described_are_refused(known, features, change, ca
         [DistanceSelector(6), StandardScaler(), CoupledHMMClassifier(2, sequence_length=3)],
         [
             *(DistanceSelector(20), MinMaxScaler(), WaveletKernelPCA(4, n_landmarks=30)),
-            *(StandardScaler(), DiscriminantClassifier()),
+            *(StandardScaler(), KDEKLIDClassifier()),
         ],
     ],
 )
@@ -136,6 +136,7 @@ def test_a_scaler_changes_no_novelty_score(known, new, classifier):
         ([SVC()], "no pipeline that a node can run"),
         ([PCA(3), DiscriminantClassifier()], "cannot run this PCA"),
         ([MinMaxScaler(clip=True), DiscriminantClassifier()], "cannot run this MinMaxScaler"),
+        ([WaveletKernelPCA(4, n_landmarks=30), DiscriminantClassifier()], "cannot check that"),
     ],
 )
 def test_a_step_that_a_node_lacks_is_named(known, steps, cause):
@@ -147,8 +148,9 @@ def test_a_step_that_a_node_lacks_is_named(known, steps, cause):
 @pytest.mark.parametrize("classifier", CLASSIFIERS)
 def test_a_table_that_strays_from_its_float_model_is_refused(known, classifier, monkeypatch):
     pipeline = make_pipeline(FeatureExtractor(RATE_HZ, "standard"), classifier()).fit(*known)
-    true = classifier.table_sections
-    monkeypatch.setattr(classifier, "table_sections", lambda s, c, gain: true(s, c + 1, gain))
+    maker = "discriminant" if classifier is DiscriminantClassifier else "table_sections"
+    true = getattr(classifier, maker)
+    monkeypatch.setattr(classifier, maker, lambda s, c, gain: true(s, c + 1, gain))
     with pytest.raises(InputError, match="decides otherwise"):
         model_from(pipeline, unit="g")
 

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from rotorwatch.bindings.discriminant import Doubles, signal_costs, verdicts
+from rotorwatch.bindings.discriminant import Discriminant, Doubles, signal_costs, verdicts
 from rotorwatch.bindings.table import MAX_CLASSES
 from rotorwatch.diagnosis.discriminant.clusters import healthy_mask
 from rotorwatch.diagnosis.discriminant.fitting import (
@@ -101,8 +101,12 @@ class DiscriminantClassifier(ClassifierMixin, BaseEstimator):
 
     def table_sections(self, centre: Doubles, gain: Doubles) -> dict[int, bytes]:
         """Its part of a table, for inputs x of which it was fitted on (x - centre) * gain."""
+        return self.discriminant(centre, gain).sections()
+
+    def discriminant(self, centre: Doubles, gain: Doubles) -> Discriminant:
+        """What `table_sections` holds."""
         centres, scales = centre + self._centres / gain, self._scales * gain
-        return replace(self._model, centres=centres, scales=scales).sections()
+        return replace(self._model, centres=centres, scales=scales)
 
     def float_costs(self, X: ArrayLike) -> Doubles:
         """What `check_table` holds that table against."""

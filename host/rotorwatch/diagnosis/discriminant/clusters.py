@@ -104,6 +104,8 @@ class Reach:
         mean_variances: How far off each position is by chance, as a square.
         usual: For each class, the distance that nearly all of its rows stay within.
         limits: (clusters, 2): the limit and the far limit.
+        healthy_room: The least by which a healthy cluster's limit exceeds what its own rows need,
+            in squares.
     """
 
     def __init__(
@@ -123,6 +125,8 @@ class Reach:
         squares = np.array([np.mean(distances**2) for distances in of_classes])
         self.mean_variances = squares[clusters.labels] / (np.bincount(clusters.of_rows) + 1)
         self.limits = self._limits(healthy)
+        rooms = self.limits[:, 0] ** 2 - (OWN_FACTOR * self.usual[clusters.labels]) ** 2
+        self.healthy_room = float(min(rooms[healthy[clusters.labels]], default=0))
 
     def _own_distances(self, deviations: Doubles) -> Doubles:
         """For each row, how far a new one like it would lie from the nearest cluster."""

@@ -3,6 +3,9 @@
 The scatter within a class includes how its recordings differ, so the discriminant learns to look
 past whatever speed and load do to the features. It includes a third of a decibel of gain too. A
 feature whose class means differ by little more than chance is muted.
+
+Unbalance raises one band of a hundred, which a distance over all of them hardly shows. So where a
+healthy limit has room to spare, the bands up to the shaft's speed count for more in distances.
 """
 
 from dataclasses import dataclass
@@ -17,6 +20,9 @@ from rotorwatch.diagnosis.recipe import Integers
 
 SHRINKAGE = 0.15  # the public rigs score alike from 0.05 to 0.3
 SHIFT = 2.3  # what a change of load does to a CWRU bearing, in frames of 4096 samples
+# The shares of a healthy limit's spare room that the shaft's bands take up, and that any one does.
+# One alone then fills it at three deviations.
+SHAFT_ROOM, SHAFT_BAND_ROOM = 1 / 2, 1 / 9
 MAX_CLUSTERS = 96  # with nine classes of one channel, a table of 16 KB
 STEPS_PER_DEVIATION = 2  # rounding a position then adds 2% to a feature's variance
 # On another bearing the signal's discriminant is sure and wrong. This much, as a log-likelihood,
@@ -51,6 +57,8 @@ class Problem:
     """How far conditions that were not recorded may move a cluster, in deviations within one."""
     shaft_hz: Doubles | float = 0.0
     """The speed of each row, or 0 where it is not known."""
+    shaft_shares: Doubles | float = 0.0
+    """Each feature's share of the frequencies up to the shaft's speed."""
 
 
 def fit_discriminant(
@@ -60,13 +68,15 @@ def fit_discriminant(
     clusters = find_clusters(signal, labels, problem.runs, max_clusters)
     centres = (clusters.means.min(axis=0) + clusters.means.max(axis=0)) / 2
     widest = np.abs(clusters.means - centres).max(axis=0)
-    deviations = np.maximum(
-        _widened(clusters.deviations, problem.resolution),
-        widest * STEPS_PER_DEVIATION / MAX_POSITION,
-    )
-    deviations = np.where(np.ptp(signal, axis=0) > 0, deviations, 1.0)
-    scales = STEPS_PER_DEVIATION / deviations
+    least = np.where(np.ptp(signal, axis=0) > 0, widest * STEPS_PER_DEVIATION / MAX_POSITION, 1.0)
+    deviations = np.maximum(_widened(clusters.deviations, problem.resolution), least)
     reach = Reach(clusters, deviations, problem.healthy, problem.shift)
+    if reach.healthy_room > 0 and (heaviest := np.max(problem.shaft_shares)):
+        added = reach.healthy_room * min(SHAFT_ROOM, SHAFT_BAND_ROOM / heaviest)
+        weights = 1 + added * len(deviations) * problem.shaft_shares
+        deviations = np.maximum(deviations / np.sqrt(weights), least)
+        reach = Reach(clusters, deviations, problem.healthy, np.sqrt(problem.shift**2 + added))
+    scales = STEPS_PER_DEVIATION / deviations
     spans = speed_spans(reach, np.broadcast_to(problem.shaft_hz, len(labels)), problem.healthy)
 
     standardised = (signal - centres) * scales

@@ -37,6 +37,8 @@ class DiscriminantRecipe:
     features: FeatureSet
     healthy: tuple[bool, ...]
     frame: int
+    rate_hz: float | None = None
+    """Without it, the shaft's bands count like any others."""
     name: str = "discriminant"
 
     def fit(self, examples: Examples) -> Fitted:
@@ -73,9 +75,19 @@ class DiscriminantRecipe:
             resolution=RESOLUTION,
             shift=SHIFT * (self.frame / MAX_FRAME) ** SHIFT_EXPONENT,
             shaft_hz=examples.shaft_hz,
+            shaft_shares=self.shaft_shares(signal, examples.shaft_hz[timed]),
         )
         max_clusters = min(most_clusters, room // len(signal) - input_bytes(classes))
         return [*signal.tolist(), *lines], fit_discriminant(problem, max_clusters=max_clusters)
+
+    def shaft_shares(self, columns: Integers, shaft_hz: Doubles) -> Doubles:
+        """The bands up to the fastest of these speeds share 1, by their widths in octaves."""
+        if not (self.rate_hz and shaft_hz.any()):
+            return np.zeros(len(columns))
+        bands = (self.features.band_hz(c, self.rate_hz, self.frame) or (1, 1) for c in columns)
+        low, high = np.transpose(list(bands))
+        octaves = np.log2(high / low) * (low <= shaft_hz.max())
+        return octaves / (octaves.sum() or 1)
 
     @cached_property
     def _level_slopes(self) -> Doubles:
@@ -94,7 +106,9 @@ def recipe(setting: Setting) -> DiscriminantRecipe:
         features.band_hz(c, setting.signal.rate_hz, setting.frame) for c in range(len(features))
     ]
     kept = [column for column, band in enumerate(bands) if band is None or sum(band) / 2 < top_hz]
-    return DiscriminantRecipe(features.take(kept), setting.healthy, setting.frame)
+    return DiscriminantRecipe(
+        features.take(kept), setting.healthy, setting.frame, setting.signal.rate_hz
+    )
 
 
 def _most_telling(rows: Doubles, labels: Integers, count: int) -> Integers:

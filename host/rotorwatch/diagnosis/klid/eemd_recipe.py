@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from rotorwatch.bindings.native import Floats
 from rotorwatch.bindings.table import Section
+from rotorwatch.diagnosis.discriminant.guard import guarded
 from rotorwatch.diagnosis.klid.exact import ExactKlid
 from rotorwatch.diagnosis.klid.selection import best_columns, effectiveness, shares
 from rotorwatch.diagnosis.recipe import Examples, Fitted, Integers, Recipe, Setting
@@ -14,7 +15,7 @@ from rotorwatch.features.eemd_features import EemdFeatureSet
 
 KEPT_FEATURES = 10  # the paper's m
 MAX_CLASS_ROWS = 256  # the densities' grid resolves the bandwidth of this many
-MAX_ROWS = 1024  # of all classes: 40 KB of a table's 48
+MAX_ROWS = 896  # of all classes: 35 KB of a table's 48, which leaves room for a guard
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class EemdKlidRecipe:
 
 
 def recipe(setting: Setting) -> Recipe:
-    return EemdKlidRecipe(EemdFeatureSet.of_channels(setting.channels))
+    return guarded(EemdKlidRecipe(EemdFeatureSet.of_channels(setting.channels)), setting)
 
 
 def fit_paper_method(features: Floats, labels: ArrayLike) -> tuple[Integers, ExactKlid]:

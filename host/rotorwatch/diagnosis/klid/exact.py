@@ -2,7 +2,7 @@
 
 Without a floor under the bandwidth, a class's divergence curve is too narrow and too steep for the
 splines that a node reads. So a host-only table holds the values, and each sample is added to them.
-A class with over 256 frames, or over an equal share of 1,024, is held as that many quantiles. A
+A class with over 256 frames, or over an equal share of 896, is held as that many quantiles. A
 sample is unfamiliar if it disturbs its closest class more than one would that stood six of that
 class's standard deviations out in every feature.
 """
@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rotorwatch.bindings.discriminant import apply_guard
 from rotorwatch.bindings.klid import Grid, Rule, exact_divergences
 from rotorwatch.bindings.native import Floats, floats
 from rotorwatch.bindings.pipeline import (
@@ -107,8 +108,18 @@ def classify_rows(
     """Diagnose rows of features with any classifier: here if it is host-only, else in the core."""
     if not table.host_only:
         return classify_features(table, rows, runs, shaft_hz)
-    section = table.sections()[Section.HOST_KLID]
-    return ExactKlid.from_section(section, len(table.labels), rows.shape[1]).diagnose(rows)
+    from rotorwatch.features.eemd_features import EemdFeatureSet
+
+    sections, classes = table.sections(), len(table.labels)
+    inputs = len(EemdFeatureSet.from_section(sections[Section.HOST_FEATURES]).eemd_columns)
+    section = sections[Section.HOST_KLID]
+    if inputs == rows.shape[1]:
+        return ExactKlid.from_section(section, classes, inputs).diagnose(rows)
+    counts = np.frombuffer(section, "<u4", min(classes, len(section) // 4))
+    size = 4 * (classes + (1 + int(counts.sum())) * inputs)
+    diagnoses = ExactKlid.from_section(section[:size], classes, inputs).diagnose(rows[:, :inputs])
+    apply_guard(section[size:], rows[:, inputs:], diagnoses)
+    return diagnoses
 
 
 def _divergences(values: NDArray[np.float64], probes: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -109,7 +109,7 @@ def test_a_node_gives_the_same_lines_as_diagnose(cli, tmp_path, paper):
     write_recording(fresh, record("outer-race", 24, 2, seed=7))
     trained = cli("train", tmp_path / "data", "-o", model, "--method", "chmm", *paper, "--json")
     assert trained.json()["frame_length"] == (1024 if paper else 4096)
-    assert load_model(model).table.c.classifier.inputs == (24 if paper else 104 + 2 * 99)
+    assert load_model(model).table.c.classifier.inputs == (24 if paper else 104) + 2 * 99
     assert cli("node", "push", port, model).status == 0
 
     host = cli("diagnose", model, fresh, "--json").json_lines()
