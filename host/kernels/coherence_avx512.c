@@ -4,18 +4,8 @@
 #include <string.h>
 
 #if defined(__AVX2__)
-#include <immintrin.h>
+#include "private/avx512.h"
 
-#include "numeric.h"
-
-#if defined(__clang__)
-#pragma clang attribute push(__attribute__((target("avx512f,avx512dq,avx512vpopcntdq"))),          \
-                             apply_to = function)
-#else
-#pragma GCC target("avx512f,avx512dq,avx512vpopcntdq")
-#endif
-
-#define RW_SIFT_AVX512
 #include "private/welch.h"
 
 int rw_segment_powers_avx512(const float *envelopes, size_t columns, size_t to,
@@ -23,7 +13,5 @@ int rw_segment_powers_avx512(const float *envelopes, size_t columns, size_t to,
     return segment_powers(envelopes, columns, 0, to, segments, powers, energies);
 }
 
-#if defined(__clang__)
-#pragma clang attribute pop
-#endif
+RW_AVX512_END
 #endif
