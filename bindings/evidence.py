@@ -11,6 +11,8 @@ from rotorwatch.bindings.families import DOMAINS, Family, c_families
 from rotorwatch.bindings.native import Floats, c_words, ffi, floats, lib
 
 MIN_TURNS: int = lib.RW_EVIDENCE_MIN_TURNS
+#: Sidebands of this share of a family's strength are those of its shaft or its cage.
+OWN_SIDEBANDS: float = lib.RW_OWN_SIDEBANDS_PER_CENT / 100
 #: The `rank` of a family whose lines a rattling shaft drowns.
 MASKED: int = lib.RW_RANK_MASKED
 #: From the least to the most: "untested", "none", "weak", "clear".

@@ -62,6 +62,13 @@ def search_between(family: Family, low: float, high: float) -> Family:
     return replace(family, order=search.order, tolerance=search.tolerance)
 
 
+def is_search(family: Family) -> bool:
+    """Whether its lines may lie anywhere in a wide range, and are due nowhere."""
+    return family.fault in ("bearing", "unexplained-impacts", "unexplained-vibration") and (
+        family.order != family.shaft_order
+    )
+
+
 def races_are_known(orders: Sequence[float]) -> bool:
     """Whether a bearing with these four orders leaves nothing for a search to find."""
     return bool(lib.rw_races_are_known(list(orders)))

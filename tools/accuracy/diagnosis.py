@@ -6,15 +6,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from rotorwatch.analysis.reference import compared
 from rotorwatch.analysis.results import Analysis
 from rotorwatch.analysis.workflow import analyze
 from rotorwatch.bindings.families import BEARING_PARTS
 from rotorwatch.physics import Machine, machine_from
-from rotorwatch.physics.train import Shaft
+from rotorwatch.physics.catalogue import look_up
+from rotorwatch.physics.estimates import estimate, sizes_in
+from rotorwatch.physics.train import ONLY_SHAFT, Bearing, Shaft
 from rotorwatch.recordings import ReadOptions, list_snapshots
 from tools.accuracy.tables import print_heading, print_row
 
 BEARING_FAULTS = (*BEARING_PARTS, "bearing")
+BEARING_6205 = look_up("6205")
 IMS = machine_from(rpm=2000, bearing="ZA-2115")
 IMS_READING = ReadOptions(rate_hz=20_480, unit="g", channels=("1",))
 IMS_ONSET, IMS_STOP = 532, 982
@@ -49,12 +53,14 @@ class Case:
         return not named and bool(self.faults("weak") & set(BEARING_FAULTS))
 
 
-def cwru(data: Path, bearing: str | None = "6205") -> Iterator[Case]:
+def cwru(data: Path, bearing: Bearing | None = BEARING_6205) -> Iterator[Case]:
     """The drive end of the 36 faults of up to 0.021 in, and of the two healthy records."""
     for row in _manifest(data / "cwru"):
         if row["size_in"] != "0.028":
             reading = ReadOptions(rate_hz=float(row["rate"]), unit="g", channels=("DE",))
-            machine = machine_from(rpm=float(row["rpm"]), bearing=bearing)
+            machine = Machine(
+                float(row["rpm"]), shafts=(Shaft(ONLY_SHAFT, (bearing,) if bearing else ()),)
+            )
             yield Case(row["label"], analyze(data / "cwru" / row["path"], machine, reading))
 
 
@@ -94,6 +100,18 @@ def field(data: Path) -> Iterator[Case]:
         yield Case("bearing", analyze(path, machine, ReadOptions(unit="g")))
 
 
+def missed(cases: Sequence[Case]) -> list[Case]:
+    """The faulty ones that are called normal."""
+    return [each for each in cases if each.label != "healthy" and each.found.severity == "normal"]
+
+
+def with_reference(case: Case, cases: Sequence[Case]) -> Analysis:
+    """Compared with the other healthy recording whose speed is nearest."""
+    healthy = (each.found for each in cases if each.label == "healthy" and each is not case)
+    nearest = min(healthy, key=lambda found: abs(found.speed.shaft_hz - case.found.speed.shaft_hz))
+    return compared(case.found, nearest)
+
+
 def _manifest(folder: Path) -> list[dict[str, str]]:
     with (folder / "recordings.csv").open() as file:
         return list(csv.DictReader(file))
@@ -111,6 +129,21 @@ def _print(name: str, cases: Sequence[Case], *labels: str) -> None:
     print_row(name, *map(str, counts))
 
 
+def _print_ranges(name: str, chosen: Sequence[Case], cases: Sequence[Case]) -> None:
+    """Of each recording's highest channel."""
+    figures = [
+        (
+            max(channel.kurtosis or 0 for channel in channels),
+            max(found.depth for channel in channels for found in channel.evidence),
+            max(channel.velocity_rms_mm_s or 0 for channel in channels),
+        )
+        for channels in (case.found.channels for case in chosen)
+    ]
+    ranges = (f"{min(each):.2g} to {max(each):.2g}" for each in zip(*figures, strict=True))
+    still = sum(with_reference(case, cases).severity == "normal" for case in missed(chosen))
+    print_row(name, str(len(chosen)), *ranges, str(still) if missed(chosen) else "")
+
+
 def main() -> None:
     """Print a row for each set and condition."""
     data = Path(os.environ["ROTORWATCH_DATA"])
@@ -123,10 +156,13 @@ def main() -> None:
         "`normal`",
     )
     cases = list(cwru(data))
+    rigs = {"CWRU": cases}
     _print("CWRU, faults", cases, *BEARING_PARTS)
     _print("CWRU, healthy", cases, "healthy")
     _print("CWRU, race faults, no geometry", list(cwru(data, None)), "outer-race", "inner-race")
-    cases = list(adi(data))
+    estimated = list(cwru(data, estimate(sizes_in("6205")[0])))
+    _print("CWRU, faults, orders estimated", estimated, *BEARING_PARTS)
+    cases = rigs["ADI"] = list(adi(data))
     _print("ADI, unbalanced", cases, "unbalance")
     _print("ADI, bearing faults", cases, *BEARING_PARTS)
     _print("ADI, bent or misaligned", cases, "bent-shaft", "misalignment")
@@ -138,6 +174,11 @@ def main() -> None:
     _print("Gearbox, broken tooth", cases, "gear-tooth")
     _print("Gearbox, healthy", cases, "healthy")
     _print("Slow bearings in service", list(field(data)), "bearing")
+    measures = "Kurtosis", "Depth of a bearing's lines", "mm/s"
+    print_heading("Recordings", "Count", *measures, "`normal` against a healthy reference")
+    for rig, cases in rigs.items():
+        _print_ranges(f"{rig}, healthy", [each for each in cases if each.label == "healthy"], cases)
+        _print_ranges(f"{rig}, faulty but `normal`", missed(cases), cases)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
 """`python -m tools.accuracy.trains`: how `analyze` does on simulated trains, as Markdown.
 
 A fault is right if a clear finding names it and its component. Of a bearing with no geometry,
-`bearing` on its shaft is enough. "Right shaft" is the right fault on that shaft's other bearing or
-gear, and a wrong part is any other clear finding that names a fault.
+`bearing` on its shaft is enough. "One of several" is a finding that names other components beside
+it. "Right shaft" is the right fault on that shaft's other bearing or gear, and a wrong part is any
+other clear finding that names a fault.
 """
 
 import argparse
@@ -16,7 +17,7 @@ from tools.accuracy.tables import print_heading, print_row
 from tools.accuracy.train_cases import CONDITIONS, SEVERITIES, SPEEDS, Case, draw
 
 #: What became of a fault, best first. "Other finding" is a warning that does not name it.
-GRADES = ("right", "right, but weak", "right shaft", "other finding", "all-clear")
+GRADES = ("right", "right, but weak", "one of several", "right shaft", "other finding", "all-clear")
 _NAMED = (*(name for name in CONDITIONS if name != "half-orders"), "bearing")
 
 
@@ -37,13 +38,15 @@ class Outcome:
     def wrong(self) -> list[Finding]:
         """Those of them that name a fault or a shaft that is sound."""
         faults = self.case.faults
-        return [f for f in self.named if not any(_is_near(f, fault) for fault in faults)]
+        return [f for f in self.named if not any(_is_near(f, x) or _lists(f, x) for x in faults)]
 
     def grade(self, fault: Fault) -> str:
         """One of `GRADES`."""
-        right = [finding for finding in self.findings if self._is_right(finding, fault)]
+        right = [f for f in self.findings if self._is_right(f, fault) and not f.components[1:]]
         if right:
             return GRADES[all(finding.confidence == "weak" for finding in right)]
+        if any(_lists(finding, fault) for finding in self.findings):
+            return "one of several"
         if any(_is_near(finding, fault) for finding in self.named):
             return "right shaft"
         return "all-clear" if self.severity == "normal" else "other finding"
@@ -81,6 +84,14 @@ def _name(fault: Fault) -> str:
 def _components(finding: Finding) -> list[str]:
     """Wear names both gears of a mesh."""
     return finding.component.split(" and ")
+
+
+def _lists(finding: Finding, fault: Fault) -> bool:
+    """Whether the faulty component is among several. "motor bearing" is any of the motor's."""
+    listed = finding.components
+    named = fault.component, (fault.component or "").rpartition(" ")[0]
+    bearing = fault.condition in BEARING_FAULTS
+    return len(listed) > 1 and any(each in listed for each in named[: 1 + bearing])
 
 
 def _is_near(finding: Finding, fault: Fault) -> bool:

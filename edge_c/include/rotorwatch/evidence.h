@@ -25,6 +25,9 @@ typedef enum {
 
 enum {
     RW_EVIDENCE_MIN_TURNS = 6,
+    /* The load zone gives a travelling defect's lines sidebands of half their size or more, taken
+     * together. From this share they count as its own. */
+    RW_OWN_SIDEBANDS_PER_CENT = 35,
     RW_RANK_MASKED = 255 /* an unbalanced or loose shaft rattles where its lines would be */
 };
 

@@ -44,7 +44,7 @@ static const struct {
 #define STRAY_SHARE 0.75F
 /* and tones, which could beat, hold none of the band. From this share on, they may be all of it. */
 #define FULLY_TONAL 0.15F
-enum { FAINT_HARMONICS = 3 };
+enum { FAINT_HARMONICS = 3, SEARCH_HARMONICS = 4 };
 /* Half of a row. */
 enum { PARTED_HARMONICS = 4 };
 /* An impact is short, and so wide in frequency, while a search always finds some narrow band that
@@ -52,9 +52,7 @@ enum { PARTED_HARMONICS = 4 };
 #define FULL_WIDTH_HZ 4000.0F
 #define LEAST_WIDTH_SHARE 0.33F
 
-/* The load zone gives an inner race's lines sidebands of half their size or more, taken together.
- */
-#define INNER_SIDEBANDS 0.35F
+#define INNER_SIDEBANDS ((float)RW_OWN_SIDEBANDS_PER_CENT / 100.0F)
 #define OUTER_SIDEBANDS 0.15F
 /* An outer race's lines leave less than this share of their power unexplained. */
 #define OUTER_STRAY_SHARE 0.3F
@@ -255,11 +253,41 @@ static rw_grade grade_tones(const rw_power_spectrum *spectrum, const rw_train *t
     return mm_s >= (odd ? WEAK_ROW_SHARE : 1.0F) * limit_mm_s ? RW_GRADE_WEAK : RW_GRADE_NONE;
 }
 
+/* Whether the lines from `bin` up are too shallow for even a weak sign in a search. */
+static bool is_shallow(const rw_power_spectrum *spectrum, uint32_t bin, bool synchronous) {
+    const rw_vec standing = rw_splat(spectrum->standing_height);
+    rw_vec most = rw_splat(0);
+    for (; bin < spectrum->bins; bin += RW_LANES) {
+        const uint32_t at = bin + RW_LANES <= spectrum->bins ? bin : spectrum->bins - RW_LANES;
+        const rw_vec heights = rw_lines_shown(rw_load(spectrum->work + at), synchronous);
+        const rw_vec powers = rw_load(spectrum->power + at);
+        most = rw_vec_max(most, rw_vec_if_less(heights, standing, rw_splat(0), powers));
+    }
+    const float least = WEAK_SHARE * DEPTHS[RW_PATTERN_SEARCH].faint;
+    return SEARCH_HARMONICS * rw_max_lanes(most) * width_share(spectrum) < least * least;
+}
+
+/* Searching many bands takes most of a host's time. Where it can find nothing, a search tries only
+ * its lowest order. */
+static void find_lines(const rw_power_spectrum *spectrum, const rw_train *train,
+                       const rw_family *family, bool synchronous, rw_harmonics *lines) {
+    if (RW_LANES > 1 && spectrum->width_hz > 0 && rw_pattern_of(family) == RW_PATTERN_SEARCH &&
+        family->harmonics >> SEARCH_HARMONICS == 0) {
+        rw_family lowest = *family;
+        lowest.order *= 1.0F - family->tolerance;
+        if (is_shallow(spectrum, rw_lines_bin(lowest.order * spectrum->order_bins), synchronous)) {
+            rw_harmonics_find(spectrum, &lowest, 0.0F, synchronous, lines);
+            return;
+        }
+    }
+    rw_harmonics_find(spectrum, family, rw_tolerance_in(train, family), synchronous, lines);
+}
+
 /* Leaves `found` as it is if the spectrum cannot show the family. */
 static void weigh_lines(const rw_power_spectrum *spectrum, const rw_train *train,
                         const rw_family *family, bool synchronous, rw_evidence *found) {
     rw_harmonics lines;
-    rw_harmonics_find(spectrum, family, rw_tolerance_in(train, family), synchronous, &lines);
+    find_lines(spectrum, train, family, synchronous, &lines);
     if (lines.sought == 0) {
         return;
     }

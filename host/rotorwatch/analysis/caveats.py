@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from rotorwatch.analysis.channel import ChannelAnalysis
 from rotorwatch.analysis.inspection import Inspection
 from rotorwatch.analysis.parts import MOST_SAMPLES
-from rotorwatch.analysis.results import Analysis, ChannelAnalysis, NotAssessed
+from rotorwatch.analysis.results import Analysis, NotAssessed
 from rotorwatch.analysis.velocity import TOP_HZ, VELOCITY_CYCLES, is_below_band
 from rotorwatch.bindings.envelope import default_band
 from rotorwatch.bindings.evidence import MASKED, MIN_TURNS
@@ -100,6 +101,16 @@ def remarks(analysis: Analysis, recording: Recording, stopped_s: float) -> Itera
         if analysis.speed.doubt:
             yield analysis.speed.doubt
         yield from _on_bearings(analysis)
+
+
+def without_reference(analysis: Analysis) -> Iterator[str]:
+    """What no finding can rule out, where there is nothing to compare with."""
+    if analysis.worst.state == "running" and not analysis.findings:
+        yield (
+            "One recording cannot rule out damage that does not ring, or a bent or misaligned "
+            "shaft that only makes the machine louder. A comparison can show those: pass a "
+            "recording of the sound machine as --reference."
+        )
 
 
 def _too_short(part: Inspection, rate_hz: float) -> NotAssessed:

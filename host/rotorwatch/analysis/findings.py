@@ -4,10 +4,12 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from rotorwatch.analysis.channel import Evidence
 from rotorwatch.analysis.forcing import forcings_of
 from rotorwatch.analysis.hiss import HISS_BAND_HZ, HISS_LIMIT_G, Hiss, hiss_of
 from rotorwatch.analysis.inspection import Inspection
-from rotorwatch.analysis.results import UNEXPLAINED, Evidence, Finding, Transient
+from rotorwatch.analysis.results import UNEXPLAINED, Finding, Transient
+from rotorwatch.analysis.rivals import in_words, rivals_of
 from rotorwatch.analysis.speed import Speed
 from rotorwatch.analysis.velocity import TOP_HZ, is_below_band, tones_mm_s
 from rotorwatch.bindings.evidence import GRADES
@@ -16,11 +18,12 @@ from rotorwatch.bindings.lines import MOTOR_SLIP, is_mains
 from rotorwatch.bindings.severity import SEVERITIES, limits_in_force, velocity_severity
 from rotorwatch.bindings.velocity import velocity_low_hz
 from rotorwatch.physics.families import SAME_LINE
-from rotorwatch.physics.look_alikes import look_alikes
 from rotorwatch.physics.machine import Machine
 
 #: Gaussian noise has a kurtosis of 3, and analysts take twice that for impacts.
 WEAK_KURTOSIS, CLEAR_KURTOSIS = 6.0, 12.0
+#: A row of half orders with this share of the first order, without its tallest, is no accident.
+LOOSE_HALVES = 0.2
 #: Two lone impacts may be a tool that was dropped and bounced. This many keep coming.
 RECURRING_TRANSIENTS = 3
 #: Channels hear one transient within this time.
@@ -46,14 +49,18 @@ def findings_of(part: Inspection, names: Sequence[str], machine: Machine) -> lis
         reason = _reason(family, found, names[channel], part)
         if found.domain != "envelope" and is_below_band(first[1], low_hz):
             reason += f" That is below {low_hz:g} Hz, where the band of the zones starts."
-        if rivals := look_alikes(family, part.families):
-            reason += f" The {' or the '.join(rivals)} could give the same lines: check that too."
-        finding = finding_in(part, found.fault, found.grade, severity, reason, names[channel])
         component = _component(part, family, found)
+        envelope = part.channels[channel].envelope
+        rivals = rivals_of(family, found, envelope, part.families, part.speed.shaft_hz)
+        if rivals and found.fault not in UNEXPLAINED:
+            reason += f" {in_words(rivals)}"
+            component = " or ".join(dict.fromkeys([component, *(f.component for f in rivals)]))
+        finding = finding_in(part, found.fault, found.grade, severity, reason, names[channel])
         findings.append(replace(finding, component=component, line_hz=found.line_hz, family=family))
         if found.domain != "envelope":  # looseness raises more orders than its own lines
             named_mm_s.append(math.inf if found.fault == "looseness" else found.depth)
 
+    findings = [each for finding in findings for each in _loose_first(finding, part, names)]
     struck = any(f.confidence == "clear" and f.is_of_impacts for f in findings)
     if level != "normal" and not struck and math.hypot(*named_mm_s) < max(mm_s) / 2:
         name = names[mm_s.index(max(mm_s))]
@@ -67,7 +74,7 @@ def findings_of(part: Inspection, names: Sequence[str], machine: Machine) -> lis
         name = names[kurtoses.index(max(kurtoses))]
         confidence = "clear" if max(kurtoses) >= CLEAR_KURTOSIS else "weak"
         reason = (
-            f"Channel {name} is struck again and again: its slope has a kurtosis of "
+            f"Channel {name} is struck again and again: it or its slope has a kurtosis of "
             f"{max(kurtoses):.0f}, where noise has 3. No part's rate clearly fits the impacts."
         )
         findings.append(
@@ -102,7 +109,7 @@ def without_guesses(findings: Sequence[Finding], speeds: Sequence[Speed]) -> lis
         return (
             finding.start_s not in measured_s
             and any(concern(f) >= concern(finding) for f in alike)
-            and all(f.title != finding.title for f in alike)
+            and all(f.likeliest != finding.likeliest for f in alike)
         )
 
     return [finding for finding in findings if not is_guess(finding)]
@@ -112,7 +119,7 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
     """The worst of each fault and component, over all the time that it shows; worst first."""
     kept: dict[tuple[str, str], Finding] = {}
     for finding in sorted(findings, key=concern, reverse=True):
-        key = finding.fault, finding.component
+        key = finding.likeliest
         worst = kept.setdefault(key, finding)
         if worst.confidence == finding.confidence:
             span = min(worst.start_s, finding.start_s), max(worst.end_s, finding.end_s)
@@ -144,6 +151,25 @@ def finding_in(
     start_s = part.speed.start_s
     span = start_s, start_s + part.speed.duration_s
     return Finding(fault, part.rotors[0].name, confidence, severity, reason, channel, *span)
+
+
+def _loose_first(finding: Finding, part: Inspection, names: Sequence[str]) -> list[Finding]:
+    """Looseness raises the first order too, while no unbalance gives a long row or half orders."""
+    unbalance = finding.family
+    if (finding.fault, finding.confidence) != ("unbalance", "clear") or not unbalance:
+        return [finding]
+    channel = part.channels[names.index(finding.channel)]
+    shown = dict(zip(part.families, channel.families, strict=True))
+    for family, row in shown.items():
+        if (family.fault, family.shaft_order) != ("looseness", unbalance.shaft_order):
+            continue
+        halves = family.order < family.shaft_order
+        if row.grade == "weak" or (halves and row.depth >= LOOSE_HALVES * shown[unbalance].depth):
+            reason = f"{_tones_reason(family, row, finding.channel)} {finding.reason}"
+            loose = replace(finding, fault="looseness", reason=reason, family=family)
+            sign = replace(finding, confidence="weak", severity="warning")
+            return [replace(loose, line_hz=row.line_hz), sign]
+    return [finding]
 
 
 def _many_lines(part: Inspection, names: Sequence[str], machine: Machine) -> Iterator[Finding]:
@@ -222,21 +248,7 @@ def _reason(family: Family, found: Evidence, channel: str, part: Inspection) -> 
         reason += ", once in each turn"
     elif shaft_hz:
         reason += f", or {found.line_hz / shaft_hz:.2f} times in each turn"
-    reason += f", and the lines stand {found.height_db:.0f} dB over the noise."
-    rivals = [
-        f"the {other.fault} of the {other.component}"
-        for other in part.families
-        if other != family
-        and other.domain == family.domain
-        and other.fault in BEARING_PARTS
-        and family.fault in BEARING_PARTS
-        and _is_near(other.order * part.speed.shaft_hz, found.line_hz)
-    ]
-    if rivals:
-        reason += f" It could also be {' or '.join(rivals)}, which has the same lines."
-    if family.fault == "bearing" and len(part.rotors) > 1 and found.fault != "inner-race":
-        reason += " Without the bearings' geometry, it may also be on another shaft."
-    return reason
+    return f"{reason}, and the lines stand {found.height_db:.0f} dB over the noise."
 
 
 def _tones_reason(family: Family, found: Evidence, channel: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from rotorwatch.bindings.families import BEARING_PARTS, Family
+from rotorwatch.bindings.families import BEARING_PARTS, Family, is_search
 from rotorwatch.physics.families import SYNCHRONOUS_TOLERANCE
 from rotorwatch.physics.train import ONLY_SHAFT, Rotor
 
@@ -16,7 +16,6 @@ FEW_HARMONICS = 4
 IMPACT_HARMONICS = 40
 #: Sidebands to each side of a harmonic.
 SIDEBANDS = 3
-_SEARCHES = ("bearing", "unexplained-impacts")
 
 
 class Sign(NamedTuple):
@@ -107,7 +106,7 @@ def _of_impacts(
     """Each part of a described bearing, and what a search for other impacts found."""
     for family in families:
         sign = signs.get(family)
-        search = family.fault in _SEARCHES and family.order != family.shaft_order
+        search = family.domain == "envelope" and is_search(family)
         described = shaft_hz and family.fault in BEARING_PARTS and family.domain == "envelope"
         if not (sign if search else described):
             continue

@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from rotorwatch.analysis.channel import Envelope, Evidence
 from rotorwatch.analysis.coherence import Reach, envelope_spectra
 from rotorwatch.analysis.parts import Part
-from rotorwatch.analysis.results import Envelope, Evidence, Transient
+from rotorwatch.analysis.results import Transient
 from rotorwatch.analysis.speed import Speed, find_speed
 from rotorwatch.analysis.transients import Steadied, steadied
 from rotorwatch.analysis.velocity import (
@@ -22,7 +23,7 @@ from rotorwatch.analysis.velocity import (
 )
 from rotorwatch.bindings.envelope import default_band
 from rotorwatch.bindings.evidence import GRADES, MASKED, MIN_TURNS, PowerSpectrum, weigh
-from rotorwatch.bindings.families import FAULTS, Family, search_between, top_order
+from rotorwatch.bindings.families import FAULTS, Family, is_search, search_between, top_order
 from rotorwatch.bindings.lines import MOTOR_SLIP, is_mains
 from rotorwatch.bindings.standstill import TURNING_PROMINENCE, TURNING_TOP_HZ, is_standstill
 from rotorwatch.bindings.velocity import velocity_low_hz
@@ -277,12 +278,13 @@ def _evidence(family: Family, found: np.void, speed: Speed) -> Evidence:
         family.component,
         family.domain,
         grade,
-        family.order * (speed.shaft_hz or 1.0),
+        0.0 if is_search(family) else family.order * speed.shaft_hz,
         float(found["line_hz"]),
         int(found["harmonics"]),
         float(found["height_db"]),
         float(found["strength"]),
         float(found["score"]),
+        float(found["sidebands"]),
     )
 
 

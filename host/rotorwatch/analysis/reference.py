@@ -4,8 +4,11 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
+from rotorwatch.analysis.channel import ChannelAnalysis
 from rotorwatch.analysis.findings import concern, merged
-from rotorwatch.analysis.results import Analysis, Change, ChannelAnalysis, Finding, NotAssessed
+from rotorwatch.analysis.results import Analysis, Change, Finding, NotAssessed
 from rotorwatch.bindings.families import Family
 from rotorwatch.errors import InputError
 from rotorwatch.physics.families import SYNCHRONOUS_TOLERANCE
@@ -19,7 +22,12 @@ SAME_SPEED = 0.05
 OUTGROWN_DB = 1.0
 #: Under this share of the level, what is left beside a mesh is only the rounding of the two.
 LEAST_REST = 1e-3
-MESH = "gear mesh"
+#: An octave swings more than the whole, so its limits lie this many times as far, as a monitor's.
+OCTAVE_FACTOR = 1.5
+#: Below these octaves the velocity tells of a change. Above this share of half the rate, a
+#: recorder's filter would.
+OCTAVES_HZ, FLAT_SHARE = (250, 500, 1000, 2000, 4000, 8000, 16_000), 0.8
+MESH, OCTAVE = "gear mesh", "octave noise"
 
 
 def compared(now: Analysis, before: Analysis) -> Analysis:
@@ -30,16 +38,26 @@ def compared(now: Analysis, before: Analysis) -> Analysis:
     if obstacle := _obstacle(now, before, bool(pairs)):
         missed = NotAssessed("the change since the reference", obstacle)
         return replace(now, not_assessed=(*now.not_assessed, missed))
-    known = {(finding.fault, finding.component) for finding in before.findings}
+    known = {finding.likeliest for finding in before.findings}
     findings = [
-        replace(f, reason=f"{f.reason} {_NEWS[(f.fault, f.component) in known]}")
-        for f in now.findings
+        replace(f, reason=f"{f.reason} {_NEWS[f.likeliest in known]}") for f in now.findings
     ]
+    others = (each for each in now.not_assessed if each.what != "gear wear")
     return replace(
         now,
         findings=tuple(merged([*findings, *_rises(now)])),
-        not_assessed=tuple(each for each in now.not_assessed if each.what != "gear wear"),
+        not_assessed=(*others, *_unheard_meshes(now, min(now.rate_hz, before.rate_hz))),
     )
+
+
+def _unheard_meshes(now: Analysis, rate_hz: float) -> Iterator[NotAssessed]:
+    for mesh, *_ in _meshes(now).values():
+        if (second_hz := 2 * mesh.order * now.speed.shaft_hz) >= rate_hz / 2:
+            yield NotAssessed(
+                f"{mesh.component}: early wear",
+                f"Wear raises a mesh's harmonics first, and they start at {second_hz:.0f} Hz: take "
+                f"both recordings at {2 * second_hz / FLAT_SHARE:.0f} samples a second or more.",
+            )
 
 
 _NEWS = ("The reference does not show it.", "The reference shows it too.")
@@ -77,11 +95,31 @@ def _changes(
     if new.steady_velocity_mm_s and old.steady_velocity_mm_s:
         velocities = old.steady_velocity_mm_s, new.steady_velocity_mm_s
         found.append(Change("velocity", "", new.name, *velocities, "mm/s"))
+    octaves = [
+        Change(OCTAVE, f"{hz} Hz", new.name, gain * earlier, later, new.unit)
+        for hz, earlier, later in zip(
+            OCTAVES_HZ, _noise_of(old, top_hz), _noise_of(new, top_hz), strict=False
+        )
+        if earlier and later > LEAST_REST * levels[1]
+    ]
+    found += sorted(octaves, key=lambda octave: octave.db)[-1:]
     for mesh in _meshes(now).values():
         earlier = gain * _mesh_rms(old, mesh[0], before.speed.shaft_hz, top_hz)
         later = _mesh_rms(new, mesh[0], now.speed.shaft_hz, top_hz)
         found.append(Change(MESH, mesh[0].component, new.name, earlier, later, new.unit))
     return (change for change in found if change.before and change.after)
+
+
+def _noise_of(channel: ChannelAnalysis, top_hz: float) -> list[float]:
+    """Each octave's RMS without its tones, which swing with the load and hide a roughening race."""
+    spectrum, end_hz = channel.spectrum, FLAT_SHARE * top_hz
+    power = (spectrum.amplitudes**2 - spectrum.tone_powers()).clip(0)
+    noise = replace(spectrum, amplitudes=np.sqrt(power).astype(np.float32))
+    return [
+        noise.rms_between(hz / math.sqrt(2), min(hz * math.sqrt(2), end_hz))
+        for hz in OCTAVES_HZ
+        if hz < end_hz
+    ]
 
 
 def _meshes(analysis: Analysis) -> dict[float, list[Family]]:
@@ -120,8 +158,8 @@ def _obstacle(now: Analysis, before: Analysis, paired: bool) -> str | None:
 
 def _rises(now: Analysis) -> Iterator[Finding]:
     """Wear where a mesh has risen, unless a tooth explains it; and any other rise."""
-    risen = sorted(now.changes, key=lambda change: -change.db)
-    risen = [change for change in risen if change.db >= WEAK_RISE_DB]
+    risen = sorted(now.changes, key=_weighed_db, reverse=True)
+    risen = [change for change in risen if _weighed_db(change) >= WEAK_RISE_DB]
     known = [finding for finding in now.findings if finding.confidence == "clear"]
     teeth = {f.family.shaft_order for f in known if f.fault == "gear-tooth" and f.family}
     for mesh in _meshes(now).values():
@@ -140,6 +178,10 @@ def _rises(now: Analysis) -> Iterator[Finding]:
     yield from (f for f in others if all(concern(f) > concern(each) for each in known))
 
 
+def _weighed_db(change: Change) -> float:
+    return change.db / (OCTAVE_FACTOR if change.what == OCTAVE else 1)
+
+
 def _outgrows_the_rest(mesh: Change, now: Analysis) -> bool:
     """Whatever raises all the vibration alike, such as load, raises the mesh with it."""
     for level in now.changes:
@@ -153,9 +195,10 @@ def _outgrows_the_rest(mesh: Change, now: Analysis) -> bool:
 
 
 def _rise(now: Analysis, fault: str, component: str, change: Change) -> Finding:
-    clear = change.db >= CLEAR_RISE_DB
+    clear = _weighed_db(change) >= CLEAR_RISE_DB
+    what = f"{change.component} {OCTAVE}" if change.what == OCTAVE else change.what
     reason = (
-        f"The {change.what} on channel {change.channel} is {change.db:.0f} dB above the "
+        f"The {what} on channel {change.channel} is {change.db:.0f} dB above the "
         f"reference's: {change.after:.3g} for {change.before:.3g} {change.unit or ''}".rstrip()
     )
     severity = "alarm" if clear and change.what == MESH else "warning"

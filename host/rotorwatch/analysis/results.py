@@ -1,50 +1,24 @@
 """What `analyze` finds, with all that a report draws."""
 
 import math
+import re
 from dataclasses import asdict, astuple, dataclass, fields
 from functools import cached_property
 from typing import Any
 
+from rotorwatch.analysis.channel import CHANNEL_FIGURES, ChannelAnalysis, Evidence
 from rotorwatch.analysis.forcing import Forcing, Sign, forcings_of
 from rotorwatch.analysis.peaks import SpectralPeak, tallest_peaks
 from rotorwatch.analysis.speed import Speed
-from rotorwatch.bindings.evidence import Band
 from rotorwatch.bindings.families import BEARING_PARTS, Family
 from rotorwatch.bindings.severity import SEVERITIES
-from rotorwatch.physics.lines import Line
 from rotorwatch.physics.machine import Machine
-from rotorwatch.physics.spectrum import Floats, Spectrum
+from rotorwatch.physics.spectrum import Floats
 from rotorwatch.physics.train import rotors_of
 from rotorwatch.physics.zones import ZONE_MEANINGS, ZoneLimits
 from rotorwatch.results import Result, Rows, brief, rows_of
 
 UNEXPLAINED = ("unexplained-impacts", "unexplained-vibration")
-_CHANNEL_FIGURES = (
-    *("name", "unit", "state", "fault", "rms", "peak", "kurtosis", "clipped_samples"),
-    *("velocity_rms_mm_s", "steady_velocity_mm_s", "zone"),
-)
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What speaks for one family. `rw_evidence` explains the fields.
-
-    Attributes:
-        grade: "untested", "none", "weak" or "clear".
-        due_hz, line_hz: Where the fundamental should be, and where it was found.
-        depth: The lines' depth of modulation or, in a velocity spectrum, their mm/s RMS.
-    """
-
-    fault: str
-    component: str
-    domain: str
-    grade: str
-    due_hz: float
-    line_hz: float = 0.0
-    harmonics: int = 0
-    height_db: float = 0.0
-    depth: float = 0.0
-    score: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -52,7 +26,8 @@ class Finding:
     """Something that is wrong, or may be.
 
     Attributes:
-        component: Begins with its shaft's name.
+        component: Begins with its shaft's name. Others that could give the same lines follow it,
+            each after " or ".
         confidence: "clear" or "weak".
         reason: What it rests on, as a sentence.
         channel: Where it is strongest.
@@ -75,6 +50,16 @@ class Finding:
     def title(self) -> str:
         """A few words, such as "inner-race on motor bearing 6205"."""
         return f"{self.fault} on {self.component}"
+
+    @property
+    def components(self) -> list[str]:
+        """The likeliest first. A shaft's gears are one, as in "gear (61 or 19 teeth)"."""
+        return re.split(r" or (?![^(]*\))", self.component)
+
+    @property
+    def likeliest(self) -> tuple[str, str]:
+        """The fault, and the first of its components."""
+        return self.fault, self.components[0]
 
     @property
     def is_of_impacts(self) -> bool:
@@ -112,7 +97,10 @@ class Transient:
 
 @dataclass(frozen=True)
 class Change:
-    """An RMS in the reference and now: the "level", the "velocity" or a component's "gear mesh"."""
+    """An RMS in the reference and now: "level", "velocity", "octave noise" or a "gear mesh".
+
+    Of the octaves there is the one that rose most, with its middle frequency as `component`.
+    """
 
     what: str
     component: str
@@ -146,73 +134,6 @@ class GearAverage:
     residual: Floats
     fm4: float | None
     chance_peak: float
-
-
-@dataclass(frozen=True, eq=False)
-class Envelope:
-    """One band's envelope spectrum: each bin's depth of modulation. It may be empty."""
-
-    band: Band
-    bin_hz: float
-    resolution_hz: float
-    depths: Floats
-
-
-@dataclass(frozen=True, eq=False)
-class ChannelAnalysis:
-    """One channel. `rms`, `peak` and `kurtosis` are of the whole recording, about its mean.
-
-    Attributes:
-        state: "running", "stopped", or "sensor-fault" if the channel is exactly constant.
-        waveform: The samples, as they were recorded.
-        velocity_rms_mm_s: The highest of any part. None unless the unit gives a velocity.
-        steady_velocity_mm_s: The same without the transients. The severity goes by it.
-        spectrum: Of the part that decided. If the speed changed, it is by angle, in Hz at the mean.
-        velocity_spectrum: The same in mm/s RMS.
-        envelope: The most telling of the envelope spectra that were tried.
-        families: What this channel shows of each of the machine's families.
-        fault: The worst clear named fault that this channel shows.
-    """
-
-    name: str
-    unit: str | None
-    state: str
-    waveform: Floats
-    rms: float
-    peak: float
-    kurtosis: float | None
-    clipped_samples: int
-    velocity_rms_mm_s: float | None
-    steady_velocity_mm_s: float | None
-    zone: str | None
-    spectrum: Spectrum
-    velocity_spectrum: Spectrum | None
-    lines: tuple[Line, ...]
-    envelope: Envelope
-    families: tuple[Evidence, ...]
-    fault: str | None
-
-    @property
-    def evidence(self) -> tuple[Evidence, ...]:
-        """What speaks for each part of each bearing. One that is not described is untested."""
-        impacts = [each for each in self.families if each.domain == "envelope"]
-        return tuple(
-            found
-            for part in BEARING_PARTS
-            for found in [each for each in impacts if each.fault == part]
-            or [Evidence(part, "", "envelope", "untested", 0.0)]
-        )
-
-    def json(self) -> dict[str, Any]:
-        """The figures, without the arrays."""
-        return {key: getattr(self, key) for key in _CHANNEL_FIGURES} | {
-            "lines": [asdict(line) for line in self.lines],
-            "envelope_band_hz": list(self.envelope.band),
-            "evidence": [asdict(found) for found in self.evidence],
-        }
-
-    def __repr__(self) -> str:
-        return brief(self, name=self.name, state=self.state, fault=self.fault, zone=self.zone)
 
 
 @dataclass(frozen=True, eq=False)
@@ -299,7 +220,7 @@ class Analysis(Result):
     def fault_lines_hz(self) -> dict[str, float]:
         """Where each part's first line is due, for the faulty bearing or else the first."""
         parts = [f for f in self.families if f.fault in BEARING_PARTS and f.domain == "envelope"]
-        named = [finding.component for finding in self.findings if finding.fault in BEARING_PARTS]
+        named = [f.components[0] for f in self.findings if f.fault in BEARING_PARTS]
         described = [family.component for family in parts]
         chosen = [*(name for name in named if name in described), *described][:1]
         return {f.fault: f.order * self.machine.shaft_hz for f in parts if f.component in chosen}
@@ -409,7 +330,7 @@ class Analysis(Result):
 
         Each channel's row ends with the machine's verdict, so that none alone reads as all-clear.
         """
-        header, channels = rows_of(self.channels, _CHANNEL_FIGURES)
+        header, channels = rows_of(self.channels, CHANNEL_FIGURES)
         verdict = self.severity, self.verdict
         return {
             "channels": (

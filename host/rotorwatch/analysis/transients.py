@@ -35,7 +35,8 @@ class Steadied:
 
     samples: Floats
     spans: Spans
-    #: The mean over the windows, so that a change of level does not raise it.
+    #: Taken in windows, so that a change of level does not raise it: the slope's mean or, for
+    #: impacts that ring below the machine's noise, the median of the samples' own if that is more.
     kurtosis: float
 
 
@@ -60,7 +61,8 @@ def steadied(samples: Floats, rate_hz: float, turn_s: float) -> Steadied:
             gains[near] *= np.sin(np.pi / 2 * away) ** 2
         # The time that is faded out must not lower the RMS of the rest.
         centred *= gains / (np.sqrt(np.mean(gains**2)) or 1)
-    return Steadied(centred, spans, _kurtosis(np.diff(centred), 4 * window))
+    of_slope, own = (_kurtoses(signal, 4 * window) for signal in (np.diff(centred), centred))
+    return Steadied(centred, spans, float(max(of_slope.mean(), np.median(own))))
 
 
 def _with_overload(struck: Indices, centred: Floats, reach: int) -> Indices:
@@ -134,11 +136,11 @@ def _outstanding(signal: Floats, window: int) -> Indices:
     return above[above - np.maximum.accumulate(hits) < window // 2]
 
 
-def _kurtosis(signal: Floats, window: int) -> float:
+def _kurtoses(signal: Floats, window: int) -> Floats:
     count = max(len(signal) // window, 1)
     rows = signal[: len(signal) // count * count].reshape(count, -1)
     rows = rows[np.ptp(rows, axis=1) > 0]
     if not len(rows):
-        return 0.0
+        return np.zeros(1, np.float32)
     squares = (rows / np.abs(rows).max(axis=1, keepdims=True)) ** 2
-    return float(np.mean((squares**2).mean(axis=1) / squares.mean(axis=1) ** 2))
+    return np.asarray((squares**2).mean(axis=1) / squares.mean(axis=1) ** 2)

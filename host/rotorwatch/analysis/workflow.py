@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rotorwatch.analysis import caveats
+from rotorwatch.analysis.channel import ChannelAnalysis
 from rotorwatch.analysis.findings import concern, findings_of, merged, recurring, without_guesses
 from rotorwatch.analysis.gears import gear_averages, with_gear_told, with_odd_tooth
 from rotorwatch.analysis.inspection import Inspection, inspect
 from rotorwatch.analysis.parts import parts_of
 from rotorwatch.analysis.reference import compared
-from rotorwatch.analysis.results import UNEXPLAINED, Analysis, ChannelAnalysis, Finding, Transient
+from rotorwatch.analysis.results import UNEXPLAINED, Analysis, Finding, Transient
 from rotorwatch.analysis.running import shortest_run
 from rotorwatch.analysis.speed import Speed, rough_rpm
 from rotorwatch.analysis.velocity import TOP_HZ
@@ -106,7 +107,7 @@ def analyze(
     remarks = tuple(caveats.remarks(analysis, recording, tally.stopped_s))
     analysis = replace(analysis, not_assessed=missed, remarks=remarks)
     if reference is None:
-        return analysis
+        return replace(analysis, remarks=(*remarks, *caveats.without_reference(analysis)))
     if isinstance(tach, str | int):
         with suppress(NoSuchChannelError):  # the earlier one may have had no tachometer
             return compared(analysis, analyze(reference, machine, reading, tach=tach, ppr=ppr))
@@ -167,7 +168,7 @@ def _channel(
     rms, peak, kurtosis = _levels(samples)
     measured, steady = (None if x < 0 else x for x in tally.velocities_mm_s[index].tolist())
     clear = {(each.fault, each.component) for each in part.families if each.grade == "clear"}
-    faults = (f.fault for f in merged(tally.findings) if (f.fault, f.component) in clear)
+    faults = (f.fault for f in merged(tally.findings) if f.likeliest in clear)
     return ChannelAnalysis(
         name=recording.names[index],
         unit=recording.channels[index].unit,

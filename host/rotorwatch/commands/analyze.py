@@ -10,7 +10,8 @@ from rotorwatch.commands.options import Csv, Json, Report, with_machine_at_any_s
 from rotorwatch.commands.output import print_json, print_table
 
 if TYPE_CHECKING:
-    from rotorwatch.analysis.results import Analysis, ChannelAnalysis
+    from rotorwatch.analysis.channel import ChannelAnalysis
+    from rotorwatch.analysis.results import Analysis
     from rotorwatch.physics import Machine
     from rotorwatch.physics.lines import Line
     from rotorwatch.recordings import ReadOptions
@@ -92,7 +93,7 @@ def _print_evidence(analysis: "Analysis") -> None:
     for found in analysis.worst.evidence:
         if found.grade != "untested":
             part = f"{found.component}: {found.fault}" if several else found.fault
-            row = [part, found.grade, f"{found.due_hz:.1f}"]
+            row = [part, found.grade, _figure(found.due_hz or None, ".1f")]
             figures = (
                 f"{found.line_hz:.1f} {found.harmonics} {found.height_db:.1f} {found.depth:.2f}"
             )

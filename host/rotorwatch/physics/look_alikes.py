@@ -12,20 +12,17 @@ from rotorwatch.physics.families import SAME_LINE
 _STRIKING = (*BEARING_PARTS, "gear-tooth", "belt")
 
 
-def look_alikes(family: Family, families: Sequence[Family]) -> list[str]:
-    """Those components, among all the families of its train."""
+def look_alikes(family: Family, families: Sequence[Family]) -> list[Family]:
+    """Those of other components, among all the families of its train."""
     others = (other for other in families if other.component != family.component)
-    alike = (
-        o for o in others if _strikes_alike(family, o) or _shakes_alike(family, o, families[0])
-    )
-    return list(dict.fromkeys(other.component for other in alike))
+    return [o for o in others if _strikes_alike(family, o) or _shakes_alike(family, o, families[0])]
 
 
 def naming_look_alikes(families: Sequence[Family]) -> list[Family]:
     """Each with a component that says what else it may be."""
 
     def named(family: Family) -> Family:
-        rivals = look_alikes(family, families)
+        rivals = list(dict.fromkeys(other.component for other in look_alikes(family, families)))
         names = (" or ".join([family.component, *them]) for them in (rivals, ["another part"], []))
         fitting = (name for name in names if len(name.encode()) <= MAX_COMPONENT_BYTES)
         return replace(family, component=next(fitting, family.component))

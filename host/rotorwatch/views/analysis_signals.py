@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rotorwatch.analysis.channel import ChannelAnalysis
 from rotorwatch.analysis.findings import SAME_TRANSIENT_S
 from rotorwatch.analysis.forcing import FEW_HARMONICS, Forcing
 from rotorwatch.analysis.reference import paired_channels
-from rotorwatch.analysis.results import Analysis, ChannelAnalysis, Finding
+from rotorwatch.analysis.results import Analysis, Finding
 from rotorwatch.physics.spectrum import Spectrum
 from rotorwatch.recordings import g_per_unit
 from rotorwatch.recordings.units import conversion

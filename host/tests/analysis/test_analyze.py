@@ -1,7 +1,7 @@
 """`analyze`, as a function and as a command."""
 
-import csv
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -10,36 +10,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
-from rotorwatch import InputError, analyze, machine_from, read
-from rotorwatch.recordings import Channel, Recording, list_snapshots, write_recording
-from rotorwatch.simulation import BEARING_FAULTS, SimulatedMachine
+from rotorwatch import InputError, analyze, machine_from
+from rotorwatch.recordings import write_recording
+from rotorwatch.simulation import BEARING_FAULTS
+from support.analyses import (
+    HZ,
+    MOTOR,
+    NODE_RATE_HZ,
+    PUMP,
+    RATE_HZ,
+    notes,
+    recording_of,
+    simulated,
+    tones,
+)
 from support.signals import Rig
-
-RATE_HZ = 12_000
-NODE_RATE_HZ = 26_667
-MOTOR = machine_from(rpm=1750, bearing="6205", iso_class="medium-rigid", teeth=23)
-
-
-def simulated(condition="healthy", seconds=2.0, rpm=1770, channels=1, rate_hz=RATE_HZ, seed=0):
-    return SimulatedMachine(rate_hz, channels, rpm, condition, 0.5, seed).record(seconds)
-
-
-def recording_of(*rows, unit="g", rate_hz=RATE_HZ, gaps=()):
-    channels = tuple(Channel("abcd"[index], unit, index + 1) for index in range(len(rows)))
-    return Recording(np.array(rows, np.float32), rate_hz, channels, gaps=gaps)
-
-
-def tones(seconds=2.0, noise=0.002, **peaks):
-    """tones(hz50=0.1) is 50 Hz at that peak; an underscore is the decimal point."""
-    time_s = np.arange(round(seconds * RATE_HZ)) / RATE_HZ
-    x = noise * np.random.default_rng(0).standard_normal(len(time_s))
-    for name, peak in peaks.items():
-        x += peak * np.sin(2 * np.pi * float(name[2:].replace("_", ".")) * time_s)
-    return x
-
-
-def notes(analysis):
-    return " ".join(analysis.notes)
 
 
 @pytest.mark.parametrize("fault", BEARING_FAULTS)
@@ -120,144 +105,6 @@ def test_another_unit_has_no_velocity_but_a_fault(unit):
     found = analyze(recording_of(simulated("ball").samples[0], unit=unit), MOTOR)
     assert (found.velocity_rms_mm_s, found.zone, found.fault) == (None, None, "ball")
     assert "no velocity" in notes(found)
-
-
-def test_a_stopped_machine_and_a_dead_sensor_say_so():
-    assert analyze(simulated("stopped"), MOTOR).worst.state == "stopped"
-    dead = analyze(recording_of(np.full(5000, 0.9)), MOTOR)
-    assert (dead.worst.state, dead.zone, dead.fault) == ("sensor-fault", None, None)
-
-
-def test_clipping_is_noted_and_hides_no_fault():
-    x = simulated("outer-race").samples[0]
-    found = analyze(recording_of(np.minimum(x, 1.3)), MOTOR)
-    assert (found.fault, found.worst.clipped_samples) == ("outer-race", (x >= 1.3).sum())
-    assert analyze(recording_of(np.round(tones(hz50=100))), MOTOR).worst.clipped_samples == 0
-
-
-def test_nothing_is_joined_across_a_gap():
-    x = simulated("inner-race").samples[0]
-    whole = analyze(recording_of(x), MOTOR)
-    gapped = analyze(recording_of(np.r_[x[:11_000], x[12_345:] + 1], gaps=(11_000,)), MOTOR)
-    assert gapped.fault == "inner-race"
-    assert gapped.velocity_rms_mm_s == pytest.approx(whole.velocity_rms_mm_s, rel=0.1)
-
-
-def test_a_long_recording_is_analysed_where_the_machine_runs():
-    parts = [simulated(c, s).samples[0] for c, s in [("stopped", 60), ("ball", 20), ("stopped", 9)]]
-    found = analyze(recording_of(np.concatenate(parts)), MOTOR)
-    (finding,) = found.findings
-    assert (finding.fault, found.duration_s) == ("ball", 89)
-    assert 60 - 12 < finding.start_s <= 60 < 78 <= finding.end_s < 80 + 12
-
-
-HZ = 24.7
-PUMP = machine_from(rpm=60 * HZ, bearing="6205")
-
-
-@pytest.mark.parametrize("machine", [PUMP, machine_from()])
-@pytest.mark.parametrize(("start_s", "end_s"), [(11, 12), (0, 0.7), (4.33, 6.1), (1, 12)])
-def test_a_run_is_judged_without_the_time_at_rest(machine, start_s, end_s):
-    rig = Rig(12).tones(HZ, 15)
-    rig.x = rig.x * ((start_s <= rig.time_s) & (rig.time_s < end_s)) + Rig(12, 0.002, 1).x
-    found = analyze(rig.recording(), machine)
-    assert (found.severity, found.transients) == ("alarm", ())
-    assert found.velocity_rms_mm_s == pytest.approx(15, rel=0.05)
-    assert found.shown_s == pytest.approx((start_s, end_s), abs=0.02)
-    assert f"stopped for {12 - end_s + start_s:.3g} s of 12 s" in notes(found)
-
-
-@pytest.mark.parametrize("backwards", [False, True], ids=["coast-down", "run-up"])
-@pytest.mark.parametrize(("run_s", "coast_s"), [(3, 6), (2, 10), (6, 3)])
-@pytest.mark.parametrize(("mm_s", "severity"), [(12, "alarm"), (1, "normal")])
-def test_a_run_is_judged_without_its_coast_down(mm_s, severity, run_s, coast_s, backwards):
-    rig = Rig(12, 0.003)
-    share = np.clip(1 - (rig.time_s - run_s) / coast_s, 0, 1)
-    peak_g = np.sqrt(2) * mm_s * 2 * np.pi * HZ / 9806.65
-    rig.x += peak_g * share**2 * np.sin(2 * np.pi * HZ * share.cumsum() / rig.rate_hz)
-    rig.x = (rig.x + share * Rig(12, seed=1).x)[:: -1 if backwards else 1]
-    found = analyze(rig.recording(), PUMP)
-    assert (found.velocity_rms_mm_s, found.severity) == (pytest.approx(mm_s, rel=0.06), severity)
-    assert [finding.fault for finding in found.findings] == ["unbalance"] * (mm_s > 1)
-
-
-@pytest.mark.parametrize("coast_s", [6, 40])
-def test_a_coast_down_puts_a_fault_on_no_other_part(coast_s):
-    rig = Rig(coast_s + 5, 0.003, rate_hz=12_800)
-    share = np.clip(1 - (rig.time_s - 3) / coast_s, 0, 1)
-    turns = HZ * share.cumsum() / rig.rate_hz
-    rig.x += share * rig.random.normal(0, 0.05, len(turns))
-    rig.x += share**2 * (0.03 * np.sin(2 * np.pi * turns) + 0.01 * np.sin(4 * np.pi * turns))
-    struck = np.arange(1 / 5.415, turns[-1], 1 / 5.415)
-    peaks_g = np.interp(struck, turns, share) * (0.55 + 0.45 * np.cos(2 * np.pi * struck))
-    found = analyze(rig.strikes(np.interp(struck, turns, rig.time_s), peaks_g).recording(), PUMP)
-    assert {finding.fault for finding in found.findings} - {"unexplained-impacts"} == {"inner-race"}
-
-
-@pytest.mark.parametrize(("start_s", "end_s"), [(1, 5), (0, 4), (2, 2.5), (0.1, 5)])
-def test_a_channel_that_is_constant_for_a_while_is_reported(start_s, end_s):
-    rig = Rig(5).tones(HZ, 1)
-    rig.x[(start_s <= rig.time_s) & (rig.time_s < end_s)] = 0.3
-    found = analyze(rig.recording(), PUMP)
-    assert (found.severity, found.findings, found.dead_channels) == ("warning", (), ("a",))
-    assert f"exactly constant for {end_s - start_s:g} s" in notes(found)
-    rough = 5 - end_s + start_s < 3 / 10  # three cycles of the band's start
-    assert ("velocity is rough" in notes(found)) == rough
-    assert found.velocity_rms_mm_s == pytest.approx(1, rel=0.3 if rough else 0.2)
-
-
-@pytest.mark.parametrize("rpm", [None, 12])
-@pytest.mark.parametrize("step_g", [1e-6, 0.05])
-def test_the_lulls_between_a_slow_bearings_impacts_are_no_stops(rpm, step_g):
-    rig = Rig(12, 0.002).impacts(3.585 * 12 / 60, 2)
-    rig.x = np.round(rig.x / step_g) * step_g
-    found = analyze(rig.recording(), machine_from(rpm=rpm))
-    assert (found.shown_s, found.dead_channels) == ((0, 12), ())
-
-
-def test_a_still_sensor_with_coarse_steps_is_not_dead():
-    found = analyze(recording_of(np.round(tones(8, 0.14)) / 100), MOTOR)
-    assert (found.worst.state, found.dead_channels) == ("stopped", ())
-
-
-def knocked(x, rate_hz, at_s, peak_g, decay_s, ringing_hz=0):
-    age_s = np.arange(len(x)) / rate_hz - at_s
-    tail = np.exp(-age_s.clip(0) / decay_s) * np.cos(2 * np.pi * ringing_hz * age_s)
-    return recording_of(x + peak_g * tail * (age_s >= 0), rate_hz=rate_hz)
-
-
-TAILS = [(10, 0.1, 0), (-50, 0.02, 0), (10, 1, 0), (1, 0.3, 0), (10, 0.1, 40), (10, 0.2, 300)]
-
-
-@pytest.mark.parametrize("tail", TAILS)
-def test_a_knocks_tail_is_set_aside_with_it(tail):
-    rig = Rig().tones(HZ, 1)
-    found = analyze(knocked(rig.x, rig.rate_hz, 1.95, *tail), PUMP)
-    assert (found.severity, len(found.transients)) == ("normal", 1)
-    assert found.worst.steady_velocity_mm_s == pytest.approx(1, rel=0.3)
-
-
-def test_a_knock_that_holds_the_sensor_at_its_ranges_end_is_set_aside():
-    rig = Rig().tones(HZ, 1)
-    x = knocked(rig.x, rig.rate_hz, 1.95, 100, 0.1).samples[0].clip(-16, 16)
-    found = analyze(recording_of(x, rate_hz=rig.rate_hz), PUMP)
-    assert (found.severity, len(found.transients)) == ("normal", 1)
-
-
-@pytest.mark.parametrize("tail", TAILS)
-def test_a_knocks_tail_changes_no_verdict(tail):
-    for rig, fault in [
-        (Rig().tones(HZ, 12), "unbalance"),
-        (Rig().tones(HZ, 1).impacts(3.585 * HZ, 0.5), "outer-race"),
-    ]:
-        found = analyze(knocked(rig.x, rig.rate_hz, 0.8, *tail), PUMP)
-        assert (found.severity, found.fault) == ("alarm", fault)
-
-
-@pytest.mark.parametrize("tail", TAILS)
-def test_a_knock_on_a_stopped_machine_is_no_run(tail):
-    found = analyze(knocked(tones(8), RATE_HZ, 3, *tail), PUMP)
-    assert (found.worst.state, found.shown_s, found.severity) == ("stopped", (0, 8), "normal")
 
 
 @pytest.mark.parametrize("seconds", [2, 3, 10])
@@ -455,28 +302,7 @@ def test_the_command_asks_for_what_it_lacks(cli, faulty_file):
     assert "pass --rpm, and --bearing or --orders" in figures["notes"][-1]
 
 
-def manifest(folder):
-    with (folder / "recordings.csv").open() as file:
-        return list(csv.DictReader(file))
-
-
-def test_ims_is_named_only_between_its_onset_and_its_stop(recordings):
-    paths = list_snapshots(recordings / "ims")
-    rig = machine_from(rpm=2000, bearing="ZA-2115")
-    run = {
-        i: analyze(read(paths[i], rate=20_480, unit="g"), rig)
-        for i in [*range(2, 984, 49), 103, 532]
-    }
-    assert {run[i].fault for i in run if i < 532} == {None}
-    assert sum("Weak" in run[i].verdict for i in range(2, 532, 49)) <= 2
-    assert {run[i].fault for i in run if 532 <= i < 982} == {"outer-race"}
-    assert run[982].worst.state == "stopped"
-
-
-@pytest.mark.long
-def test_adi_machines_with_sound_bearings_name_no_part(recordings):
-    for row in manifest(recordings / "adi"):
-        if row["label"] not in BEARING_FAULTS:
-            record = read(recordings / "adi" / row["path"])
-            machine = machine_from(rpm=row["rpm"], bearing="6205")
-            assert analyze(record, machine).fault is None, row["path"]
+def test_a_search_shows_no_rate_at_which_it_was_due(cli, faulty_file):
+    options = (faulty_file, "--rpm", 1750)
+    assert re.search(r"outer-race +clear +- +105\.\d", cli("analyze", *options).out)
+    assert cli("analyze", *options, "--json").json()["channels"][0]["evidence"][0]["due_hz"] == 0

@@ -232,7 +232,7 @@ def test_gear_wear_shows_only_against_a_reference():
     same = analyze(geared(seed=1).recording(), GEARED, reference=earlier)
     assert same.findings == ()
     assert "gear wear" not in [each.what for each in same.not_assessed]
-    assert [change.db for change in same.changes] == pytest.approx([0, 0, 0], abs=0.5)
+    assert [change.db for change in same.changes] == pytest.approx([0] * 4, abs=0.5)
 
 
 @pytest.mark.parametrize(("gain", "confidences"), [(0.3, []), (1.4, []), (2.5, ["clear"])])

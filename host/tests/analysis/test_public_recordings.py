@@ -1,5 +1,6 @@
 """What docs/reference/analyze.md promises of `analyze` on the real recordings."""
 
+import csv
 from dataclasses import replace
 
 import numpy as np
@@ -71,3 +72,44 @@ def test_a_knock_of_ten_g_hides_no_fault(recordings, shape, share):
         found = analyze(replace(recording, samples=samples), machine)
         assert ([f.fault for f in found.findings], found.severity) == ([fault], "alarm")
         assert len(found.transients) == 1
+
+
+def manifest(folder):
+    with (folder / "recordings.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+def test_ims_is_named_only_between_its_onset_and_its_stop(recordings):
+    paths = list_snapshots(recordings / "ims")
+    rig = machine_from(rpm=2000, bearing="ZA-2115")
+    run = {
+        i: analyze(read(paths[i], rate=20_480, unit="g"), rig)
+        for i in [*range(2, 984, 49), 103, 532]
+    }
+    assert {run[i].fault for i in run if i < 532} == {None}
+    assert sum("Weak" in run[i].verdict for i in range(2, 532, 49)) <= 2
+    assert {run[i].fault for i in run if 532 <= i < 982} == {"outer-race"}
+    assert run[982].worst.state == "stopped"
+
+
+@pytest.mark.long
+def test_adi_machines_with_sound_bearings_name_no_part(recordings):
+    for row in manifest(recordings / "adi"):
+        if row["label"] not in BEARING_FAULTS:
+            record = read(recordings / "adi" / row["path"])
+            machine = machine_from(rpm=row["rpm"], bearing="6205")
+            assert analyze(record, machine).fault is None, row["path"]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("rig", "most"), [(diagnosis.cwru, 10), (diagnosis.adi, 13)])
+def test_a_reference_catches_every_fault_that_one_recording_hides(recordings, rig, most):
+    cases = list(rig(recordings))
+    hidden = diagnosis.missed(cases)
+    assert len(hidden) <= most
+    for case in hidden:
+        assert "cannot rule out" in " ".join(case.found.notes)
+        assert diagnosis.with_reference(case, cases).findings, case.found.source
+    for case in cases:
+        if (case.label, case.found.severity) == ("healthy", "normal"):
+            assert not diagnosis.with_reference(case, cases).findings

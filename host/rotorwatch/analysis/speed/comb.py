@@ -1,20 +1,20 @@
 """How well each speed puts a train's orders on the lines of a spectrum."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from scipy import fft
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
+from rotorwatch.analysis.speed.teeth import Teeth
 from rotorwatch.analysis.speed.track import Doubles, Speed
 from rotorwatch.analysis.speed.views import Views, over_floor
 from rotorwatch.bindings.lines import is_mains, peak_offsets
 from rotorwatch.physics.spectrum import Floats
-from rotorwatch.physics.train import Rotor
 
 #: Speeds are tried this far apart, as a share.
 STEP = 0.0005
@@ -23,9 +23,6 @@ REACH_BINS, REACH = 0.6, 0.002
 #: A line counts by the logarithm of its power over the floor, between these multiples. Noise
 #: passes the first in a tenth of the bins of one spectrum.
 FAINTEST, STRONGEST = 3.0, 1e4
-#: A shaft's harmonics that are sought, and a mesh's or a blade pass's. A slow shaft's high ones
-#: often stand out more than its first.
-SHAFT_HARMONICS, MESH_HARMONICS = 20, 3
 #: What a comb would catch by chance is the mean within this share of each tooth.
 CHANCE_REACH = 0.15
 #: Nearer to 0 Hz than this many bins, a line cannot be told from a drift.
@@ -36,16 +33,6 @@ HUM_FACTOR = 3.0
 HUM_TOP_HZ = 430.0
 #: By the angle of a speed whose quartiles lie this share apart, hum is smeared and makes no line.
 SMEARING = 0.02
-SIGNAL, ENVELOPE = 0, 1
-
-
-class Tooth(NamedTuple):
-    """An order at which one view is expected to have a line, and how much that says."""
-
-    view: int
-    harmonic: int
-    order: float
-    weight: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,16 +42,6 @@ class Peaks:
     hz: Doubles
     strength: Doubles
     hum: np.typing.NDArray[np.bool_]
-
-
-def teeth_of(rotor: Rotor) -> Iterator[Tooth]:
-    """A shaft's lines, from its first order on. Higher ones say less, as more speeds fit them."""
-    for k in range(1, SHAFT_HARMONICS + 1):
-        yield Tooth(SIGNAL, k, k * rotor.order, k**-0.5)
-        yield Tooth(ENVELOPE, k, k * rotor.order, 0.5 * k**-0.5)
-    for count in filter(None, (rotor.shaft.blades, *(gear.teeth for gear in rotor.gears))):
-        for k in range(1, MESH_HARMONICS + 1):
-            yield Tooth(SIGNAL, k, k * count * rotor.order, k**-0.5)
 
 
 class Comb:
@@ -86,15 +63,16 @@ class Comb:
         self._low_hz = (LOWEST_BIN - 1) * self.bin_hz
         steps = math.ceil(math.log(views.rate_hz / 2 / self._low_hz) / STEP)
         self._hz = self._low_hz * np.exp(STEP * np.arange(max(steps, 1)))
-        self._own, self._hum = zip(*map(self._painted, self._peaks), strict=True)
+        self._reaches_hz = self._reach_hz(self._hz)
+        self._paint()
 
-    def evidence(self, teeth: Sequence[Tooth], speeds_hz: Doubles, hum: bool = False) -> Doubles:
+    def evidence(self, teeth: Teeth, speeds_hz: Doubles, hum: bool = False) -> Floats:
         """A row for each tooth, a column for each of `speeds_between`.
 
         Lines at the mains' frequencies count only as far as others bear them out, unless `hum`.
         """
         own = self._along(self._own, teeth, speeds_hz)
-        if not any(peaks.hum.any() for peaks in self._peaks):
+        if self._hum is None:
             return own
         mains = self._along(self._hum, teeth, speeds_hz)
         if not hum:
@@ -102,15 +80,18 @@ class Comb:
         own += mains
         return own
 
-    def _along(self, lines: Sequence[Doubles], teeth: Sequence[Tooth], hz: Doubles) -> Doubles:
-        rows, lowest = np.zeros((len(teeth), len(hz))), float(hz[0]) / self._low_hz
-        for tooth, row in zip(teeth, rows, strict=True):
-            first = round(math.log(tooth.order * lowest) / STEP)
-            held = lines[tooth.view][max(first, 0) : max(first + len(row), 0)]
-            np.multiply(tooth.weight, held, out=row[max(-first, 0) :][: len(held)])
+    def _along(self, lines: Floats, teeth: Teeth, hz: Doubles) -> Floats:
+        count, steps = len(hz), lines.shape[1]
+        padded = np.zeros((len(lines), steps + 2 * count), np.float32)
+        padded[:, count:-count] = lines
+        shape = len(lines), steps + count + 1, count
+        spans = as_strided(padded, shape, (*padded.strides, padded.itemsize))
+        firsts = np.rint(np.log(teeth.order * (hz[0] / self._low_hz)) / STEP).astype(int) + count
+        rows: Floats = spans[teeth.view, np.maximum(np.minimum(firsts, steps + count), 0)]
+        rows *= teeth.weight[:, None]
         return rows
 
-    def loose_scores(self, teeth: Sequence[Tooth], tolerance: float, speeds_hz: Doubles) -> Doubles:
+    def loose_scores(self, teeth: Teeth, tolerance: float, speeds_hz: Doubles) -> Floats:
         """The evidence of lines that may all be off by that share, such as a bearing's."""
         reach = round(tolerance / STEP)
         wider = speeds_hz[0] * np.exp(STEP * np.arange(-reach, len(speeds_hz) + reach))
@@ -126,14 +107,14 @@ class Comb:
             away_hz = np.abs(orders - np.rint(orders).clip(1)) * shafts_hz
             free = away_hz.min(axis=1) > self._reach_hz(peaks.hz)
             other._peaks.append(Peaks(peaks.hz[free], peaks.strength[free], peaks.hum[free]))
-        other._own, other._hum = zip(*map(self._painted, other._peaks), strict=True)
+        other._paint()
         return other
 
-    def refined(self, teeth: Sequence[Tooth], speed_hz: float) -> float:
+    def refined(self, teeth: Teeth, speed_hz: float) -> float:
         """The speed that fits the lines near these teeth best."""
         speeds, weights = [speed_hz], [1e-9]
         for view, peaks in enumerate(self._peaks):
-            orders = np.array([tooth.order for tooth in teeth if tooth.view == view])
+            orders = teeth.order[teeth.view == view]
             reaches_hz = self._reach_hz(orders * speed_hz)
             tooth, line = np.nonzero(
                 np.abs(peaks.hz - orders[:, None] * speed_hz) < reaches_hz[:, None]
@@ -159,22 +140,21 @@ class Comb:
         strength = np.log(np.minimum(power[bins], STRONGEST) / FAINTEST, dtype=np.float64)
         return Peaks(hz, strength, hum)
 
-    def _painted(self, peaks: Peaks) -> tuple[Doubles, Doubles]:
+    def _paint(self) -> None:
         """At each frequency the strength of the nearest line, fading with its distance."""
-        if not len(peaks.hz):
-            return np.zeros(len(self._hz)), np.zeros(len(self._hz))
-        ends = np.searchsorted(self._hz, (peaks.hz[1:] + peaks.hz[:-1]) / 2, "right")
-        nearest = np.diff(ends, prepend=0, append=len(self._hz))
-        away = (self._hz - peaks.hz.repeat(nearest)) / self._reach_hz(self._hz)
-        lines = peaks.strength.repeat(nearest) * np.maximum(1 - away**2, 0)
-        hum = peaks.hum.repeat(nearest)
-        return _over_chance(lines * ~hum), lines * hum
+        own, hum = np.zeros((2, len(self._peaks), len(self._hz)), np.float32)
+        for view, peaks in enumerate(self._peaks):
+            if len(peaks.hz):
+                ends = np.searchsorted(self._hz, (peaks.hz[1:] + peaks.hz[:-1]) / 2, "right")
+                nearest = np.diff(ends, prepend=0, append=len(self._hz))
+                away = (self._hz - peaks.hz.repeat(nearest)) / self._reaches_hz
+                own[view] = peaks.strength.repeat(nearest) * np.maximum(1 - away * away, 0)
+                hum[view] = own[view] * peaks.hum.repeat(nearest)
+        own -= hum
+        self._own: Floats = own - uniform_filter1d(own, round(2 * CHANCE_REACH / STEP))
+        self._hum = hum if any(peaks.hum.any() for peaks in self._peaks) else None
 
 
 def speeds_between(low_hz: float, high_hz: float) -> Doubles:
     """The speeds to try."""
     return low_hz * np.exp(STEP * np.arange(math.floor(math.log(high_hz / low_hz) / STEP) + 1))
-
-
-def _over_chance(lines: Doubles) -> Doubles:
-    return lines - uniform_filter1d(lines, round(2 * CHANCE_REACH / STEP))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rotorwatch.analysis.speed.comb import REACH
 from rotorwatch.analysis.speed.rows import in_range, without_parts
 from rotorwatch.analysis.speed.search import SAME_SPEED, SHOWN, Fit, Search, search_of
 from rotorwatch.analysis.speed.tachometer import shakes_at_rest, speed_from
@@ -47,7 +48,7 @@ def find_speed(
     machine = replace(machine, rpm=None) if tach.alone else machine
     counted = speed_from(tach, rate_hz, unknown)
     if counted.rpm and len(rows):
-        counted = _checked(counted, rows, rate_hz, machine)
+        counted = _checked(counted, rows, rate_hz, machine, tach)
     if counted.rpm:
         return counted
     found = _from_lines(rows, rate_hz, machine, unknown)
@@ -67,7 +68,9 @@ def _from_lines(rows: Floats, rate_hz: float, machine: Machine, unknown: Speed) 
     search = search_of(rows, rate_hz, machine.train, unknown, hz).followed(*hz)
     if not machine.rpm:
         found = in_range(search, hz)
-        return _measured(search, found) if found.sure else _unconfirmed(machine, unknown, found)
+        if found.sure or _stands_alone(found, search):
+            return _measured(search, found)
+        return _unconfirmed(machine, unknown, found)
 
     near = _around(machine.shaft_hz, MOTOR_SLIP)
     search = without_parts(search, near, hz)
@@ -76,18 +79,19 @@ def _from_lines(rows: Floats, rate_hz: float, machine: Machine, unknown: Speed) 
         stated = search.fit(*near, hum=True)
     if not _contradicts(found, stated):
         if _confirms(stated, found):
-            return _measured(search, stated)
+            return replace(_measured(search, stated), doubt=_or_half(stated, search))
         return _unconfirmed(machine, search.speed, found)
     doubt = f"The lines contradict the stated {machine.rpm:g} rpm"
-    if found.sure:
+    found = in_range(search, hz)
+    if found.sure and not _may_be_half_order(found, search, machine.shaft_hz):
         doubt += f": they show {60 * found.hz:.0f} rpm, which was used. Check the speed."
         return replace(_measured(search, found), doubt=doubt)
     doubt += ", and fit more than one other speed. Check it, or pass --tach."
     return replace(unknown, doubt=doubt)
 
 
-def _checked(counted: Speed, rows: Floats, rate_hz: float, machine: Machine) -> Speed:
-    """A tachometer's speed, or none if the lines show that it miscounts."""
+def _checked(counted: Speed, rows: Floats, rate_hz: float, machine: Machine, tach: Tach) -> Speed:
+    """A tachometer's speed, or none if the lines show that it miscounts or hums."""
     if shakes_at_rest(counted, rows):
         doubt = "The tachometer gives no pulses while the machine shakes, so it was not used."
         return Speed(counted.start_s, counted.duration_s, doubt=doubt)
@@ -96,6 +100,14 @@ def _checked(counted: Speed, rows: Floats, rate_hz: float, machine: Machine) -> 
     span = min([hz, *stated]), max([hz, *stated])
     search = search_of(rows, rate_hz, machine.train, counted, span)
     own = search.fit(*_around(hz, TACHOMETER_TOLERANCE))
+    swing = [hz] if counted.rpm_over_time is None else counted.rpm_over_time / 60
+    humming = all(is_mains(each * tach.pulses_per_turn) for each in (min(swing), hz, max(swing)))
+    if tach.signal is not None and humming and not (own.shown or machine.rpm):
+        doubt = (
+            f"The tachometer pulses at {hz * tach.pulses_per_turn:.4g} Hz, as hum on its cable "
+            "would, and no line bears that out. If the speed is true, state it with --rpm."
+        )
+        return Speed(counted.start_s, counted.duration_s, doubt=doubt)
     counted = replace(counted, shaft_orders=search.shaft_orders(hz))
     gives = f"The tachometer gives {counted.rpm:.0f} rpm"
     if not stated:
@@ -109,7 +121,6 @@ def _checked(counted: Speed, rows: Floats, rate_hz: float, machine: Machine) -> 
         doubt = f"{gives}, but the lines fit {60 * other.hz:.0f} rpm better: check --ppr."
         return replace(counted, doubt=doubt)
     allowed = stated[0] * (1 - MOTOR_SLIP), stated[1] * (1 + MOTOR_SLIP)
-    swing = [hz] if counted.rpm_over_time is None else counted.rpm_over_time / 60
     if min(swing) <= allowed[1] and max(swing) >= allowed[0]:
         return counted
     doubt = f"{gives}, not the stated {_stated(machine)}"
@@ -138,6 +149,33 @@ def _confirms(stated: Fit, found: Fit) -> bool:
     if abs(found.hz / stated.hz - 1) < SAME_SPEED:
         return found.sure or (stated.shown and stated.score > OUTWEIGHING[0] * found.rival)
     return False
+
+
+def _stands_alone(found: Fit, search: Search) -> bool:
+    """Chance gives many speeds much the same score, so faint lines will do if nothing is near."""
+    if not (found.shown and found.placed) or found.score < OUTWEIGHING[1] * found.rival:
+        return False
+    around = search.fit(found.hz / STATED_REACH, found.hz * STATED_REACH)
+    same = abs(around.hz / found.hz - 1) < SAME_SPEED
+    return same and around.score > OUTWEIGHING[1] * around.rival
+
+
+def _may_be_half_order(found: Fit, search: Search, stated_hz: float) -> bool:
+    """A loose shaft gives the very row of half its speed, in which its own order is the taller."""
+    twice_hz = 2 * found.hz
+    nearer = twice_hz / stated_hz < stated_hz / found.hz
+    return nearer and search.fit(*_around(twice_hz, REACH)).first > found.first
+
+
+def _or_half(stated: Fit, search: Search) -> str | None:
+    """A doubt, if the stated speed's lines are only every other one of a row."""
+    half = search.fit(*_around(stated.hz / 2, REACH))
+    if half.first < SHOWN or half.locked <= stated.locked:
+        return None
+    return (
+        f"The lines also fit {60 * half.hz:.0f} rpm, half the stated speed. Either that is the "
+        "true one, or the shaft is loose or rubs: check the speed."
+    )
 
 
 def _contradicts(found: Fit, stated: Fit) -> bool:

@@ -90,7 +90,7 @@ def in_phase(views: Views, speed: Speed, orders: Sequence[float]) -> Speed | Non
 
 def _frames(views: Views, length: int) -> Floats:
     """How far each bin of each frame stands out, in all views together."""
-    return np.log1p(over_floor(views.powers(length, HOPS)).mean(axis=1) / 2).sum(axis=0)
+    return np.log(2 + over_floor(views.powers(length, HOPS)).mean(axis=1)).sum(axis=0)
 
 
 def _logarithmic(frames: Floats, step: float) -> Floats:

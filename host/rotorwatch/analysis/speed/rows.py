@@ -13,12 +13,10 @@ from rotorwatch.analysis.speed.search import (
     Fit,
     Search,
 )
-from rotorwatch.physics.train import BELT_SLIP, ONLY_SHAFT, Rotor, Shaft, rotors_of
+from rotorwatch.physics.train import ANY_CAGE, BELT_SLIP, ONLY_SHAFT, Rotor, Shaft, rotors_of
 
 Span = tuple[float, float]
 
-#: The cage of any radial bearing turns at between these shares of its shaft's speed.
-ANY_CAGE = (0.33, 0.47)
 #: A cage's row passes for a speed by up to this harmonic.
 HARMONICS = 4
 #: A loose shaft's first order scores this much more than its half order: 10 dB.

@@ -6,16 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from rotorwatch.analysis.speed.comb import (
-    ENVELOPE,
-    REACH,
-    SIGNAL,
-    Comb,
-    Tooth,
-    speeds_between,
-    teeth_of,
-)
+from rotorwatch.analysis.speed.comb import REACH, Comb, speeds_between
 from rotorwatch.analysis.speed.following import in_phase, tracks
+from rotorwatch.analysis.speed.teeth import ENVELOPE, SIGNAL, Teeth, row_of, teeth_of
 from rotorwatch.analysis.speed.track import Doubles, Speed
 from rotorwatch.analysis.speed.views import Views, views_of
 from rotorwatch.bindings.lines import BEARING_SLIP
@@ -121,8 +114,8 @@ class Search:
                 break
         if chosen is self or not best.shown:
             return chosen
-        locked = (rotor for rotor in rotors_of(self.train) if not rotor.tolerance)
-        orders = [t.order for rotor in locked for t in teeth_of(rotor) if t.view == SIGNAL]
+        teeth = _locked_teeth(rotors_of(self.train))
+        orders = teeth.order[teeth.view == SIGNAL].tolist()
         if finer := in_phase(self.views, chosen.speed.scaled_to(60 * best.hz), orders):
             return max(chosen, self.along(finer), key=lambda each: _sharpness(each.comb))
         return chosen
@@ -135,13 +128,14 @@ class Search:
 
     def _fit(self, low_hz: float, high_hz: float, hum: bool) -> Fit:
         rotors, speeds_hz = rotors_of(self.train), speeds_between(low_hz, high_hz)
-        teeth = [tooth for rotor in rotors if not rotor.tolerance for tooth in teeth_of(rotor)]
+        teeth = _locked_teeth(rotors)
         evidence = self.comb.evidence(teeth, speeds_hz, hum)
         total = evidence.sum(axis=0)
         # Every n-th harmonic alone is the row of some faster part, such as a bearing's race.
-        apart = np.array([t.harmonic for t in teeth]) % np.array(FASTER_PARTS)[:, None] > 0
-        own = dict(zip(FASTER_PARTS, apart.astype(float) @ evidence, strict=True))
-        locked = np.min([total, *(each / LEAST_OWN for each in own.values())], axis=0)
+        apart = teeth.harmonic % np.array(FASTER_PARTS)[:, None] > 0
+        rests = apart.astype(np.float32) @ evidence
+        own = dict(zip(FASTER_PARTS, rests, strict=True))
+        locked = np.minimum(total, rests.min(axis=0) / LEAST_OWN)
         # What slips can bear a speed out, but not give one: a line may be any part's.
         belts, bearings = self._slipping(rotors, speeds_hz)
         halves = self._halves(rotors, speeds_hz)
@@ -167,7 +161,7 @@ class Search:
         driving &= ~np.any([near(best, n, 2 * REACH) for n in FRACTIONS], axis=0)
         driving &= ~near(best, 1, SAME_SPEED)
         # The driver must also make up for what else bore the row out as the first shaft's.
-        driving &= locked + evidence[[t.order == t.harmonic for t in teeth], best].sum() > score
+        driving &= locked + evidence[teeth.order == teeth.harmonic, best].sum() > score
         for order, tolerance in _slipping_orders(rotors) if driving.any() else ():
             if (drivers := driving & near(best, 1 / order, tolerance)).any():
                 best, multiples = int(np.where(drivers, scores, 0).argmax()), [1, order]
@@ -175,20 +169,19 @@ class Search:
                 break
         rivals = scores[~np.any([near(best, n, SAME_SPEED) for n in multiples], axis=0)]
         # A race whose lines slip near whole orders would pull the speed onto them, and so hide.
-        races = list(_race_orders(rotors))
-        steady = [n for n, tooth in enumerate(teeth) if not _may_be_a_races(tooth, races)]
+        steady = ~_may_be_a_races(teeth, rotors)
         own_scores = np.where(near(best, 1, BEARING_SLIP), evidence[steady].sum(axis=0), 0)
         placing, place = teeth, best
         if own_scores.max() >= SHOWN:
-            placing, place = [teeth[n] for n in steady], int(own_scores.argmax())
+            placing, place = teeth.where(steady), int(own_scores.argmax())
         return Fit(
             self.comb.refined(placing, float(speeds_hz[place])),
             score,
             float(rivals.max(initial=0)),
             float(locked[best]),
             float(locked[best] + belts[best]),
-            float(evidence[[t.view == SIGNAL and t.harmonic == 1 for t in teeth], best].max()),
-            float(evidence[[t.view == ENVELOPE for t in teeth], best].sum()),
+            float(evidence[(teeth.view == SIGNAL) & (teeth.harmonic == 1), best].max()),
+            float(evidence[teeth.view == ENVELOPE, best].sum()),
             placing is not teeth,
         )
 
@@ -206,7 +199,7 @@ class Search:
             # The shafts that it drives in turn by gears slip with it.
             moved = rotors_of(self.train, orders | {shaft.name: rotor.order})
             locked = [new for new, old in zip(moved, rotors, strict=True) if old.tolerance]
-            teeth = [tooth for each in locked if not each.tolerance for tooth in teeth_of(each)]
+            teeth = _locked_teeth(locked)
             known = [each.order * shaft_hz for each in rotors if not each.tolerance]
             comb = self.comb.without(known)
             scores = comb.evidence(teeth, speeds_hz).sum(axis=0)
@@ -219,7 +212,7 @@ class Search:
         """The evidence of a loose shaft's half orders, where half the speed is no answer itself."""
         best = np.zeros(len(speeds_hz))
         for rotor in (rotor for rotor in rotors if not rotor.tolerance):
-            teeth = [Tooth(SIGNAL, k, k * rotor.order / 2, k**-0.5) for k in HALF_ORDERS]
+            teeth = row_of(SIGNAL, rotor.order / 2, HALF_ORDERS)
             lines = self.comb.evidence(teeth, speeds_hz)
             best = np.maximum(best, lines.sum(axis=0) * (lines[0] >= SHOWN))
         return best * (speeds_hz < 2 * speeds_hz[0])
@@ -229,12 +222,12 @@ class Search:
         belts, bearings = np.zeros(len(speeds_hz)), np.zeros(len(speeds_hz))
         for rotor in rotors:
             if rotor.tolerance:
-                belts += self.comb.loose_scores(list(teeth_of(rotor)), BELT_SLIP, speeds_hz)
+                belts += self.comb.loose_scores(teeth_of(rotor), BELT_SLIP, speeds_hz)
             if belt := rotor.belt:
-                teeth = [Tooth(SIGNAL, k, k * belt.order, k**-0.5) for k in BELT_HARMONICS]
+                teeth = row_of(SIGNAL, belt.order, BELT_HARMONICS)
                 belts += self.comb.loose_scores(teeth, BELT_SLIP, speeds_hz)
         for order, tolerance in _race_orders(rotors):
-            teeth = [Tooth(ENVELOPE, k, k * order, k**-0.5) for k in BEARING_HARMONICS]
+            teeth = row_of(ENVELOPE, order, BEARING_HARMONICS)
             bearings = np.maximum(bearings, self.comb.loose_scores(teeth, tolerance, speeds_hz))
         return belts, bearings
 
@@ -248,15 +241,16 @@ def _race_orders(rotors: Sequence[Rotor]) -> Iterator[tuple[float, float]]:
                     yield order * rotor.order, bearing.tolerance + rotor.tolerance
 
 
-def _may_be_a_races(tooth: Tooth, races: Sequence[tuple[float, float]]) -> bool:
+def _locked_teeth(rotors: Sequence[Rotor]) -> Teeth:
+    return teeth_of(*(rotor for rotor in rotors if not rotor.tolerance))
+
+
+def _may_be_a_races(teeth: Teeth, rotors: Sequence[Rotor]) -> NDArray[np.bool_]:
     """In the envelope, a race's sidebands reach all but a shaft's first harmonics."""
-    if tooth.view == ENVELOPE:
-        return tooth.harmonic > 2
-    return any(
-        abs(tooth.order - k * order) < tolerance * tooth.order
-        for order, tolerance in races
-        for k in BEARING_HARMONICS
-    )
+    orders, tolerances = np.reshape(list(_race_orders(rotors)), (-1, 2)).T[..., None, None]
+    lines = orders * np.array(BEARING_HARMONICS)[:, None]
+    near = (np.abs(teeth.order - lines) < tolerances * teeth.order).any(axis=(0, 1))
+    return np.where(teeth.view == ENVELOPE, teeth.harmonic > 2, near)
 
 
 def _slipping_orders(rotors: Sequence[Rotor]) -> Iterator[tuple[float, float]]:
@@ -271,7 +265,7 @@ def search_of(
     """The lines of live channels, for a first shaft that turns at between `hz`."""
     rotors = rotors_of(train)
     orders = [rotor.order for rotor in rotors]
-    highest = max(tooth.order for rotor in rotors for tooth in teeth_of(rotor))
+    highest = teeth_of(*rotors).order.max()
     top_order = np.clip(1.2 * highest, *np.multiply(TOP_ORDERS, max(orders)))
     views = views_of(rows, rate_hz, top_order * hz[1])
     segment_s = max(SEGMENT_S, SEGMENT_TURNS / (min(orders) * hz[0]))

@@ -1,0 +1,64 @@
+"""Where two parts could give the same lines, a finding names both."""
+
+from dataclasses import replace
+
+import pytest
+
+from rotorwatch import Machine, analyze
+from rotorwatch.physics.catalogue import look_up
+from rotorwatch.physics.train import Bearing, Shaft
+from support.signals import Rig
+
+HZ = 24.7
+BPFO, BPFI = 3.585, 5.415
+
+
+def found_with(rig, *bearings, fan=None):
+    shafts = [Shaft("motor", tuple(look_up(b) if isinstance(b, str) else b for b in bearings))]
+    if fan is not None:
+        shafts.append(Shaft("fan", tuple(map(look_up, fan)), driven_by="motor", ratio=0.61))
+    return analyze(rig.recording(), Machine(rpm=60 * HZ, shafts=tuple(shafts)))
+
+
+def turning():
+    return Rig().tones(HZ, 0.6, 0.2, 0.1)
+
+
+def test_two_bearings_with_the_same_orders_are_both_named():
+    found = found_with(turning().impacts(3.05 * HZ), "6203", "6204")
+    (finding,) = found.findings
+    assert sorted(finding.components) == ["motor bearing 6203", "motor bearing 6204"]
+    assert (found.fault, found.worst.fault) == ("outer-race", "outer-race")
+    assert finding.component in found.verdict
+
+
+def test_a_bearing_whose_orders_differ_is_not_named():
+    (finding,) = found_with(turning().impacts(BPFO * HZ), "6205", "6204", fan=["6305"]).findings
+    assert finding.component == "motor bearing 6205"
+
+
+def test_a_bearing_with_no_geometry_may_have_any_lines():
+    (finding,) = found_with(turning().impacts(BPFO * HZ), "6205", Bearing("rear")).findings
+    assert finding.component == "motor bearing 6205 or motor bearing rear"
+    assert "geometry is not known" in finding.reason
+
+
+@pytest.mark.parametrize(("order", "load_hz", "count"), [(BPFO, 0, 2), (BPFI, HZ, 1)])
+def test_a_shafts_sidebands_clear_the_other_shafts(order, load_hz, count):
+    (finding,) = found_with(turning().impacts(order * HZ, 1, load_hz), "6205", fan=[]).findings
+    assert finding.components == ["motor bearing 6205", "fan bearing"][:count]
+
+
+def test_a_shafts_two_gears_stay_one_component():
+    (finding,) = found_with(turning().impacts(BPFO * HZ), "6205").findings
+    gears = replace(finding, component="fan gear (61 or 19 teeth) or fan belt (from motor)")
+    assert gears.components == ["fan gear (61 or 19 teeth)", "fan belt (from motor)"]
+
+
+def test_a_first_order_among_half_orders_is_looseness_before_it_is_unbalance():
+    rig = Rig().tones(HZ / 2, 1.0, 2.5, 0.7, 0.3, 0.5, 0.1, 0.3)
+    findings = found_with(rig, "6205").findings
+    assert [(f.fault, f.confidence) for f in findings] == [
+        ("looseness", "clear"),
+        ("unbalance", "weak"),
+    ]
