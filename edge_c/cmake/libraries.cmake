@@ -43,9 +43,9 @@ function(rotorwatch_add_core target)
       "SHELL:-mllvm -disable-lsr" "SHELL:-mllvm -enable-pre=false" "SHELL:-mllvm -enable-load-pre=false"
       "$<$<AND:$<C_COMPILER_ID:Clang>,$<VERSION_GREATER_EQUAL:$<C_COMPILER_VERSION>,21>>:SHELL:-mllvm -opt-disable=licm>")
   endif()
-  # GCC's -Os does the same, and copies blocks to save a jump: about 550 bytes in the monitor.
+  # GCC's -Os does the same, and copies blocks to save a jump: about 650 bytes in the monitor.
   target_compile_options(${target} PRIVATE
-    "$<$<AND:$<C_COMPILER_ID:GNU>,$<CONFIG:MinSizeRel>>:-fno-move-loop-invariants;-fno-thread-jumps>")
+    "$<$<AND:$<C_COMPILER_ID:GNU>,$<CONFIG:MinSizeRel>>:-fno-move-loop-invariants;-fno-thread-jumps;-fno-caller-saves>")
   if(UNIX)
     target_link_libraries(${target} PUBLIC m)
   endif()

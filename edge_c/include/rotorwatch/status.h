@@ -9,7 +9,7 @@ extern "C" {
 
 #define RW_STATUSES(X)                                                                             \
     X(RW_OK, 0, "no error")                                                                        \
-    X(RW_ERR_ARGUMENT, -1, "an argument is outside its documented range")                          \
+    X(RW_ERR_ARGUMENT, -1, "an argument is out of range")                                          \
     X(RW_ERR_NOT_FINITE, -2, "the signal holds NaN or infinity")                                   \
     X(RW_ERR_CONSTANT, -3, "the signal is exactly constant")                                       \
     X(RW_ERR_NO_MEMORY, -4, "it needs more RAM than there is")                                     \
@@ -25,7 +25,7 @@ extern "C" {
     X(RW_ERR_SIGNAL, -14, "the rate, unit or channels differ from the table's")                    \
     X(RW_ERR_STATE, -15, "that is not possible in the present state")                              \
     X(RW_ERR_IO, -16, "the storage failed")                                                        \
-    X(RW_ERR_SWITCHED_OFF, -17, "it needs a part that is switched off in rotorwatch/config.h")
+    X(RW_ERR_SWITCHED_OFF, -17, "it needs a part that config.h switches off")
 
 #define RW_STATUS_ENUMERATOR(name, value, text) name = (value),
 typedef enum { RW_STATUSES(RW_STATUS_ENUMERATOR) } rw_status;

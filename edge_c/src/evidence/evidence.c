@@ -54,7 +54,7 @@ static bool is_envelope(uint32_t domain) {
     return domain == RW_DOMAIN_ENVELOPE;
 }
 
-static rw_evidence *evidence_at(const weighing *w, size_t spectrum, size_t family) {
+RW_CALLED_IF_PLAIN rw_evidence *evidence_at(const weighing *w, size_t spectrum, size_t family) {
     return &w->evidence[spectrum * w->train->count + family];
 }
 

@@ -58,8 +58,8 @@ static int quiet_weight(const rw_monitor *monitor, int limit) {
 
 /* A snapshot that is judged alone owes nothing to the last, unless a knock could have given it:
  * that is a warning at once, and more if it comes again. */
-static void count(const rw_monitor *monitor, const rw_reading *reading, bool steady, bool alone,
-                  uint8_t *over) {
+RW_CALLED_IF_PLAIN void count(const rw_monitor *monitor, const rw_reading *reading, bool steady,
+                              bool alone, uint8_t *over) {
     const bool struck =
         reading->indicator == RW_INDICATOR_PEAK && over[RW_LIMITS - 1] > 0 && !alone;
     int weight = steady ? STEADY_WEIGHT : FLEETING_WEIGHT;

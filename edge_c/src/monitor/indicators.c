@@ -148,7 +148,7 @@ static void listen(rw_monitor *monitor, const rw_train *train, uint32_t e) {
 
 /* The evidence test explains a fault's by-products away within a spectrum. Those in the other zoom
  * are out of its reach, so only the zoom with the tallest clear family is believed. */
-static void discount_other_zoom(rw_monitor *monitor) {
+RW_CALLED_IF_PLAIN void discount_other_zoom(rw_monitor *monitor) {
     int32_t tallest[RW_ZOOMS] = {RW_NO_VALUE, RW_NO_VALUE};
     for (int pass = 0; pass < 2; pass++) {
         for (uint32_t i = monitor->first_family; i < monitor->reading_count; i++) {

@@ -142,7 +142,8 @@ void rw_learning_take(rw_monitor *monitor, const rw_operating_point *point) {
 }
 
 /* How far `now` is set over `earlier`, if `later` passes a limit over that; or else 0. */
-static int32_t rise_of(const rw_usual *now, int32_t earlier, int32_t later, int32_t margin) {
+RW_CALLED_IF_PLAIN int32_t rise_of(const rw_usual *now, int32_t earlier, int32_t later,
+                                   int32_t margin) {
     return rw_lower(now->base, later) - earlier >= margin ? now->base - earlier : 0;
 }
 
@@ -174,8 +175,9 @@ void rw_monitor_recall(const rw_monitor *monitor, rw_replaced *out) {
  *
  * The other is what rose by a warning's worth in this learning, at its last speed: from its first
  * third to its end, or from its start to all that came after that third. The start's usual is that
- * of its RW_LASTING quietest references, so a shorter warm-up does not count. */
-static void note_rises(rw_monitor *monitor, uint32_t c) {
+ * of its RW_LASTING quietest references, so a shorter warm-up does not count. A first third that
+ * lifts the usual by an alarm's worth counts too: it may be a run-in, which never comes back. */
+RW_CALLED_IF_PLAIN void note_rises(rw_monitor *monitor, uint32_t c) {
     rw_memory *memory = monitor->memory;
     const rw_baseline_head *head = &memory->head;
     rw_channel_baseline *channel = &memory->channels[c];
@@ -202,9 +204,11 @@ static void note_rises(rw_monitor *monitor, uint32_t c) {
         if (i == RW_INDICATOR_ENVELOPE_LINE) {
             earlier = rw_lower(earlier, rw_steps_of_power(RW_STANDING_HEIGHT));
         }
-        const int32_t since = head->settled > 0 ? 0
-                                                : rise_of(&same[i], earlier, same[i].low,
-                                                          rw_limits_margin(i, RW_SEVERITY_ALARM));
+        const int32_t alarm = rw_limits_margin(i, RW_SEVERITY_ALARM);
+        const int32_t since = head->settled > 0
+                                  ? 0
+                                  : rw_higher(rise_of(&same[i], earlier, same[i].low, alarm),
+                                              rise_of(&all[i], rest[i].base, RW_NEVER, alarm));
         const int32_t margin = rw_limits_margin(i, RW_SEVERITY_WARNING);
         const int32_t late =
             rise_of(&all[i], first_third[i].base, channel->references[last][i], margin);

@@ -7,6 +7,7 @@
 #include "monitor/steps.h"
 #include "monitor/tuning.h"
 #include "monitor/usual.h"
+#include "rotorwatch/config.h"
 #include "rotorwatch/mains.h"
 #include "rotorwatch/slip.h"
 
@@ -21,6 +22,7 @@ enum { LINE = 4 * RW_MAX_STEPS };
 
 typedef struct {
     rw_mode_line line; /* what `look` last found */
+    int32_t height;    /* and how many steps that lies over the floor */
     float speed;       /* by the best account so far of where the lines are */
     int32_t merit;
     rw_power_spectrum *all; /* it has no bins if it is too short to show any */
@@ -43,6 +45,7 @@ static bool look(search *s, float hz, float share, float height) {
                 highest >= power[bin + 1]) {
                 s->line.hz = rw_lines_summit(s->all, (float)bin) * s->all->bin_hz;
                 s->line.seen = 1;
+                s->height = rw_steps_of_power(s->all->work[bin]);
             }
         }
     }
@@ -155,10 +158,52 @@ static bool weigh_mode(search *s, const rw_mode_line *lines, const rw_mode *mode
     return gone > stayed && lowest_gone;
 }
 
-/* A stated speed is a nameplate's, unless it is another than the baseline was learned with. Within
- * a range, the speed is that of the line with the most harmonics, or else of a faint one. Else it
- * is 0. */
-static float given_hz(const rw_monitor *monitor, search *s, const rw_mode_line *lines) {
+/* An order's line speaks for a trial speed, and places it. One half an order lower speaks against
+ * it, since twice the true speed has a line on every harmonic too. Hum counts half. */
+static void weigh_order(search *s, float order, float *hz, int32_t *merit) {
+    if (look(s, rw_abs(order - 0.5F) * *hz, RW_MEASURED_SPEED_SHARE, RW_STANDING_HEIGHT)) {
+        *merit -= s->height;
+    }
+    if (look(s, order * *hz, RW_MEASURED_SPEED_SHARE, RW_STANDING_HEIGHT)) {
+        *merit += s->height >> is_hum(s, &s->line);
+        *hz = s->line.hz / order;
+    }
+}
+
+/* The speed at which most stands on the shaft's harmonics, the first counted twice, and on the
+ * orders that were learned; or 0. */
+static float search_range(const rw_monitor *monitor, search *s) {
+    const rw_baseline_head *head = &monitor->memory->head;
+    const float high_hz = monitor->speed_range.high_hz * (1 + RW_MOTOR_SLIP);
+    s->speed = 0;
+    s->merit = 0;
+    float trial_hz =
+        rw_max(monitor->speed_range.low_hz * (1 - RW_MOTOR_SLIP), LOWEST_CELL * s->all->bin_hz);
+    while (trial_hz < high_hz) {
+        float hz = trial_hz;
+        int32_t merit = 0;
+        for (int k = 0; k <= SHAFT_HARMONICS; k++) {
+            weigh_order(s, (float)rw_higher(k, 1), &hz, &merit);
+        }
+        for (const rw_mode *mode = head->modes; mode < head->modes + RW_MAX_MODES; mode++) {
+            for (const rw_mode_line *line = mode->lines; line < mode->lines + RW_MODE_LINES;
+                 line++) {
+                if (rw_line_is_steady(line, mode)) {
+                    weigh_order(s, line->hz / (mode->speed * head->shaft_hz), &hz, &merit);
+                }
+            }
+        }
+        consider(s, hz, merit);
+        if (RW_WITH_ANY_CLASSIFIER) {
+            rw_pause_take(monitor->pause);
+        }
+        trial_hz *= 1 + 2 * RW_MEASURED_SPEED_SHARE;
+    }
+    return s->speed;
+}
+
+/* A stated speed is a nameplate's, unless it is another than the baseline was learned with. */
+static float given_hz(const rw_monitor *monitor, search *s) {
     const float stated_hz = monitor->machine.shaft_hz;
     const float learned_hz = monitor->memory->head.stated_shaft_hz;
     if (monitor->shaft_hz > 0) {
@@ -167,22 +212,7 @@ static float given_hz(const rw_monitor *monitor, search *s, const rw_mode_line *
     if (stated_hz * learned_hz > 0 && !rw_is_same_speed(stated_hz, learned_hz)) {
         return stated_hz;
     }
-    const float low_hz = monitor->speed_range.low_hz * (1 - RW_MOTOR_SLIP);
-    const float high_hz = monitor->speed_range.high_hz * (1 + RW_MOTOR_SLIP);
-    (void)look(s, 0.5F * (low_hz + high_hz), (high_hz - low_hz) / (high_hz + low_hz + FLT_MIN),
-               RW_STANDING_HEIGHT);
-    s->speed = s->line.hz;
-    s->merit = 0;
-    for (const rw_mode_line *line = lines; line < lines + RW_MODE_LINES; line++) {
-        int32_t merit = rw_steps_of(line->power_db);
-        for (int k = 1; k <= SHAFT_HARMONICS; k++) {
-            merit += LINE * look(s, (float)k * line->hz, RW_BEARING_SLIP, RW_STANDING_HEIGHT);
-        }
-        if (rw_within(line->hz, low_hz, high_hz)) {
-            consider(s, line->hz, merit);
-        }
-    }
-    return s->speed;
+    return search_range(monitor, s);
 }
 
 /* A range that lies within a motor's slip of its middle is as good as a nameplate. */
@@ -235,7 +265,7 @@ void rw_operating_point_find(rw_monitor *monitor, rw_operating_point *out) {
         }
     }
     const float found = s.speed;
-    const float hz = given_hz(monitor, &s, out->lines);
+    const float hz = given_hz(monitor, &s);
     out->given = hz > 0;
     if (head->shaft_hz == 0) {
         head->shaft_hz = out->given ? hz / found : nameplate_hz(monitor);

@@ -2,7 +2,7 @@
  *
  * Where nobody gives the speed, it comes from the lines of the velocity spectrum. Damage adds lines
  * and noise, but leaves the shaft's lines where they are. Another speed takes them away, and puts
- * them elsewhere, all by one ratio. */
+ * them elsewhere, all by one ratio. A stated range is searched for the orders that were learned. */
 #ifndef RW_OPERATING_POINT_H
 #define RW_OPERATING_POINT_H
 

@@ -42,7 +42,8 @@ uint32_t rw_monitor_summarise(const rw_monitor *monitor, rw_reading *out) {
     return count;
 }
 
-static void find(rw_monitor *monitor, const rw_outcome *outcome, const rw_train *train) {
+RW_CALLED_IF_PLAIN void find(rw_monitor *monitor, const rw_outcome *outcome,
+                             const rw_train *train) {
     const rw_memory *memory = monitor->memory;
     const rw_severity standing = rw_alarm_severity(monitor);
     const bool doubtful = standing == RW_SEVERITY_NORMAL && outcome->running &&
@@ -142,7 +143,7 @@ static void report_channel(const rw_monitor *monitor, rw_health *out) {
     }
 }
 
-static uint32_t flags_of_channels(const rw_monitor *monitor) {
+RW_CALLED_IF_PLAIN uint32_t flags_of_channels(const rw_monitor *monitor) {
     uint32_t flags = 0;
     for (uint32_t c = 0; c < monitor->signal.channels; c++) {
         const rw_snapshot_channel *measured = &monitor->snapshot->channels[c];

@@ -110,7 +110,8 @@ int rw_baseline_load(rw_baseline *out, rw_reader *payload, const rw_signal *sign
 }
 
 /* A reference that lies so many deviations from a mode's mean. */
-static void draw_reference(const v1_statistics *learned, float deviations, int16_t *out) {
+RW_CALLED_IF_PLAIN void draw_reference(const v1_statistics *learned, float deviations,
+                                       int16_t *out) {
     _Static_assert(V1_BAND + 1 == RW_INDICATOR_BAND && V1_KURTOSIS == (int)RW_INDICATOR_PEAK,
                    "only the envelope line has come in between");
     for (int i = 0; i < V1_INDICATORS; i++) {

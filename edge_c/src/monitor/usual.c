@@ -19,15 +19,17 @@ void rw_neighbours_find(rw_neighbours *out, const float *speeds, uint32_t first,
     for (uint32_t row = first; row < end; row++) {
         nearest = rw_min(nearest, rw_speed_distance(speeds[row], speed));
     }
-    /* Less drives a resonance at a lower speed. */
-    int32_t most_doubt = RW_STEPS(RW_WARNING_DB);
+    int32_t most_doubt = 0;
     out->first = out->end = 0;
     for (uint32_t row = first; row < end; row++) {
         if (rw_speed_distance(speeds[row], speed) <= nearest + RW_MOTOR_SLIP) {
+            const int32_t change = 2 * rw_steps_of_power(speed / speeds[row]);
+            /* What drives a resonance falls at least in step with the speed. */
+            most_doubt = rw_higher(most_doubt, change > 0 ? RW_STEPS(RW_RESONANCE_DB)
+                                                          : RW_STEPS(RW_WARNING_DB) + change);
             /* Not every source gets quieter with a lower speed, so none is taken to. */
-            const int32_t faster = rw_higher(rw_steps_of_power(speed / speeds[row]), 0);
-            most_doubt = faster > 0 ? RW_STEPS(RW_RESONANCE_DB) : most_doubt;
-            out->lifts[out->end] = (int16_t)rw_lower(2 * RW_SPEED_EXPONENT * faster, RW_MAX_STEPS);
+            out->lifts[out->end] =
+                (int16_t)rw_lower(RW_SPEED_EXPONENT * rw_higher(change, 0), RW_MAX_STEPS);
             out->rows[out->end++] = (uint8_t)row;
         }
     }

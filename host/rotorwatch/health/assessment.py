@@ -156,9 +156,9 @@ def _warn(run: HealthRun, baseline: int | None) -> None:
         )
     if verdicts[-1].baseline_rising:
         log.warning(
-            "the vibration rose during the learning or since the baseline before, or it held "
-            "repeated impacts throughout, and a warning stands while it stays so high: look for a "
-            "fault, or if this is how the machine works, confirm it with --add"
+            "the vibration rose or fell far during the learning, rose since the baseline before, "
+            "or held repeated impacts throughout, and a warning stands whenever it is so high: "
+            "look for a fault, or if this is how the machine works, confirm it with --add"
         )
     if not all(operating_state.lines_hz for operating_state in run.modes):
         log.info("no shaft line stands out below 200 Hz, so a faster speed could raise an alarm")

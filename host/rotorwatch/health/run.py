@@ -17,7 +17,7 @@ from rotorwatch.health.comparison import Comparison
 from rotorwatch.health.components import Components
 from rotorwatch.health.forecast import Forecast, growing_in, outlook
 from rotorwatch.health.slow_shafts import slow_shaft_caveat
-from rotorwatch.health.snapshots import channel_name, describe, snapshot_json
+from rotorwatch.health.snapshots import FAINT, channel_name, describe, is_faint, snapshot_json
 from rotorwatch.health.times import date_of
 from rotorwatch.health.trends import Trends
 from rotorwatch.models import Model
@@ -32,7 +32,7 @@ _CSV_FIELDS = (
 )
 _LATER_FIELDS = ("component", "severity", "indicator", "rpm")
 _STUCK = "the file repeats the one before, so the data collector may be stuck"
-_RISING = " But a rise or repeated impacts were learned into the baseline: look for a fault."
+_RISING = " But a trend or repeated impacts were learned into the baseline: look for a fault."
 
 
 @dataclass(frozen=True, slots=True)
@@ -217,6 +217,8 @@ class HealthRun(Result):
                 f"No alarm yet. The last snapshot's {last.health.indicator} is over a limit, but "
                 "that has not lasted: measure again."
             )
+        if is_faint(last.health):
+            return f"No alarm, but {FAINT}.{doubt}"
         endings = {
             "ok": f"The machine is as it was learned.{doubt} {slow_shaft_caveat(self.machine)}",
             "stopped": f"The machine is stopped.{doubt}",

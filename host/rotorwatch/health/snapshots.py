@@ -1,6 +1,7 @@
 """One snapshot's verdict as JSON and in plain words, the same from files and from a node."""
 
 from collections.abc import Sequence
+from statistics import median
 from typing import Any
 
 from rotorwatch.bindings.families import BEARING_PARTS, FAULTS
@@ -9,6 +10,9 @@ from rotorwatch.bindings.indicators import BANDS, Reading, from_db
 from rotorwatch.bindings.severity import SEVERITIES
 from rotorwatch.states import UNMEASURED
 
+#: A third of the level.
+FAINT_DB = -10
+FAINT = "the level is under a third of what was learned: check the sensor and its gain"
 #: The indicators that are told in words, beside the bands and the families.
 _WORDS = {
     "level": "RMS {value:.3g} is over its {severity} limit of {limit:.3g}",
@@ -51,6 +55,11 @@ def was_measured(health: Health) -> bool:
     return health.state not in UNMEASURED or (health.state != "stopped" and bool(health.readings))
 
 
+def is_faint(health: Health) -> bool:
+    """Whether most bands have fallen further than a load explains, as when a gain is wrong."""
+    return health.state == "ok" and median(health.band_change_db) <= FAINT_DB
+
+
 def channel_name(health: Health, channel_names: Sequence[str]) -> str:
     return _name(health.channel, channel_names)
 
@@ -82,7 +91,9 @@ def describe(health: Health, channel_names: Sequence[str] = (), rate_hz: float =
     if health.baseline_fault:
         parts.append(f"the baseline already showed {health.baseline_fault} lines")
     if health.baseline_rising:
-        parts.append("a rise or repeated impacts were learned into the baseline")
+        parts.append("a trend or repeated impacts were learned into the baseline")
+    if is_faint(health):
+        parts.append(FAINT)
     if health.clipped:
         parts.append("clipped")
     return "; ".join(parts)

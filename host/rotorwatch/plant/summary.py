@@ -345,7 +345,7 @@ def _notes(run: HealthRun, entries: Sequence[Entry]) -> list[str]:
     if earlier := len(passed[:-_MOST_NAMED]):
         notes.append(f"{earlier:,} earlier file(s) could not be used either.")
     if run.snapshots[-1].health.baseline_rising:
-        notes.append("A rise or repeated impacts were learned into the baseline.")
+        notes.append("A trend or repeated impacts were learned into the baseline.")
     if run.snapshots[-1].health.clipped:
         notes.append("The latest recording is clipped: the true levels are higher.")
     levels = [s.health.rms for s in run.since_repair if was_measured(s.health) and s.health.rms > 0]

@@ -12,7 +12,7 @@ from rotorwatch.bindings.severity import limits_in_force
 from rotorwatch.bindings.velocity import velocity_zone
 from rotorwatch.health.run import HealthRun, Snapshot
 from rotorwatch.health.slow_shafts import slow_shaft_caveat
-from rotorwatch.health.snapshots import was_measured
+from rotorwatch.health.snapshots import is_faint, was_measured
 from rotorwatch.health.times import span_in_words
 from rotorwatch.physics.compiled import knows_a_bearing
 from rotorwatch.physics.zones import ZONE_MEANINGS
@@ -214,8 +214,9 @@ def _doubts(run: HealthRun, incomplete: bool) -> list[str]:
         f"Pass --iso-class or --zones: {figure(mm_s)} mm/s is too much for some machines.": (
             not run.machine.zones and mm_s > STRICTEST_MM_S
         ),
+        "Check the sensor and its gain: the level has fallen to under a third.": is_faint(last),
         "Record with a wider range, so that the signal does not clip.": last.clipped,
-        "Look for a fault: the baseline holds a rise or repeated impacts.": last.baseline_rising,
+        "Look for a fault: the baseline holds a trend or repeated impacts.": last.baseline_rising,
         "Measure at a speed that was learned: limits are wider at this one.": last.new_speed_ratio,
     }
     return [step for step, applies in steps.items() if applies]
@@ -290,7 +291,7 @@ def cautions_of(run: HealthRun) -> list[str]:
         f"The baseline already shows {run.baseline_fault} lines.": (
             run.baseline_fault and run.severity != "normal"
         ),
-        "A rise or repeated impacts were learned into the baseline.": healths[-1].baseline_rising,
+        "A trend or repeated impacts were learned into the baseline.": healths[-1].baseline_rising,
         "A sensor also hears the parts nearby. Confirm which one before a repair.": run.fault,
         "A forecast carries a trend on. It is no promise: a bearing can fail without one.": (
             run.forecast

@@ -324,3 +324,19 @@ def test_a_fault_that_is_only_a_warning_is_not_added():
     model = assess_health(shaking(12, 2), 12, machine=MACHINE).model
     with pytest.raises(InputError, match="unbalance"):
         assess_health(shaking(12, 3.4), 12, model=model, add=True)
+
+
+@pytest.mark.parametrize(("gain_db", "doubted"), [(-5, False), (-14, True), (-20, True)])
+def test_a_level_that_falls_further_than_a_load_explains_is_no_all_clear(plant, gain_db, doubted):
+    later = plant.record(2, "unbalance", 0.05, gain_db=gain_db)
+    run = assess_health(plant.record(12) + later, 12, machine=MACHINE)
+    assert run.snapshots[-1].health.state == "ok"
+    assert ("check the sensor" in run.verdict()) == doubted
+
+
+def test_a_run_in_during_learning_does_not_blunt_the_warning(learner, plant):
+    monitor = learner(60, Machine())
+    follow(monitor, [plant.record(1, gain_db=db)[0] for db in np.linspace(10, -4, 20)])
+    settled = follow(monitor, plant.record(50, gain_db=-4))[-1]
+    assert (settled.state, settled.baseline_rising) == ("ok", True)
+    assert follow(monitor, plant.record(6, gain_db=6))[-1].state == "changed"

@@ -158,3 +158,28 @@ def test_a_first_order_beside_strong_harmonics_is_no_unbalance(orders):
     tones = {29.5 * k: 0.08 * k * share for k, share in (orders | {1: 1}).items()}
     last = after(seconds(20, {29.5: 0.02}), seconds(6, tones), Machine(rpm=1770))[-1]
     assert (last.state, last.fault == "unbalance") == ("alarm", False)
+
+
+def pump(shaft_hz, noise_g, seed):
+    """With seven vanes. At a low speed, loud noise drowns its first order."""
+    share = shaft_hz / 25
+    orders = {1: 0.02 * share, 2: 0.03, 3: 0.01, 7: 0.06}
+    tones = {k * shaft_hz: g * share**2 for k, g in orders.items()}
+    return seconds(1, tones, noise_g * share, seed)[0]
+
+
+@pytest.mark.parametrize("shaft_hz", [11.6, 12.4, 15.2])
+def test_a_drive_whose_first_order_drowns_is_not_taken_to_run_faster(shaft_hz):
+    speeds = np.random.default_rng(0).uniform(10, 25, 80)
+    healthy = [pump(hz, 0.03, seed) for seed, hz in enumerate(speeds)]
+    later = [pump(shaft_hz, 0.1, 100 + seed) for seed in range(6)]
+    verdicts = after(healthy, later, Machine(rpm_range=(600, 1500)))
+    assert [v.rpm for v in verdicts] == pytest.approx([60 * shaft_hz] * 6, rel=0.02)
+    assert verdicts[-1].alarm_latched
+
+
+@pytest.mark.parametrize("ratio", [0.55, 0.7])
+def test_a_much_lower_speed_excuses_no_rise(ratio):
+    later = seconds(5, harmonics(29.5 * ratio, 0.1 * ratio), 0.19)
+    last = after(seconds(20, harmonics(29.5, 0.1)), later, Machine())[-1]
+    assert (last.state, last.new_speed_ratio) == ("alarm", pytest.approx(ratio, rel=0.02))

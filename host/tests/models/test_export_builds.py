@@ -13,7 +13,7 @@ FIRMWARE = Path(__file__).parents[3] / "edge_c" / "firmware"
 MODEL_BY_PART = {"DISCRIMINANT": "auto", "KLID": "klid", "CHMM": "chmm", "MONITOR": "baseline"}
 STRICT = ("-Wall", "-Wextra", "-pedantic", "-Werror")
 PASSED = "self-test passed\n"
-SWITCHED_OFF = "it needs a part that is switched off in rotorwatch/config.h\n"
+SWITCHED_OFF = "it needs a part that config.h switches off\n"
 
 
 def stored(model):
