@@ -10,8 +10,8 @@ from rotorwatch.bindings.indicators import BANDS, Reading, from_db
 from rotorwatch.bindings.severity import SEVERITIES
 from rotorwatch.states import UNMEASURED
 
-#: A third of the level.
-FAINT_DB = -10
+#: A third of the level: a step between two gains is 10 or 20 dB, and a change of load is less.
+FAINT_DB = 9.5
 FAINT = "the level is under a third of what was learned: check the sensor and its gain"
 #: The indicators that are told in words, beside the bands and the families.
 _WORDS = {
@@ -57,7 +57,7 @@ def was_measured(health: Health) -> bool:
 
 def is_faint(health: Health) -> bool:
     """Whether most bands have fallen further than a load explains, as when a gain is wrong."""
-    return health.state == "ok" and median(health.band_change_db) <= FAINT_DB
+    return health.state == "ok" and median(health.band_change_db) <= -FAINT_DB
 
 
 def channel_name(health: Health, channel_names: Sequence[str]) -> str:

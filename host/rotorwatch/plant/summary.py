@@ -10,7 +10,7 @@ import numpy as np
 from rotorwatch.bindings.indicators import Limits, db_per_decade, from_db
 from rotorwatch.bindings.monitor import LASTING, judges_alone
 from rotorwatch.health.run import HealthRun, Snapshot
-from rotorwatch.health.snapshots import was_measured
+from rotorwatch.health.snapshots import FAINT_DB, was_measured
 from rotorwatch.health.trends import IndicatorTrend
 from rotorwatch.plant.learning import LOUDER_BY, learned_rise, steady_rise
 from rotorwatch.plant.listing import Stamp
@@ -39,8 +39,6 @@ _CUT_SHORT = 0.5
 _MOST_NAMED = 3
 #: An archive is copied within this time, in any order.
 _COPYING_S = 3600.0
-#: A third of the level: a step between two gains is 10 or 20 dB, and a change of load is less.
-_QUIETER_DB = 9.5
 
 
 def last_measured(run: HealthRun) -> Snapshot | None:
@@ -351,7 +349,7 @@ def _notes(run: HealthRun, entries: Sequence[Entry]) -> list[str]:
     levels = [s.health.rms for s in run.since_repair if was_measured(s.health) and s.health.rms > 0]
     if levels[1:]:
         fall_db = 20 * np.log10(np.median(levels[:-1][:_TREND_BEFORE]) / levels[-1])
-        if fall_db >= _QUIETER_DB:
+        if fall_db >= FAINT_DB:
             notes.append(
                 f"The level is {fall_db:.0f} dB lower than at first: check the gain, and that the "
                 "probe is firm."
