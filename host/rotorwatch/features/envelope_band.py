@@ -23,7 +23,7 @@ from rotorwatch.recordings import Recording
 #: Enough for a kurtosis within about 0.1, at some 10 ms for each snapshot and channel.
 MOST_SNAPSHOTS = 5
 FEWEST_SAMPLES, MOST_SAMPLES = 2048, 8192
-TRIALS = 30
+TRIALS, MOST_IMFS = 30, 4
 #: Gaussian noise has 3. An IMF that is not clearly above that shows no resonance being rung, and
 #: to pick among such IMFs would be to pick by chance.
 RINGING_KURTOSIS = 3.5
@@ -54,11 +54,14 @@ def choose_envelope_band(recordings: Sequence[Recording], machine: Machine) -> B
         for recording in chosen
         for row in max(recording.stretches(), key=lambda stretch: stretch.shape[1])
     ]
-    decomposed = _decomposed([row for row in rows if len(row) >= FEWEST_SAMPLES and np.ptp(row)])
     parts = [f for f in families_of(rotors_of(machine.train)) if f.fault in BEARING_PARTS]
     narrowest_hz = machine.shaft_hz * top_order(parts)
     best, best_kurtosis = default_band(rate_hz), RINGING_KURTOSIS
     missed_hz = best.high_hz
+    # Each IMF lies at least an octave under the last, so later ones cannot be above that.
+    count = min(int(np.log2(rate_hz / missed_hz)), MOST_IMFS)
+    usable = [row for row in rows if len(row) >= FEWEST_SAMPLES and np.ptp(row)]
+    decomposed = _decomposed(usable, count)
     for imfs in zip(*decomposed, strict=True):
         scaled = [imf for imf in imfs if imf.any()]
         # The median, so that a transient in one snapshot decides nothing.
@@ -70,11 +73,11 @@ def choose_envelope_band(recordings: Sequence[Recording], machine: Machine) -> B
     return best
 
 
-def _decomposed(rows: Sequence[Floats]) -> list[list[Floats]]:
+def _decomposed(rows: Sequence[Floats], count: int) -> list[list[Floats]]:
     """Each row's IMFs with a deviation of 1, or none as soon as no IMF's median can be ringing."""
     decomposed, calm = [], 0
     for row in rows:
-        imfs = eemd(row, trials=TRIALS)[:-1]
+        imfs = eemd(row, TRIALS, imfs=count)[:-1]
         decomposed.append([(imf / (imf.std() or np.inf)).astype(np.float32) for imf in imfs])
         calm += all(0 < _kurtosis(imf) <= RINGING_KURTOSIS for imf in decomposed[-1])
         if 2 * calm > len(rows):
