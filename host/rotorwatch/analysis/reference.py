@@ -45,7 +45,7 @@ def compared(now: Analysis, before: Analysis) -> Analysis:
     others = (each for each in now.not_assessed if each.what != "gear wear")
     return replace(
         now,
-        findings=tuple(merged([*findings, *_rises(now)])),
+        findings=tuple(merged([*findings, *findings_of_rises(now)])),
         not_assessed=(*others, *_unheard_meshes(now, min(now.rate_hz, before.rate_hz))),
     )
 
@@ -156,7 +156,7 @@ def _obstacle(now: Analysis, before: Analysis, paired: bool) -> str | None:
     return None
 
 
-def _rises(now: Analysis) -> Iterator[Finding]:
+def findings_of_rises(now: Analysis) -> Iterator[Finding]:
     """Wear where a mesh has risen, unless a tooth explains it; and any other rise."""
     risen = sorted(now.changes, key=_weighed_db, reverse=True)
     risen = [change for change in risen if _weighed_db(change) >= WEAK_RISE_DB]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rotorwatch.analysis.reference import MESH, SAME_SPEED, _rises, compared
+from rotorwatch.analysis.reference import MESH, SAME_SPEED, compared, findings_of_rises
 from rotorwatch.analysis.results import UNEXPLAINED, Analysis, Change
 from rotorwatch.bindings.health import Health
 from rotorwatch.plant.learning import SPEED_EXPONENT
@@ -66,7 +66,7 @@ def compare(
                 sure and each.confidence == "clear" and each.fault not in UNEXPLAINED,
                 f"{each.reason} The reference is {source}.",
             )
-            for each in _rises(replace(analysis, changes=changes))
+            for each in findings_of_rises(replace(analysis, changes=changes))
             if not (each.fault in UNEXPLAINED and "level" in exempt)
         )
 
