@@ -21,6 +21,7 @@ from rotorwatch.health.snapshots import channel_name
 from rotorwatch.node.client import Node
 from rotorwatch.node.exchange import UnreachableError
 from rotorwatch.node.following import Cursor, Follower, is_in_log
+from rotorwatch.node.formatting import WORN_OUT_TEXT
 from rotorwatch.node.items import Event, Item
 from rotorwatch.node.ports import READ_SLICE_S, open_port
 from rotorwatch.node.relay import is_virtual
@@ -30,6 +31,7 @@ RECONNECT_AFTER_S = 1.0
 LAST_CALL_S = 1.0  # for a node that has been silent for longer than any erase takes
 REQUEST_CHECK_S = 0.5  # a bell for each link would take descriptors that the ports need
 HANDOVER_S = 5.0  # for the feed that had the port, unless that waits for a dead node
+STATUS_EVERY_S = 600.0  # a store that wears out can log no event to say so
 _NO_NEWS_OF_STATUS = ("dated", "alarm", "acknowledged")
 
 
@@ -45,6 +47,8 @@ class Link(Feed):
         self._unpulled: list[Event] = []  # alarms that wait for their waveforms
         self._cleared = -1  # the last event that has ended a latch meanwhile
         self._pulling = False
+        self._status_read = 0.0
+        self._store_part = f"store {point.name}"
 
     def run(self) -> None:
         with self.shared.lines.keeping(self.point.port) if self.point.line else nullcontext():
@@ -52,6 +56,7 @@ class Link(Feed):
                 self.predecessor.join(HANDOVER_S)
                 self.predecessor = None
             self._keep_following()
+        self.shared.problems.withdraw(self._store_part)
 
     def _open(self) -> SerialBase:
         point = self.point
@@ -177,7 +182,8 @@ class Link(Feed):
         self, node: Node, follower: Follower, items: list[Item], status: Status | None = None
     ) -> None:
         kinds = (item.kind for item in items if isinstance(item, Event))
-        if status is None and any(kind not in _NO_NEWS_OF_STATUS for kind in kinds):
+        is_old = time.monotonic() - self._status_read > STATUS_EVERY_S
+        if status is None and (is_old or any(kind not in _NO_NEWS_OF_STATUS for kind in kinds)):
             # An event comes ahead of snapshots that wait, and the status must not be ahead of them.
             items = [*items, *follower.drain()]
             status = node.status()
@@ -185,6 +191,13 @@ class Link(Feed):
             raise NodeError("another node has taken its place")
         events = [item for item in items if isinstance(item, Event)]
         self._send(node, follower, items, events, status, first=False)
+
+    def _take_note_of(self, status: Status) -> None:
+        self._settings, self._status_read = status.settings, time.monotonic()
+        if status.store.worn_out:
+            self.shared.problems.report(self._store_part, WORN_OUT_TEXT)
+        else:
+            self.shared.problems.clear(self._store_part)
 
     def _send(
         self,
@@ -196,7 +209,8 @@ class Link(Feed):
         first: bool,
     ) -> None:
         self._cursor, latched = follower.cursor, bool(follower.alarm_latched)
-        self._settings = status.settings if status else self._settings
+        if status:
+            self._take_note_of(status)
         self.send(Report(items, news, self._cursor, latched, status, first))
         self._unpulled += [event for event in news if event.kind == "alarm"]
         ends = (event.number for event in news if event.kind in LATCH_ENDS)

@@ -20,7 +20,7 @@ _HEALTH_GAUGES = {
     "velocity_mm_s": ("velocity_mm_per_second", "RMS velocity."),
     "velocity_limit_mm_s": ("velocity_limit_mm_per_second", "Above it there is harm."),
 }
-_PARTS = ("history", "mqtt", "on-alarm", "notify", "plant", "settings")
+_PARTS = ("history", "mqtt", "on-alarm", "notify", "plant", "settings", "store")
 _COUNTERS = {
     "results": ("results", "Received."),
     "missed": ("missed", "Made and never received."),

@@ -1,16 +1,10 @@
 """Whole machines: as bad as the worst point, with each fault where it is strongest."""
 
-from rotorwatch.gateway.metrics import GatewayCollector
 from support.brokers import ROOT
-from support.gateways import until, until_state
+from support.gateways import samples, until, until_state
 from support.routes import route
 
 DE = '[[machine.point]]\nname = "DE"\nfolder = "DE"\n'
-
-
-def samples(gateway, name):
-    found = {each.name: each.samples for each in GatewayCollector(gateway._view).collect()}
-    return [(sample.labels, sample.value) for sample in found[f"rotorwatch_{name}"]]
 
 
 def test_a_fault_at_several_points_is_put_where_it_is_strongest(works, pump):

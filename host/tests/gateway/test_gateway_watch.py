@@ -6,10 +6,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from rotorwatch.bindings.health import Health
-from rotorwatch.gateway import stops, watching
+from rotorwatch.gateway import link, stops, watching
 from rotorwatch.gateway.stops import Stops
 from rotorwatch.node import Node
 from rotorwatch.node.items import Monitored, Snapshot, Stamp
+from rotorwatch.node.status import Store
 from support.gateways import (
     appender,
     gauges,
@@ -17,6 +18,7 @@ from support.gateways import (
     lines_of,
     more_results,
     running,
+    samples,
     until,
     until_opinion,
     until_state,
@@ -70,6 +72,18 @@ def test_a_lost_watch_is_told_once_also_over_a_restart(
     # The keys that the first release promised an alarm program.
     keys = "id machine node_id time estimated summary evidence fault channel ikl rms second_opinion"
     assert lost.keys() >= {*keys.split(), "velocity_mm_s"}
+
+
+def test_a_store_that_wears_out_with_no_event_is_a_problem_while_it_lasts(pump, monkeypatch):
+    monkeypatch.setattr(link, "STATUS_EVERY_S", 0.05)
+    with running({"pump": pump.port}) as gateway:
+        until_state(gateway, "ok")
+        assert gateway.problems.standing() == {}
+        with monkeypatch.context() as worn:
+            worn.setattr(Store, "from_bytes", lambda data: Store(2, False, False, worn_out=True))
+            assert "WORN OUT" in until(gateway.problems.standing)["store pump"]
+            assert ({"part": "store"}, 1) in samples(gateway, "gateway_problem")
+        until(lambda: not gateway.problems.standing())
 
 
 def test_a_short_outage_calls_nobody_and_is_recorded_like_the_gateways_own(pump, tmp_path):

@@ -187,9 +187,13 @@ def until_opinion(gateway, name="pump"):
     return until(lambda: (gateway.history.last_alarm(name) or {}).get("second_opinion"))
 
 
+def samples(gateway, name):
+    found = {each.name: each.samples for each in GatewayCollector(gateway._view).collect()}
+    return [(sample.labels, sample.value) for sample in found[f"rotorwatch_{name}"]]
+
+
 def gauges(gateway, *names):
-    found = {m.name: m.samples for m in GatewayCollector(gateway._view).collect()}
-    return [next((sample.value for sample in found[f"rotorwatch_{n}"]), None) for n in names]
+    return [next((value for _, value in samples(gateway, name)), None) for name in names]
 
 
 def more_results(gateway, count, name="pump"):
