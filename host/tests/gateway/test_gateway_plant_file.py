@@ -140,10 +140,14 @@ def test_a_removed_point_shows_its_alarm_until_someone_acknowledges_it(works, mo
     monkeypatch.setattr(watching, "GRACE_S", 0)
     route(works.folder, 4, 1)
     route(works.folder.with_name("DE"), 2)
+
+    def told():  # with no grace, the new point may count as lost until it is first judged
+        return [event for event in lines_of(works.told) if event["machine"] == NDE]
+
     with works.running() as gateway:
-        until(lambda: lines_of(works.told))
+        until(told)
         works.write("DE", 'folder = "DE"')
-        assert "left the plant file" in until(lambda: lines_of(works.told)[1:])[0]["evidence"]
+        assert "left the plant file" in until(lambda: told()[1:])[0]["evidence"]
     with works.running() as gateway:
         left = gateway.machines()[0]
         assert (left.name, left.part_of, left.unit, left.state) == (NDE, "Pump", None, "offline")
@@ -155,7 +159,7 @@ def test_a_removed_point_shows_its_alarm_until_someone_acknowledges_it(works, mo
         works.write()
         until(lambda: list(gateway.states) == [NDE])
         assert until_state(gateway, "alarm", NDE).episode.acknowledged.note == "scrapped"
-    assert [event["kind"] for event in lines_of(works.told)] == ["alarm", "watch-lost"]
+    assert [event["kind"] for event in told()] == ["alarm", "watch-lost"]
 
 
 def test_a_point_may_turn_from_a_folder_into_a_node_and_back(works, pump):
