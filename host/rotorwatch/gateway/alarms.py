@@ -52,6 +52,8 @@ class Alarms:
             self._raise(NO_FIGURES | self._own("alarm", "ALARM: found latched") | found)
         for item in report.items:
             if isinstance(item, Snapshot):
+                if item.health.raised and report.alarm_latched and not report.first:
+                    self._raise_if_unlogged(item)
                 self._take_snapshot(item)
         if self.machine.episode and not report.alarm_latched:
             self._check_end(events, news)
@@ -97,19 +99,27 @@ class Alarms:
         episode = self.machine.episode.after_snapshot(snapshot.health)
         self.machine = replace(self.machine, episode=episode)
         if episode.louder >= WORSE_FOR:
-            stamp, figures = snapshot.stamp, item_document(snapshot)
             evidence = "; ".join(
                 filter(None, (episode.growth(snapshot.health), evidence_of(snapshot)))
             )
-            alarm = figures | self._own("alarm", "ALARM: getting worse")
-            alarm |= {
-                # The same if the snapshot is read again, as it is after a crash.
-                "id": f"{stamp.node_id}-worse-{stamp.boot}-{stamp.sequence}",
-                "time": figures["time"],
-                "severity": self.machine.severity,
-                "evidence": evidence,
-            }
+            alarm = self._alarm_of(snapshot, "worse", "ALARM: getting worse")
+            alarm |= {"severity": self.machine.severity, "evidence": evidence}
             self._raise(alarm | more, grown=True)
+
+    def _raise_if_unlogged(self, snapshot: Snapshot) -> None:
+        """A node's event comes ahead of its snapshot, unless its store would not take it."""
+        alarm = self._alarm_of(snapshot, "unlogged", "ALARM: not in the node's log")
+        if not with_alarm(self.machine.episode, alarm).alarm["repeat"]:
+            self._raise(alarm)
+
+    def _alarm_of(self, snapshot: Snapshot, kind: str, summary: str) -> Document:
+        stamp, figures = snapshot.stamp, item_document(snapshot)
+        return (figures | self._own("alarm", summary)) | {
+            # The same if the snapshot is read again, as it is after a crash.
+            "id": f"{stamp.node_id}-{kind}-{stamp.boot}-{stamp.sequence}",
+            "time": figures["time"],
+            "evidence": evidence_of(snapshot),
+        }
 
     def _check_end(self, events: list[Event], news: set[int]) -> None:
         episode = self.machine.episode

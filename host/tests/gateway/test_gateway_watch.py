@@ -9,7 +9,7 @@ from rotorwatch.bindings.health import Health
 from rotorwatch.gateway import link, stops, watching
 from rotorwatch.gateway.stops import Stops
 from rotorwatch.node import Node
-from rotorwatch.node.items import Monitored, Snapshot, Stamp
+from rotorwatch.node.items import Event, Monitored, Snapshot, Stamp
 from rotorwatch.node.status import Store
 from support.gateways import (
     appender,
@@ -84,6 +84,30 @@ def test_a_store_that_wears_out_with_no_event_is_a_problem_while_it_lasts(pump, 
             assert "WORN OUT" in until(gateway.problems.standing)["store pump"]
             assert ({"part": "store"}, 1) in samples(gateway, "gateway_problem")
         until(lambda: not gateway.problems.standing())
+
+
+@pytest.mark.parametrize("is_logged", [False, True])
+def test_alarms_are_told_once_whether_or_not_the_node_could_log_them(
+    pump, tmp_path, monkeypatch, is_logged
+):
+    report, told = link.Link._report, tmp_path / "told.jsonl"
+
+    def without_events(self, node, follower, items, status=None):
+        kept = [item for item in items if is_logged or not isinstance(item, Event)]
+        report(self, node, follower, kept, status)
+
+    with running({"pump": pump.port}, on_alarm=appender(told)) as gateway:
+        until_state(gateway, "ok")
+        monkeypatch.setattr(link.Link, "_report", without_events)
+        pump.device.steer(condition="outer-race", severity=0.3)
+        until(lambda: lines_of(told))
+        more_results(gateway, 3)
+        pump.device.steer(condition="inner-race", severity=0.3)
+        until(lambda: lines_of(told)[-1]["fault"] == "inner-race")
+        more_results(gateway, 3)
+        assert gateway.machine("pump").alarms == 2
+    found = [(each["fault"], each["escalation"], "number" in each) for each in lines_of(told)]
+    assert found == [("outer-race", False, is_logged), ("inner-race", True, is_logged)]
 
 
 def test_a_short_outage_calls_nobody_and_is_recorded_like_the_gateways_own(pump, tmp_path):
