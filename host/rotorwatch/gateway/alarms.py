@@ -52,7 +52,7 @@ class Alarms:
             self._raise(NO_FIGURES | self._own("alarm", "ALARM: found latched") | found)
         for item in report.items:
             if isinstance(item, Snapshot):
-                if item.health.raised and report.alarm_latched and not report.first:
+                if item.health.alarm_latched and report.alarm_latched and not report.first:
                     self._raise_if_unlogged(item)
                 self._take_snapshot(item)
         if self.machine.episode and not report.alarm_latched:
@@ -108,6 +108,8 @@ class Alarms:
 
     def _raise_if_unlogged(self, snapshot: Snapshot) -> None:
         """A node's event comes ahead of its snapshot, unless its store would not take it."""
+        if self.machine.episode and not snapshot.health.raised:
+            return
         alarm = self._alarm_of(snapshot, "unlogged", "ALARM: not in the node's log")
         if not with_alarm(self.machine.episode, alarm).alarm["repeat"]:
             self._raise(alarm)

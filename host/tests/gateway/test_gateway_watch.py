@@ -110,6 +110,22 @@ def test_alarms_are_told_once_whether_or_not_the_node_could_log_them(
     assert found == [("outer-race", False, is_logged), ("inner-race", True, is_logged)]
 
 
+def test_a_latch_is_told_though_its_event_and_its_first_snapshot_are_lost(
+    pump, tmp_path, monkeypatch
+):
+    report, told = link.Link._report, tmp_path / "told.jsonl"
+
+    def without_news(self, node, follower, items, status=None):
+        kept = [item for item in items if isinstance(item, Snapshot) and not item.health.raised]
+        report(self, node, follower, kept, status)
+
+    with running({"pump": pump.port}, on_alarm=appender(told)) as gateway:
+        until_state(gateway, "ok")
+        monkeypatch.setattr(link.Link, "_report", without_news)
+        pump.device.steer(condition="outer-race", severity=0.3)
+        assert until(lambda: lines_of(told))[0]["fault"] == "outer-race"
+
+
 def test_a_short_outage_calls_nobody_and_is_recorded_like_the_gateways_own(pump, tmp_path):
     told, start = tmp_path / "told.jsonl", datetime.now(UTC)
     with running({"pump": pump.port}, on_alarm=appender(told)) as gateway:
