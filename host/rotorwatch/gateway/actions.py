@@ -67,7 +67,7 @@ class Actions(ABC):
     ) -> Document:
         """Declare a folder's alarm false. Its baseline stays, and the `note` has to say why.
 
-        The recordings that raised it no longer count. A node's ends by itself once acknowledged.
+        It is as `plant.withdraw_alarm`. A node's ends by itself once acknowledged.
         """
         signed = _signed(by, note)
         with self._changing():

@@ -49,7 +49,7 @@ class FolderAlarms(Alarms):
     def _take_revision(self, result: "PointResult") -> None:
         """Whatever alarm is left after it is told anew."""
         if result.revisions > self.machine.revisions:
-            self._end(result.revision or "it was withdrawn, or its settings were changed")
+            self._end(result.revision or "it was withdrawn, or is named otherwise")
         self.machine = replace(self.machine, revisions=result.revisions)
 
     def _has_recovered(self, verdict: Verdict) -> bool:

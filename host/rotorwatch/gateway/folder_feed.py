@@ -30,6 +30,7 @@ from rotorwatch.plant.progress import software
 from rotorwatch.plant.renaming import Neighbours
 from rotorwatch.plant.repairs import share_repair
 from rotorwatch.plant.settling import STALL_S
+from rotorwatch.plant.twins import Twins
 from rotorwatch.plant.withdrawals import (
     Withdrawal,
     read_withdrawals,
@@ -61,6 +62,7 @@ class Round:
         self._dates: dict[Feed, datetime | None] = {}
         self._usual: datetime | None = None
         self._lock = threading.Lock()
+        self.twins = Twins()
         self.state_names: frozenset[str] = frozenset()  # of the plant's folders
         self._withdrawals: tuple[Stamp | None, tuple[Withdrawal, ...]] = None, ()
 
@@ -170,6 +172,7 @@ class FolderFeed(Feed):
             self.wake.wait(LOOK_EVERY_S)
             self.wake.clear()
         self._round.note(self, None)
+        self._round.twins.note(self._folder, None)
 
     def learn_again(self, duration_s: float | None) -> None:
         if duration_s is not None:
@@ -249,7 +252,8 @@ class FolderFeed(Feed):
             return
         result = folder.end(outcome).result
         self._round.note(self, result.last_date)
-        result = folder.lagging(result, self._round.usual_date())
+        self._round.twins.note(folder, folder.latest_content)
+        result = self._round.twins.doubted(folder, folder.lagging(result, self._round.usual_date()))
         if outcome or self._verdict is None:
             with self._round.turn():
                 news = self._reader.news(result, folder.so_far())

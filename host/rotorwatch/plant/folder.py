@@ -31,8 +31,9 @@ from rotorwatch.plant.progress import SoFar, software
 from rotorwatch.plant.repairs import predates, times_passed
 from rotorwatch.plant.results import PointResult
 from rotorwatch.plant.settling import Settling
-from rotorwatch.plant.summary import longest_step_s
-from rotorwatch.plant.withdrawals import Withdrawal
+from rotorwatch.plant.standing import to_withdraw
+from rotorwatch.plant.summary import longest_step_s, with_held
+from rotorwatch.plant.withdrawals import Withdrawal, withdrawal_of
 from rotorwatch.recordings import Recording, SignalSpec
 
 log = logging.getLogger(__name__)
@@ -97,6 +98,7 @@ class FolderPoint:
         self._shared: Sequence[Withdrawal] = ()
         self._recorded: tuple[RecordedRepair, ...] = ()
         self._head: state.Head | None = None
+        self._carried: tuple[state.Alarm, ...] = ()
         self._listing = Listing((), (), ())
         self._digest = self._oldest = b""
         self._handed = 0  # more than the state knows of, if that could not be written
@@ -195,18 +197,26 @@ class FolderPoint:
             name = self.point.full_name
             taken = renaming.take_over(self.state_path, name, self.folder, self._neighbours)
             self._head = taken or self._head
+            if self._head is None:
+                self._carried = renaming.left_alarms(self.state_path, name, self._neighbours)
 
     def forget(self) -> None:
         """So that only the files that are there now count."""
         with suppress(RotorwatchError, OSError):
             self.recall()  # or it would yet be found under the folder's former path
-        self.state_path.unlink(missing_ok=True)
-        self._head, self._looked_s = None, -math.inf
+        renaming.forget(self.state_path, self.point.full_name)
+        self._head, self._carried, self._looked_s = None, (), -math.inf
 
     @property
     def first_key(self) -> bytes:
         """The folder's key before any renaming, as far as it has recalled."""
         return (self._head and self._head.first_key) or os.fsencode(self.folder.key)
+
+    @property
+    def latest_content(self) -> tuple[int, int, tuple[str, ...]] | None:
+        """Alike for two points only if they have judged the same samples last."""
+        head = None if self._failure else self._head
+        return (head.last.size, head.newest, self._channels) if head and head.newest else None
 
     @property
     def recorded(self) -> tuple[RecordedRepair, ...]:
@@ -253,13 +263,15 @@ class FolderPoint:
     def withdrawal(self, by: str, note: str) -> Withdrawal:
         """Of the alarm as it was last judged. It does nothing until it is heeded."""
         name, ledger = self.point.full_name, self._unkept or state.read_ledger(self.state_path)
-        if not (ledger and ledger.alarm and ledger.alarm.causes):
+        carried = tuple(cause for alarm in self._carried for cause in alarm.causes)
+        causes, edit = to_withdraw(ledger) if ledger else (carried, "")
+        if not causes:
             raise InputError(f"{name!r} has no alarm to withdraw")
         by, note = " ".join(by.split()), " ".join(note.split())
         if not (by and note and (by + note).isprintable()):
             raise InputError("to withdraw an alarm, give your name and a note on why it is false")
-        now, causes = datetime.now().replace(microsecond=0), ledger.alarm.causes
-        return Withdrawal(name, self.folder.key, self._channels, causes, by, note, now)
+        now = datetime.now().replace(microsecond=0)
+        return Withdrawal(name, self.folder.key, self._channels, causes, by, note, now, edit)
 
     @property
     def _channels(self) -> tuple[str, ...]:
@@ -317,7 +329,8 @@ class FolderPoint:
         if self._head and self._head.digest == self._digest:
             return None
         ledger = self._stored(state.read_ledger)
-        return partial(_attempt, self.point, self.folder, files, ledger, self._recorded, withdrawn)
+        given = self.point, self.folder, files, ledger, self._recorded, withdrawn, self._carried
+        return partial(_attempt, self.point.full_name, partial(Judging, *given))
 
     def _stored(self, read: Callable[[Path], state.Part | None]) -> state.Part | None:
         try:
@@ -341,8 +354,9 @@ class FolderPoint:
             bytes(self.folder.path),
             self.first_key,
             oldest=next((e.origin.checksum for e in entries if e.stamp.name == self._oldest), 0),
+            newest=entries[-1].origin.checksum if entries[-1].seconds else 0,
         )
-        self._unkept = None
+        self._unkept, self._carried = None, ()
         try:
             state.write_state(self.state_path, self._head, judged.ledger)
             renaming.leave_hints(
@@ -365,6 +379,8 @@ class FolderPoint:
             result = result.doubted(f"It cannot be judged: {legible(why).rstrip('.')}.", word)
         elif self._head is None:
             result = result.doubted("Its first recording is still being written.")
+        standing = [a for a in self._carried if not withdrawal_of(a.causes, self._withdrawn)]
+        result = replace(with_held(result, standing, ()), state=result.state)
         notes = [
             *self._notes,
             *(f"{s.text} is still being written." for s in listing.unsettled[:1]),
@@ -403,18 +419,11 @@ def usual_date(last_dates: Iterable[datetime | None]) -> datetime:
     return min(statistics.median_high(dates), datetime.now()) if dates else datetime.min
 
 
-def _attempt(
-    point: Point,
-    folder: FolderSettings,
-    files: tuple[Stamp, ...],
-    ledger: state.Ledger | None,
-    recorded: tuple[RecordedRepair, ...],
-    withdrawn: tuple[Withdrawal, ...],
-) -> Judged | str:
+def _attempt(name: str, judging: Callable[[], Judging]) -> Judged | str:
     try:
-        return Judging(point, folder, files, ledger, recorded, withdrawn).judged()
+        return judging().judged()
     except (RotorwatchError, OSError) as error:
         return str(error)
     except Exception as error:  # one point must not stop the others
-        log.exception("%s could not be judged", point.full_name)
+        log.exception("%s could not be judged", name)
         return f"{type(error).__name__}: {error}"

@@ -32,7 +32,7 @@ from rotorwatch.plant.references import Compared, compare, references_in
 from rotorwatch.plant.repairs import Repairs, placed_repairs
 from rotorwatch.plant.results import PointResult, Sign
 from rotorwatch.plant.standing import Standing, is_alarming, latched_after
-from rotorwatch.plant.state import Entry, Ledger, Origin, Terms
+from rotorwatch.plant.state import Alarm, Entry, Ledger, Origin, Terms
 from rotorwatch.plant.summary import (
     comes_often,
     last_measured,
@@ -76,7 +76,9 @@ class Judging:
         old: Ledger | None,
         recorded: tuple[RecordedRepair, ...] = (),
         withdrawn: tuple[Withdrawal, ...] = (),
+        carried: tuple[Alarm, ...] = (),
     ) -> None:
+        self._carried = carried
         self._point, self._folder, self._files, self._old = point, folder, files, old
         self._repairs = Repairs(folder.repaired, recorded)
         self._origins = {e.stamp.name: e.origin for e in old.entries} if old else {}
@@ -117,7 +119,13 @@ class Judging:
         gone = count_gone(known, self._files)
         reading = repr(self._folder.reading)
         standing = Standing(
-            self._old, self._files, self._repairs, self._withdrawn, self._basis, self._terms
+            self._old,
+            self._files,
+            self._repairs,
+            self._withdrawn,
+            self._basis,
+            self._terms,
+            self._carried,
         )
         reads: Iterator[Read]
         if before and (mark := self._usable_mark(before, known, gone)):
@@ -141,10 +149,12 @@ class Judging:
         late_stamps = late_files(entries, self._old, bool(self._repairs.pending(entries)))
         late = tuple(self._late_opinion(stamp, run, opening) for stamp in late_stamps)
         result = summarised(run, entries, opinion, self._inherited, self._point.limits)
-        if held := standing.held(result, run, entries, self._inherited):
-            result = with_held(result, held)
         result = with_louder(with_late(result, late), run, entries, late_stamps)
         result, cause = self._since_repair(result, run, entries, late)
+        alarm = standing.alarm(result, entries, self._inherited)
+        held = standing.held(alarm, entries, self._first_number)
+        if not self._repairs.awaited(entries):
+            result = with_held(result, held, entries)
         if revision := standing.revision(result, entries):
             result = with_revision(result, revision)
         result = self._completed(result, entries, gone)
@@ -158,11 +168,13 @@ class Judging:
             table,
             self._basis,
             msgpack.encode(progress),
-            standing.alarm(result, entries, self._inherited, held),
-            held,
+            alarm,
+            held[0] if held else None,
             late_stamps,
             self._repairs.placed,
             revision,
+            held[1:],
+            self._terms,
         )
         earlier = zip(before.record.snapshots if before else (), run.snapshots, strict=False)
         kept = len(list(takewhile(lambda pair: pair[0] == pair[1], earlier)))

@@ -6,7 +6,7 @@ recording. Each is only a hint. The state is taken over if its last recording is
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,6 +82,35 @@ def take_over(
     return None
 
 
+def left_alarms(
+    state_path: Path, point_name: str, neighbours: Neighbours
+) -> tuple[state.Alarm, ...]:
+    """Those of the folder that the point had before, unless another point has that now."""
+    with suppress(RotorwatchError, OSError, ValueError):
+        name = _name_hint(state_path, point_name).read_text("ascii")
+        if neighbours.is_left(name) and (ledger := state.read_ledger(state_path.with_name(name))):
+            return ledger.alarms
+    return ()
+
+
+def forget(state_path: Path, point_name: str) -> None:
+    for path in state_path, _name_hint(state_path, point_name):
+        path.unlink(missing_ok=True)
+
+
+def copy_states(former: Path, kept: Path, folders: Sequence[FolderSettings]) -> bool:
+    """Whether the state folder `former` had any of these, as when the whole plant has moved."""
+    names, found = {path.name for path in former.iterdir()}, False
+    for folder in (each for each in folders if state_name(each) in names):
+        path = former / state_name(folder)
+        with suppress(RotorwatchError, OSError):
+            if (ledger := state.read_ledger(path)) and _holds(folder.path, ledger):
+                kept.mkdir(mode=0o700, parents=True, exist_ok=True)
+                write_bytes(kept / path.name, path.read_bytes())
+                found = True
+    return found
+
+
 def moved_repairs(folder: FolderSettings) -> list[RecordedRepair]:
     """Those of the point's former folder whose recordings are now here."""
     return [
@@ -114,11 +143,16 @@ def _content_hint(state_path: Path, folder: FolderSettings, checksum: int) -> Pa
     return state_path.with_name(file_name(f"oldest {checksum} {folder.reading.channels}", ".hint"))
 
 
+def _name_hint(state_path: Path, point_name: str) -> Path:
+    return state_path.with_name(file_name(f"name {point_name}", ".hint"))
+
+
 def _hints(state_path: Path, point_name: str, folder: FolderSettings) -> list[Path]:
-    keys = [f"name {point_name}"]
+    hints = [_name_hint(state_path, point_name)]
     with suppress(OSError):
-        keys.append(f"inode {folder.path.stat().st_ino} {folder.reading.channels}")
-    return [state_path.with_name(file_name(key, ".hint")) for key in keys]
+        key = f"inode {folder.path.stat().st_ino} {folder.reading.channels}"
+        hints.append(state_path.with_name(file_name(key, ".hint")))
+    return hints
 
 
 def _holds(folder: Path, ledger: state.Ledger) -> bool:

@@ -234,10 +234,15 @@ class Repairs:
             tuple(filter(is_since, self.recorded)),
             tuple(filter(is_since, self.placed)),
         )
+        causes = (n for n, entry in enumerate(entries) if entry.origin.checksum in alarm.causes)
+        began, first = next(causes, -1), entries[0].date
+        times = (each for each in since.stated if isinstance(each, datetime))
+        if began < 0 and first and any(time <= first for time in times):
+            return True  # the folder has nothing from before it
         return any(
             since.before(first_number + n, entry, entries[:n])
             for n, entry in enumerate(entries)
-            if entry.follows_repair
+            if entry.follows_repair and n > began
         )
 
     def unmet(self, entries: Sequence["Entry"], first_number: int) -> list[str]:

@@ -92,7 +92,7 @@ class PointResult:
         not_assessed: Why some faults could not be looked for in the latest recording.
         last_running: The last file since the repair in which the machine ran.
         provisional: Why a `normal` is no all-clear yet, which is no warning.
-        revisions: How many of its alarms were withdrawn, or lessened by a change of settings.
+        revisions: How many of its alarms were withdrawn, or named otherwise after an edit.
         revision: Tells of the last of those, until another recording comes.
     """
 

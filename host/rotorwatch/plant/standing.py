@@ -1,17 +1,14 @@
-"""Which alarm stands once a folder's files, its settings or the build have changed.
+"""Which alarms stand once a folder's files, its settings or the build have changed.
 
-Only three things end one: a repair, a withdrawal, and its own recordings if they show none under
-corrected settings. The last two are told as a revision.
+Only a repair and a withdrawal end one. No recording can tell a correction of the settings from a
+slip, so an alarm that an edit would end is held until someone withdraws it.
 """
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from msgspec import structs
-
 from rotorwatch.bindings.health import Health
-from rotorwatch.health.run import HealthRun
-from rotorwatch.health.snapshots import was_measured
 from rotorwatch.plant.listing import Stamp
 from rotorwatch.plant.matching import count_gone, is_lost
 from rotorwatch.plant.opinion import overruling
@@ -47,19 +44,69 @@ def _since_repair(entries: Sequence[Entry]) -> Sequence[Entry]:
     return entries[max((n for n, e in enumerate(entries) if e.follows_repair), default=0) :]
 
 
-def _causes(entries: Sequence[Entry], inherited: Inherited | None) -> tuple[int, ...]:
+def _since_any_repair(entries: Sequence[Entry], inherited: Inherited | None) -> Inherited | None:
     since = _since_repair(entries)
-    earlier = inherited.causes if inherited and not (since and since[0].follows_repair) else ()
-    return (*earlier, *(entry.origin.checksum for entry in since if entry.is_alarming))
+    return None if since and since[0].follows_repair else inherited
 
 
-def _readable(entries: Sequence[Entry]) -> tuple[int, ...]:
-    return tuple(entry.origin.checksum for entry in _since_repair(entries) if entry.seconds)
+def _causes(entries: Sequence[Entry], inherited: Inherited | None) -> tuple[int, ...]:
+    earlier = had.causes if (had := _since_any_repair(entries, inherited)) else ()
+    return (*earlier, *(e.origin.checksum for e in _since_repair(entries) if e.is_alarming))
+
+
+def _last_escalation(entries: Sequence[Entry], inherited: Inherited | None) -> tuple[int, ...]:
+    """The causes from the last on that made a standing alarm graver, or added a fault to it."""
+    had = _since_any_repair(entries, inherited)
+    severity, heard = (had and had.latched) or ("normal", None)
+    named = {heard.fault} if heard else set()
+    latest: list[int] = []
+    for entry in _since_repair(entries):
+        if not (entry.is_alarming and entry.latched):
+            continue
+        now, heard = entry.latched
+        faults = _alarming([*(s.heard for s in entry.signs if s.clear), *filter(None, [heard])])
+        if is_latching(severity) and (urgency(now) > urgency(severity) or faults - named):
+            latest = [entry.origin.checksum]
+        elif latest:
+            latest.append(entry.origin.checksum)
+        severity, named = max(severity, now, key=urgency), named | faults
+    return tuple(latest)
+
+
+def _alarming(faults: Iterable[Heard]) -> set[str]:
+    return {each.fault for each in faults if is_latching(each.severity)}
+
+
+def _edit(before: Terms, now: Terms) -> str:
+    return hashlib.sha256(ascii((before, now)).encode()).hexdigest()[:16]
+
+
+def is_judged_anew(held: Alarm, entries: Sequence[Entry]) -> bool:
+    """Whether the recordings that raised it are all still there, and so no longer show it."""
+    there = {entry.origin.checksum for entry in entries if not entry.problem}
+    return there.issuperset(held.latest or held.causes)
+
+
+def to_withdraw(ledger: Ledger) -> tuple[tuple[int, ...], str]:
+    """The `checksums` and the `edit` of a withdrawal that takes back no more than it must.
+
+    Of the gravest alarms, that is one that an edit has left, or else the last escalation.
+    """
+    anew = [each for each in ledger.all_held if is_judged_anew(each, ledger.entries)]
+    alarms = (*anew, *ledger.alarms[::-1])
+    if (alarm := max(alarms, key=lambda each: urgency(each.severity), default=None)) is None:
+        return (), ""
+    if alarm in anew:
+        return alarm.causes, _edit(alarm.terms, ledger.terms)
+    return alarm.latest or alarm.causes, ""
 
 
 @dataclass(frozen=True)
 class Standing:
-    """One pass from the `old` ledger, if any, to the present `files`."""
+    """One pass from the `old` ledger to the present `files`.
+
+    With no ledger, the alarms of the point's former folder are `carried`.
+    """
 
     old: Ledger | None
     files: Sequence[Stamp]
@@ -67,6 +114,7 @@ class Standing:
     withdrawn: Sequence[Withdrawal]
     basis: str
     terms: Terms
+    carried: Sequence[Alarm] = ()
 
     def inherited(self, gone: int, reading: str, has_model: bool) -> Inherited | None:
         """Starting over without the oldest files must neither learn damage nor drop an alarm."""
@@ -94,101 +142,94 @@ class Standing:
         lost = not has_model and (table is None or bool(had and had.lost))
         return Inherited(count, table, latched, lost, causes, tuple(references))
 
-    def held(
-        self,
-        result: PointResult,
-        run: HealthRun,
-        entries: Sequence[Entry],
-        inherited: Inherited | None,
-    ) -> Alarm | None:
-        """The alarm that other files, another baseline or another build would lessen."""
-        if (old := self.old) is None:
-            return None
-
-        def stands(alarm: Alarm | None) -> Alarm | None:
-            is_void = alarm and (
-                withdrawal_of(alarm.causes, self.withdrawn)
-                or self._is_judged_anew(alarm, run, entries, inherited)
-            )
-            return None if is_void else alarm
-
-        held, alarm = stands(old.held), stands(old.alarm)
-        is_less = alarm and urgency(result.severity) < urgency(alarm.severity)
-        if alarm and is_less and self._has_lost_grounds(old, entries):
-            graver = held if held and held.severity == alarm.severity else alarm
-            held = structs.replace(graver, causes=alarm.causes)  # which has those of both
-        first_number = inherited.count if inherited else 0
-        return None if held and self.repairs.end(held, entries, first_number) else held
-
-    def _has_lost_grounds(self, old: Ledger, entries: Sequence[Entry]) -> bool:
-        now = {entry.stamp.name: entry for entry in entries}
-        rest = old.entries[count_gone(old.entries, self.files) :]  # those are inherited
-        # One that sorts among the known files may have gone into the baseline.
-        pairs = zip(rest, entries[-len(self.files) :], strict=False)
-        moved = any(was.stamp.name != entry.stamp.name for was, entry in pairs)
-        return (
-            old.basis != self.basis
-            or any(is_lost(entry, now.get(entry.stamp.name)) for entry in rest)
-            or (moved and not self.repairs.pending(old.entries))
-        )
-
-    def _is_judged_anew(
-        self, alarm: Alarm, run: HealthRun, entries: Sequence[Entry], inherited: Inherited | None
-    ) -> bool:
-        """Whether the same recordings and baseline have had a full hearing under other settings."""
-        was, now, terms = alarm.recordings, _readable(entries), self.terms
-        if alarm.terms.learning != terms.learning or alarm.terms.settings == terms.settings:
-            return False
-        if inherited and not inherited.lost and now and now[0] in was:
-            was = was[was.index(now[0]) :]
-        pairs = zip(entries, run.snapshots, strict=True)
-        heard = {entry.origin.checksum for entry, each in pairs if was_measured(each.health)}
-        return bool(was) and now[: len(was)] == was and heard.issuperset(alarm.causes)
-
     def alarm(
-        self,
-        result: PointResult,
-        entries: Sequence[Entry],
-        inherited: Inherited | None,
-        held: Alarm | None,
+        self, result: PointResult, entries: Sequence[Entry], inherited: Inherited | None
     ) -> Alarm | None:
+        """That of a result which has nothing held in it."""
         if result.severity is None or not is_latching(result.severity):
             return None
         first = next((entry for entry in entries if entry.stamp.text == result.since), None)
-        causes = [*_causes(entries, inherited), *(held.causes if held else ())]
-        causes += [first.origin.checksum] if first else []
+        causes = [*_causes(entries, inherited), *([first.origin.checksum] if first else [])]
         return Alarm(
             result.severity,
             result.faults,
             result.last_date,
             self.repairs.known,
-            (first.date if first else None) or (held.began if held else None),
+            first.date if first else None,
             tuple(dict.fromkeys(causes)),
-            _readable(entries),
             self.terms,
+            _last_escalation(entries, inherited),
+        )
+
+    def held(
+        self, shown: Alarm | None, entries: Sequence[Entry], first_number: int
+    ) -> tuple[Alarm, ...]:
+        """The alarms that other files, settings or builds would lessen, gravest first."""
+        old = self.old
+        alarms = [*(old.all_held if old else self.carried)]
+        if (
+            old
+            and old.alarm
+            and _is_less(shown, old.alarm)
+            and self._has_lost_grounds(old, entries)
+        ):
+            alarms.append(old.alarm)
+        standing = (
+            alarm
+            for alarm in alarms
+            if not (_is_shown_again(alarm, shown) or self._withdrawal_of(alarm))
+            if not self.repairs.end(alarm, entries, first_number)
+        )
+        return tuple(sorted(standing, key=lambda each: -urgency(each.severity)))
+
+    def _withdrawal_of(self, alarm: Alarm) -> Withdrawal | None:
+        edit = _edit(alarm.terms, self.terms)
+        return withdrawal_of(alarm.latest or alarm.causes, self.withdrawn, edit)
+
+    def _has_lost_grounds(self, old: Ledger, entries: Sequence[Entry]) -> bool:
+        now = {entry.stamp.name: entry for entry in entries}
+        rest = old.entries[count_gone(old.entries, self.files) :]  # those are inherited
+        # A file that sorts among the known ones, or a repair there, changes the baseline.
+        pairs = list(zip(rest, entries[-len(self.files) :], strict=False))
+        moved = any(was.stamp.name != entry.stamp.name for was, entry in pairs)
+        return (
+            old.basis != self.basis
+            or any(is_lost(entry, now.get(entry.stamp.name)) for entry in rest)
+            or (moved and not self.repairs.pending(old.entries))
+            or (not moved and any(was.follows_repair != e.follows_repair for was, e in pairs))
         )
 
     def revision(self, result: PointResult, entries: Sequence[Entry]) -> Revision | None:
         """The latest. There is a new one if an alarm has lessened, and no repair explains it."""
         old = self.old
-        if old is None or (alarm := old.alarm) is None:
-            return old.revision if old else None
-        named = {each.fault for each in alarm.faults if is_latching(each.severity)}
-        is_less = urgency(result.severity) < urgency(alarm.severity)
-        is_less |= not named <= {each.fault for each in result.faults}
-        what = f"The {alarm.severity}" + f" for {' and '.join(sorted(named))}" * bool(named)
-        if is_less and (withdrawal := withdrawal_of(alarm.causes, self.withdrawn)):
-            text = f"{what} was {withdrawal.text}."
-        elif is_less and alarm.terms.settings != self.terms.settings and not self._ends(entries):
-            text = (
-                f"{what} does not stand under the point's changed settings. If that change is a "
-                "mistake, undo it."
-            )
-        else:
-            return old.revision
-        return Revision(1 + (old.revision.number if old.revision else 0), text, result.recordings)
-
-    def _ends(self, entries: Sequence[Entry]) -> bool:
-        old = self.old
+        had, named = old.revision if old else None, {each.fault for each in result.faults}
         first_number = old.inherited.count if old and old.inherited else 0
-        return bool(old and old.alarm and self.repairs.end(old.alarm, entries, first_number))
+        for alarm in old.alarms if old else self.carried:
+            faults = _alarming(alarm.faults)
+            if urgency(result.severity) >= urgency(alarm.severity) and faults <= named:
+                continue
+            what = f"The {alarm.severity}" + f" for {' and '.join(sorted(faults))}" * bool(faults)
+            if withdrawal := self._withdrawal_of(alarm):
+                left = " Another still stands." * is_latching(result.severity)
+                text = f"{what} was {withdrawal.text}.{left}"
+            elif (
+                is_latching(result.severity)
+                and alarm.terms != self.terms
+                and not self.repairs.end(alarm, entries, first_number)
+            ):
+                text = f"{what} is named otherwise under the point's changed settings."
+            else:
+                continue
+            return Revision(1 + (had.number if had else 0), text, result.recordings)
+        return had
+
+
+def _is_less(shown: Alarm | None, alarm: Alarm) -> bool:
+    return shown is None or urgency(shown.severity) < urgency(alarm.severity)
+
+
+def _is_shown_again(held: Alarm, shown: Alarm | None) -> bool:
+    """As after an edit is undone, or files are put back."""
+    if shown is None or _is_less(shown, held) or shown.terms != held.terms:
+        return False
+    return bool(held.causes) and set(held.causes) <= set(shown.causes)

@@ -40,6 +40,7 @@ class Head(Struct, frozen=True):
         first_key: The key that the folder had before it was renamed, if it was.
         left: Its point has gone on to a copy of the folder.
         oldest: The checksum of the folder's first file.
+        newest: That of its last, if that could be judged.
     """
 
     digest: bytes
@@ -52,6 +53,7 @@ class Head(Struct, frozen=True):
     first_key: bytes = b""
     left: bool = False
     oldest: int = 0
+    newest: int = 0
 
 
 class Origin(Struct, frozen=True, array_like=True):
@@ -115,6 +117,11 @@ class Entry(Struct, frozen=True, array_like=True):
         """Its time before any copying."""
         return self.origin.written_ns or self.stamp.written_ns
 
+    @property
+    def content(self) -> tuple[int, int]:
+        """Alike only for a copy."""
+        return self.stamp.size, self.origin.checksum
+
     def is_in(self, folder: Path, now: Stamp | None) -> bool:
         """Whether that file is this recording, or a copy of it. Only a new time has it opened."""
         if now is None or now.size != self.stamp.size:
@@ -139,7 +146,7 @@ class Inherited(Struct, frozen=True):
 
 
 class Terms(Struct, frozen=True):
-    """The `settings` may be wrong, and be corrected. A change of the `learning` can hide damage."""
+    """What a point is judged by: its `settings`, and those of its `learning`."""
 
     settings: str = ""
     learning: str = ""
@@ -151,7 +158,7 @@ class Alarm(Struct, frozen=True):
     Attributes:
         began: The date of the recording that raised it.
         causes: The checksums of the recordings that speak for it.
-        recordings: Those of all that it was judged from, under those `terms`.
+        latest: Those of them that raised it above an earlier alarm, if there was one.
     """
 
     severity: str
@@ -160,8 +167,8 @@ class Alarm(Struct, frozen=True):
     repairs: tuple[str, ...]
     began: datetime | None = None
     causes: tuple[int, ...] = ()
-    recordings: tuple[int, ...] = ()
     terms: Terms = Terms()
+    latest: tuple[int, ...] = ()
 
 
 class Revision(Struct, frozen=True):
@@ -178,8 +185,9 @@ class Ledger(Struct, frozen=True):
     Attributes:
         reading: The reading options that `baseline`, the present one's table, was learned with.
         basis: The build and the settings that can take up `progress`.
-        alarm: The result's, if it had one.
-        held: One that the files no longer show, since some were removed or replaced.
+        alarm: The one that the files show, if any.
+        held: The gravest that they no longer show, since they or the settings have changed.
+        also_held: Any others of that kind.
         late: The files that came after the last one, or with it, and sort before older ones.
         placed: The plant file's repairs that have a date, each behind the last file before it came.
     """
@@ -195,6 +203,16 @@ class Ledger(Struct, frozen=True):
     late: tuple[Stamp, ...] = ()
     placed: tuple[RecordedRepair, ...] = ()
     revision: Revision | None = None
+    also_held: tuple[Alarm, ...] = ()
+    terms: Terms = Terms()
+
+    @property
+    def all_held(self) -> tuple[Alarm, ...]:
+        return (self.held, *self.also_held) if self.held else ()
+
+    @property
+    def alarms(self) -> tuple[Alarm, ...]:
+        return (*self.all_held, self.alarm) if self.alarm else self.all_held
 
     @property
     def late_checksums(self) -> tuple[int, ...]:

@@ -25,6 +25,7 @@ from rotorwatch.plant.results import (
     urgency,
     worst_first,
 )
+from rotorwatch.plant.standing import is_judged_anew
 from rotorwatch.plant.state import Alarm, Entry, Inherited, Revision
 from rotorwatch.recordings import g_per_unit
 
@@ -193,13 +194,18 @@ def _with_inherited(result: PointResult, inherited: Inherited) -> PointResult:
     return result
 
 
-def with_held(result: PointResult, held: Alarm) -> PointResult:
-    """An alarm stands until a repair, whatever becomes of its recordings."""
-    reason = (
-        f"The {held.severity} stands from recordings that were removed, replaced or judged anew."
-    )
-    result = _raised(result, held.severity, reason, None)
-    return replace(result, faults=worst_first((*result.faults, *held.faults)))
+def with_held(result: PointResult, held: Sequence[Alarm], entries: Sequence[Entry]) -> PointResult:
+    """An alarm stands until a repair, whatever becomes of its recordings or the settings."""
+    for alarm in held:
+        reason = f"The {alarm.severity} stands from recordings that " + (
+            "no longer show it, as the point is now judged: undo a wrong edit, or withdraw it if "
+            "it was false."
+            if is_judged_anew(alarm, entries)
+            else "were removed or replaced, or lie in a former folder."
+        )
+        result = _raised(result, alarm.severity, reason, None)
+        result = replace(result, faults=worst_first((*result.faults, *alarm.faults)))
+    return result
 
 
 def with_revision(result: PointResult, revision: Revision) -> PointResult:
@@ -311,6 +317,8 @@ def _doubts(run: HealthRun, entries: Sequence[Entry], opinion: Opinion | None) -
     elif last.health.state == "sensor-fault":
         why = entries[-1].problem or f"{last.file}: {run.evidence(last)}"
         doubts.append(_sentence(f"The latest recording cannot be judged in full. {why}"))
+    elif twin := next((e for e in entries[:-1] if e.content == entries[-1].content), None):
+        doubts.append(f"{last.file} is a copy of {twin.stamp.text}: measure again.")
     if measured is None:
         after = " since the repair" * bool(run.repairs)
         return doubts or [f"No recording{after} is of a running machine."]

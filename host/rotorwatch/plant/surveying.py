@@ -7,25 +7,29 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_data_path
 
 from rotorwatch.errors import InputError
-from rotorwatch.files import StrPath
+from rotorwatch.files import StrPath, write_bytes
 from rotorwatch.plant.changes import changes_since
 from rotorwatch.plant.folder import SETTLE_S, FolderPoint, Job, Poll, usual_date
 from rotorwatch.plant.plant_file import read_plant
 from rotorwatch.plant.points import FolderSettings, Plant, Point, folded
 from rotorwatch.plant.ranking import Survey, ranked
-from rotorwatch.plant.renaming import Neighbours, state_name
+from rotorwatch.plant.renaming import Neighbours, copy_states, state_name
 from rotorwatch.plant.results import NOT_SURVEYED, PointResult, machine_result
 from rotorwatch.plant.settling import STALL_S
+from rotorwatch.plant.twins import Twins
 from rotorwatch.plant.withdrawals import read_withdrawals, share_withdrawal
 from rotorwatch.progress import Progress
 from rotorwatch.recordings import map_ordered
 
 log = logging.getLogger(__name__)
+
+_ROUNDS = "survey.json"
 
 
 def survey(
@@ -46,14 +50,19 @@ def survey(
         progress: Told of each folder point.
     """
     plant = plant if isinstance(plant, Plant) else read_plant(plant)
-    kept = Path(state) if state else default_state_folder(plant.path)
+    kept = _state_folder(plant, state)
     folders = _folders(plant, kept)
     for folder in folders if afresh else ():
         folder.forget()
     polls = _polled(folders, executor, progress)
     polls |= _settled([folder for folder in folders if polls[folder].unsettled], polls, executor)
     usual = usual_date(poll.result.last_date for poll in polls.values())
-    results = {f.point.full_name: f.lagging(polls[f].result, usual) for f in folders}
+    twins = Twins()
+    for folder in folders:
+        twins.note(folder, folder.latest_content)
+    results = {
+        f.point.full_name: twins.doubted(f, f.lagging(polls[f].result, usual)) for f in folders
+    }
 
     def result_of(point: Point) -> PointResult:
         node = PointResult(
@@ -62,7 +71,7 @@ def survey(
         return results.get(point.full_name, node)
 
     machines = [machine_result(m.name, [*map(result_of, m.points)]) for m in plant.machines]
-    changes = changes_since(kept / "survey.json", machines)
+    changes = changes_since(kept / _ROUNDS, machines)
     return Survey(plant, ranked(machines, changes), changes)
 
 
@@ -71,7 +80,8 @@ def withdraw_alarm(
 ) -> None:
     """Declare false the alarm that the last survey gave a folder point. Its baseline stays.
 
-    The recordings that raised it no longer count, in any survey or gateway of this plant file.
+    The recordings that last raised it no longer count, in any survey or gateway of this plant file,
+    and an earlier alarm stays. Those that show none under corrected settings count on.
 
     Args:
         plant: A plant file.
@@ -81,7 +91,7 @@ def withdraw_alarm(
         state: As for `survey`.
     """
     plant = plant if isinstance(plant, Plant) else read_plant(plant)
-    folders = _folders(plant, Path(state) if state else default_state_folder(plant.path))
+    folders = _folders(plant, _state_folder(plant, state))
     found = next((f for f in folders if folded(f.point.full_name) == folded(point)), None)
     if found is None:
         raise InputError(f"{plant.path} has no folder point {point!r}: write MACHINE/POINT")
@@ -103,6 +113,20 @@ def default_state_folder(plant_file: Path) -> Path:
     """One for each plant file, under the user's own: an archive may be read-only, or shared."""
     place = hashlib.sha256(bytes(plant_file.resolve())).hexdigest()[:16]
     return user_data_path("rotorwatch") / "surveys" / place
+
+
+def _state_folder(plant: Plant, given: StrPath | None) -> Path:
+    """A plant file in a new place goes on from the latest survey that had its recordings."""
+    if given:
+        return Path(given)
+    kept = default_state_folder(plant.path)
+    if not kept.exists():
+        folders = [p.source for p in plant.points if isinstance(p.source, FolderSettings)]
+        with suppress(InputError, OSError):
+            surveys = sorted(kept.parent.glob(f"*/{_ROUNDS}"), key=lambda p: -p.stat().st_mtime)
+            if last := next((s for s in surveys if copy_states(s.parent, kept, folders)), None):
+                write_bytes(kept / _ROUNDS, last.read_bytes())
+    return kept
 
 
 def _polled(

@@ -16,7 +16,10 @@ _writing = threading.Lock()
 
 
 class Withdrawal(Struct, frozen=True):
-    """The recordings with these `checksums` are not to count, at the point or the folder's key."""
+    """The recordings with these `checksums` are not to count, at the point or the folder's key.
+
+    With an `edit`, they count on: only the alarm that they gave before that edit is withdrawn.
+    """
 
     point: str
     folder: str
@@ -25,6 +28,7 @@ class Withdrawal(Struct, frozen=True):
     by: str
     note: str
     time: datetime
+    edit: str = ""
 
     @property
     def text(self) -> str:
@@ -62,8 +66,11 @@ def share_withdrawal(plant_file: Path, withdrawal: Withdrawal) -> None:
         write_bytes(withdrawals_path(plant_file), json.dumps(to_builtins(known), indent=1).encode())
 
 
-def withdrawal_of(causes: Sequence[int], withdrawn: Sequence[Withdrawal]) -> Withdrawal | None:
+def withdrawal_of(
+    causes: Sequence[int], withdrawn: Sequence[Withdrawal], edit: str = ""
+) -> Withdrawal | None:
     """The latest that names one of these recordings, if all of them are withdrawn."""
+    withdrawn = [each for each in withdrawn if each.edit in ("", edit)]
     if set(causes).difference(*(each.checksums for each in withdrawn)):
         return None
     return next((w for w in reversed(withdrawn) if not set(causes).isdisjoint(w.checksums)), None)

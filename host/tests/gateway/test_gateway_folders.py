@@ -377,7 +377,7 @@ def test_a_folder_whose_dates_lag_the_plant_is_offline_as_in_a_survey(works, tmp
         assert gateway.machine(NDE).state == works.survey().points[0].state == "offline"
 
 
-def test_another_folder_does_not_end_an_alarm_that_nobody_has_seen_to(works, tmp_path):
+def test_another_folder_does_not_end_an_alarm_until_it_is_withdrawn(works, tmp_path):
     route(works.folder, 4, 1)
     route(tmp_path / "2025", 2)
     with works.running() as gateway:
@@ -386,7 +386,10 @@ def test_another_folder_does_not_end_an_alarm_that_nobody_has_seen_to(works, tmp
         assert judged(gateway, 2).severity in ("alarm", "danger")
         gateway.acknowledge(NDE, "Ann")
         drop(tmp_path / "2025", 2)
-        assert judged(gateway, 3).severity == "normal"
+        assert judged(gateway, 3).severity in ("alarm", "danger")
+        gateway.withdraw_alarm(NDE, "Ann", "that folder was another pump's")
+        until(lambda: gateway.machine(NDE).severity == "normal")
+    assert len(lines_of(works.told)) == 1
 
 
 def test_folders_that_hang_while_they_are_judged_hold_up_no_other(tmp_path, monkeypatch):

@@ -202,8 +202,8 @@ def write_points(works, **sources):
 
 @pytest.mark.parametrize("live", [True, False])
 def test_history_and_alarm_follow_their_folder_when_its_name_is_reused(live, works):
-    for name in "abc":
-        route(works.folder.with_name(name), 4, name == "a")
+    for take, name in enumerate("abc"):
+        route(works.folder.with_name(name), 4, name == "a", take=take)
     ill, well, new = (f'folder = "{name}"' for name in "abc")
     write = partial(write_points, works)
 

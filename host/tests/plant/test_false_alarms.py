@@ -1,10 +1,13 @@
-"""An alarm ends with no repair only if it is judged anew or withdrawn, and then that is told."""
+"""An alarm ends with no repair only if it is withdrawn, and then that is told."""
+
+import shutil
+from datetime import datetime
 
 import pytest
 
 from rotorwatch import ReadOptions, machine_from, survey
 from rotorwatch.plant import withdraw_alarm
-from support.routes import MACHINE, drop, route
+from support.routes import MACHINE, drop, route, settled
 
 WRONG = {
     "scale": {"reading": ReadOptions(scale=30.0)},
@@ -15,24 +18,63 @@ WRONG = {
 
 
 @pytest.mark.parametrize("wrong", WRONG)
-def test_an_alarm_of_a_wrong_setting_ends_with_its_correction_and_that_is_told(
-    folder, opened, wrong
+def test_an_alarm_of_a_wrong_setting_is_withdrawn_without_its_recordings(folder, opened, wrong):
+    route(folder, 4)
+    severity = opened(**WRONG[wrong]).poll().result.severity
+    assert severity in ("alarm", "danger")
+    point = opened()
+    result = point.poll().result
+    assert (result.severity, "undo a wrong edit" in result.reason) == (severity, True)
+    point.heed([point.withdrawal("Ann", "it is corrected")])
+    result = point.poll().result
+    assert (result.severity, result.state, result.notes) == ("normal", "ok", (result.revision,))
+    assert "withdrawn by Ann" in result.revision
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        {"limits": {"level": (1, 2, 3), "unbalance": (None,) * 3}},
+        {"repaired": (datetime(2024, 3, 15),)},
+        {"repaired": (datetime(2024, 4, 15),)},
+        {"repaired": ("2024-04-01.csv",)},
+        {"repaired": (4,)},
+    ],
+    ids=str,
+)
+def test_no_edit_ends_a_true_alarm_nor_does_a_repair_from_before_it(folder, opened, slip):
+    route(folder, 4)
+    drop(folder, 4, level=2.5)
+    true = opened().poll().result
+    assert true.severity == "alarm" != opened(fresh=True, **slip).poll().result.severity
+    assert opened(**slip).poll().result.severity == "alarm"
+    assert opened().poll().result == true
+    drop(folder, 5)
+    assert opened(**slip).poll().result.severity == "alarm"
+
+
+def test_a_true_alarm_that_was_withdrawn_for_a_wrong_edit_is_back_once_that_is_undone(
+    folder, opened
 ):
     route(folder, 4)
-    assert opened(**WRONG[wrong]).poll().result.severity in ("alarm", "danger")
-    drop(folder, 4)
+    loud = drop(folder, 4, level=2.5)
+    opened().poll()
+    point = opened(limits={"level": (1, 2, 3)})
+    point.poll()
+    point.heed(withdrawn := [point.withdrawal("Ann", "the limits were too low")])
+    assert point.poll().result.severity != "alarm"
     for _ in range(2):
-        result = opened().poll().result
-        assert (result.severity, "changed settings" in result.notes[0]) == ("normal", True)
-    drop(folder, 5)
-    assert opened().poll().result.notes == ()
+        point = opened()
+        point.heed(withdrawn)
+        assert point.poll().result.severity == "alarm"
+        loud.unlink(missing_ok=True)
 
 
-def test_a_true_alarm_is_back_once_a_wrong_edit_is_undone(folder, opened):
+def test_a_part_that_an_edit_names_otherwise_is_told(folder, opened):
     route(folder, 4, 1, severity=0.2)
     assert opened().poll().result.fault == "outer-race"
     result = opened(machine=machine_from(rpm=1800, orders={"bpfo": 4.4, "bpfi": 6.6})).poll().result
-    assert (result.fault, "alarm for outer-race does not stand" in result.revision) == (None, True)
+    assert (result.severity, "outer-race is named otherwise" in result.revision) == ("alarm", True)
     assert opened().poll().result.fault == "outer-race"
 
 
@@ -99,3 +141,69 @@ def test_a_withdrawal_needs_an_alarm_a_name_and_a_note(folder, plant, cli):
     assert point_of(plant).severity == "alarm"
     plant.with_suffix(".withdrawn.json").write_text("{")
     assert "cannot be read" in cli("survey", plant).err
+
+
+@pytest.mark.parametrize("removed", [None, 4, 5])
+def test_withdrawing_a_stray_file_leaves_the_true_alarm_from_before_it(folder, plant, removed):
+    paths = route(folder, 4, 1, severity=0.2)
+    assert point_of(plant).severity == "alarm"
+    if removed == 4:
+        paths[4].unlink()
+        survey(plant)
+    stray = drop(folder, 5, "unbalance", 4)
+    assert point_of(plant).severity == "danger"
+    if removed == 5:
+        stray.unlink()
+        survey(plant)
+    withdraw_alarm(plant, "P/DE", "Ann", "that is the fan's")
+    result = point_of(plant)
+    assert (result.severity, [each.fault for each in result.faults]) == ("alarm", ["outer-race"])
+    assert "Another still stands" in result.revision
+    withdraw_alarm(plant, "P/DE", "Ann", "so is that")
+    assert point_of(plant).fault is None
+
+
+@pytest.mark.parametrize("end", ["repair", "withdrawal", "afresh"])
+def test_an_alarm_follows_its_point_to_a_new_folder(folder, plant, end):
+    route(folder, 3, 1)
+    alarm = point_of(plant)
+    plant.write_text(plant.read_text().replace('"route"', '"next"'))
+    for month in (4, 5):  # at first there is no such folder
+        result = point_of(plant)
+        assert (result.severity, result.fault) == (alarm.severity, "outer-race")
+        assert "former folder" in result.reason
+        drop(folder.with_name("next"), month)
+    if end == "repair":
+        plant.write_text(plant.read_text() + "\nrepaired = [2024-04-20]")
+    elif end == "withdrawal":
+        withdraw_alarm(plant, "P/DE", "Ann", "that folder was another pump's")
+    for afresh in (end == "afresh", False):
+        assert point_of(plant, afresh=afresh).fault is None
+
+
+def test_a_plant_that_moves_keeps_what_its_archived_files_showed(folder, plant, tmp_path):
+    paths = [*route(folder, 3, 1), drop(folder, 4)]
+    survey(plant)
+    for path in paths[:4]:
+        path.unlink()
+    (moved := tmp_path / "moved").mkdir()
+    drop(shutil.move(folder, moved / "route"), 5)
+    found = survey(shutil.move(plant, moved))
+    assert (found.machines[0].fault, found.changes["P"].kind) == ("outer-race", "same")
+    (other := tmp_path / "other").mkdir()
+    route(other / "route", 4)
+    assert point_of(shutil.copy(moved / plant.name, other)).severity == "normal"
+
+
+def test_a_copy_of_an_older_file_or_of_another_points_earns_no_all_clear(folder, plant):
+    first, *_, last = route(folder, 4)
+    copy = settled(shutil.copy(first, folder / "2024-05-01.csv"))
+    result = point_of(plant)
+    assert (result.severity, "a copy of 2024-01-01" in result.reason) == ("warning", True)
+    copy.unlink()
+    plant.write_text(plant.read_text() + '\n[[machine.point]]\nname="NDE"\nfolder="other"')
+    drop(other := folder.with_name("other"), 20, name="2024-03-01.csv")
+    assert [each.severity for each in survey(plant).machines[0].points] == ["normal"] * 2
+    settled(shutil.copy(last, other))
+    drive_end, other_end = survey(plant).machines[0].points
+    assert ("of P/NDE" in drive_end.reason, "of P/DE" in other_end.reason) == (True, True)

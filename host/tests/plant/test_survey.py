@@ -26,8 +26,8 @@ def machine(name, *folders):
 def archive(tmp_path_factory):
     root = tmp_path_factory.mktemp("plant")
     route(root / "sound", 10)
-    for copy in ("sound 9", "sound 10"):
-        shutil.copytree(root / "sound", root / copy)
+    for take in (9, 10):
+        drop(shutil.copytree(root / "sound", root / f"sound {take}"), 9, take=take)
     route(root / "far", 8, 2, severity=0.2)
     route(root / "near", 8, 2, severity=0.5)
     route(root / "behind", 4)
@@ -78,7 +78,7 @@ def test_it_tells_what_changed_and_tells_it_again_on_the_same_files(plant, cli):
     assert {change.kind for change in survey(plant).changes.values()} == {"first"}
     drop(plant.parent / "sound 10", 10, "ball")
     for month in range(4, 10):
-        drop(plant.parent / "behind", month)
+        drop(plant.parent / "behind", month, take=1)
     changed = survey(plant)
     pump, saw = changed.changes["Pump 10"], changed.changes["Saw"]
     assert (pump.kind, pump.severity_before, pump.new_recordings) == ("worse", "normal", 1)
@@ -183,7 +183,7 @@ def test_a_copy_under_another_name_keeps_its_alarm_and_a_twin_takes_none(tmp_pat
     survey(plant)
     for copy in ("twin", "new"):
         shutil.copytree(tmp_path / "DE", tmp_path / copy)
-    for folders, severities in ((("new",), ["alarm"]), (("new", "twin"), ["alarm", "normal"])):
+    for folders, severities in ((("new",), ["alarm"]), (("new", "twin"), ["alarm", "warning"])):
         plant.write_text(machine("Pump", *folders))
         assert [each.severity for each in survey(plant).machines[0].points] == severities
 

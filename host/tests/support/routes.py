@@ -8,9 +8,16 @@ from rotorwatch import SimulatedMachine, write_recording
 MACHINE = 'rpm = 1800\nbearing = "6205"\n'
 
 
-def drop(folder, month, condition="healthy", severity=0.6, level=1.0, seconds=1.0, name=None):
-    """Write the recording of a month, counted from January 2024, as if a minute ago."""
-    machine = SimulatedMachine(8192, condition=condition, severity=severity, seed=month)
+def drop(
+    folder, month, condition="healthy", severity=0.6, level=1.0, seconds=1.0, name=None, take=0
+):
+    """Write the recording of a month, counted from January 2024, as if a minute ago.
+
+    Another `take` has other samples.
+    """
+    machine = SimulatedMachine(
+        8192, condition=condition, severity=severity, seed=month + 1000 * take
+    )
     machine.level = level
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / (name or f"{2024 + month // 12}-{month % 12 + 1:02}-01.csv")

@@ -19,7 +19,7 @@ const ACTIONS = {
   },
   withdraw_alarm: {
     title: "Withdraw as false",
-    effect: "The recordings that raised this alarm no longer count, and the baseline stays. Say in the note why the alarm is false.",
+    effect: "The recordings that last raised this alarm no longer count, unless a changed setting has already cleared them. An earlier alarm and the baseline stay. Say in the note why the alarm is false.",
     field: "alarm_id",
   },
   record_repair: {
