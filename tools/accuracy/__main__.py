@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from tools.accuracy import forecast, speed, tasks, trust
-from tools.accuracy.rigs import HEALTHY, Bench, at, by_part
+from tools.accuracy.rigs import HEALTHY, Bench, at, by_part, without_speeds
 from tools.accuracy.tables import print_heading, print_row
 
 Row = tuple[str, float, float | None]
@@ -58,15 +58,17 @@ def each_method(bench: Bench) -> bool:
         "ADI's unbalance, taught", "Method", "Called healthy", "Called unknown", "Healthy stays"
     )
     adi, met = by_part(bench.adi), True
-    for name, known, promised in (
-        ("All else", [r for r in adi if r.part != "unbalance"], True),
-        ("Healthy and the bearing faults", bench.adi_bearings, True),
-        ("Healthy and inner race", [r for r in adi if r.part in (HEALTHY, "inner-race")], False),
+    two = [r for r in adi if r.part in (HEALTHY, "inner-race")]
+    for name, known in (
+        ("All else", [r for r in adi if r.part != "unbalance"]),
+        ("Healthy and the bearing faults", bench.adi_bearings),
+        ("Healthy and inner race", two),
+        ("The same, no speeds given", without_speeds(two)),
     ):
         for method in ("auto", "klid", "chmm"):
             found = trust.unbalance_left_out(bench, known, method)
             print_row(name, f"`{method}`", *map(percent, vars(found).values()))
-            met &= not promised or (found.fault_healthy <= 0.01 and found.healthy_healthy >= 0.9)
+            met &= found.fault_healthy <= 0.01 and found.healthy_healthy >= 0.9
     return met
 
 

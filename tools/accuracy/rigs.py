@@ -46,6 +46,10 @@ def by_part(records: Iterable[Record]) -> list[Record]:
     return [replace(record, size="") for record in records]
 
 
+def without_speeds(records: Iterable[Record]) -> list[Record]:
+    return [replace(record, rpm=None) for record in records]
+
+
 def at(records: Iterable[Record], *conditions: int) -> list[Record]:
     return [record for record in records if record.condition in conditions]
 

@@ -10,7 +10,7 @@ from rotorwatch.diagnosis.running import diagnose
 from rotorwatch.models import Model
 from rotorwatch.physics import Machine
 from rotorwatch.recordings import ReadOptions
-from tools.accuracy.rigs import HEALTHY, Bench, Record, at, conditions_of
+from tools.accuracy.rigs import HEALTHY, Bench, Record, at, conditions_of, without_speeds
 from tools.accuracy.tasks import Trial
 
 FRAME = 4096
@@ -43,10 +43,14 @@ def fault_left_out(bench: Bench, sets: Iterable[list[Record]]) -> LeftOut:
 
 
 def unbalance_left_out(bench: Bench, known: list[Record], method: str) -> LeftOut:
-    """Train on the first halves of `known`, and show the model all of ADI's unbalance."""
+    """Train on the first halves of `known`, and show the model all of ADI's unbalance.
+
+    It is given speeds only if `known` has them.
+    """
     first, second = bench.halves(known)
     model = bench.train(first, options=TrainOptions(method)).model
-    of_fault = _labels(model, (r for r in bench.adi if r.part == "unbalance"))
+    shown = bench.adi if known[0].rpm else without_speeds(bench.adi)
+    of_fault = _labels(model, (r for r in shown if r.part == "unbalance"))
     of_healthy = _labels(model, (r for r in second if r.label == HEALTHY))
     return LeftOut(
         _share(of_fault, HEALTHY), _share(of_fault, "unknown"), _share(of_healthy, HEALTHY)

@@ -21,7 +21,7 @@ from rotorwatch.diagnosis.discriminant.classifier import DiscriminantClassifier
 from rotorwatch.diagnosis.discriminant.clusters import healthy_mask
 from rotorwatch.diagnosis.discriminant.fitting import MAX_CLUSTERS, Problem, fit_discriminant
 from rotorwatch.diagnosis.discriminant.guard import fitting_beside, with_guard
-from rotorwatch.diagnosis.discriminant.recipe import SECTION_BYTES, DiscriminantRecipe
+from rotorwatch.diagnosis.discriminant.recipe import RESOLUTION, SECTION_BYTES, DiscriminantRecipe
 from rotorwatch.diagnosis.kernel_pca import WaveletKernelPCA
 from rotorwatch.diagnosis.klid.classifier import KDEKLIDClassifier
 from rotorwatch.diagnosis.labelled import check_labels
@@ -123,39 +123,45 @@ def _guard(
             "after a WaveletKernelPCA, a DiscriminantClassifier cannot check that a frame is "
             "healthy: leave out the WaveletKernelPCA, or use another classifier"
         )
-    if is_linear and set(profile.features) <= set(own.features):
-        return (), sections
     if extractor.taught_ is None or set(extractor.taught_[0]) != set(classifier.classes_):
         raise InputError(
             "the FeatureExtractor was not fitted with the classifier's labels, so it cannot tell "
             "what is healthy: fit the pipeline as a whole"
         )
     labels, rows, profiles = extractor.taught_
-    kept = fitting_beside(len(own), profile)
-    profile, profiles = profile.take(kept), profiles[:, kept]
     # Which frames were recorded together is not known, so alike ones form the clusters.
     numbers, runs = np.searchsorted(classifier.classes_, labels), np.arange(len(labels))
     guard = DiscriminantRecipe(profile, healthy, extractor.frame_shape_[1], extractor.rate_hz)
     shaft_hz = np.array([(extractor.machine or Machine()).shaft_hz])
     if is_linear:  # the core takes no guard beside it, but it can have inputs that weigh nothing
-        both = np.hstack([rows[:, folded.columns], profiles]).astype(np.float64)
+        more = np.flatnonzero([feature not in own.features for feature in profile.features])
+        if len(more):
+            more = more[fitting_beside(len(own), len(more))]
+        added = tuple(profile.features[column] for column in more)
+        both = np.hstack([rows[:, folded.columns], profiles[:, more]]).astype(np.float64)
         room = SECTION_BYTES - fixed_bytes(len(healthy), MAX_CLUSTERS)
         clusters = min(MAX_CLUSTERS, room // both.shape[1] - input_bytes(len(healthy)))
         shares = guard.shaft_shares(np.arange(len(profile)), shaft_hz)
+        share_of = dict(zip(profile.features, shares, strict=True))
+        inputs = own.features + added
         problem = Problem(
             both,
             numbers,
             runs,
             np.array(healthy),
             both[:, :0],
-            shaft_shares=np.pad(shares, (len(own), 0)),
+            resolution=RESOLUTION * np.array([each in share_of for each in inputs]),
+            shift=guard.shift,
+            shaft_shares=np.array([share_of.get(each, 0.0) for each in inputs]),
         )
         wider = fit_discriminant(problem, max_clusters=clusters)
         linear = classifier.discriminant(folded.centre, folded.gain)
-        return profile.features, linear.with_clusters_of(wider).sections()
-    examples = Examples(profiles, numbers, runs, runs, shaft_hz)
+        return added, linear.with_clusters_of(wider).sections()
+    kept = fitting_beside(len(own), len(profile))
+    guard = replace(guard, features=profile.take(kept))
+    examples = Examples(profiles[:, kept], numbers, runs, runs, shaft_hz)
     columns, sections = with_guard(sections, len(own), guard, examples)
-    return profile.take(columns).features, sections
+    return guard.features.take(columns).features, sections
 
 
 def _steps(estimator: Any) -> Iterator[Any]:

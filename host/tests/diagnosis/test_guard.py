@@ -58,10 +58,6 @@ def test_a_damaged_guard_is_refused(model, first_input):
         Model.from_table(encode_table(sections))
 
 
-def with_tone(samples, hz, peak):
-    return samples + peak * np.sin(2 * np.pi * hz / 12_000 * np.arange(len(samples)))
-
-
 def reshaped(seed):
     """Noise as loud as a healthy machine's, with a fifth of its spectrum missing."""
     spectrum = np.fft.rfft(noise(seed))
@@ -97,11 +93,29 @@ def test_a_saved_pipeline_sees_what_its_features_miss(classifier):
         rw.model_from(pipeline, unit="g")
 
 
-def test_unbalance_shows_though_it_raises_only_the_shafts_band():
-    def running(seed, peak=0.3, gain=1.0):
-        return with_tone(noise(seed, gain), 25, peak)
+def running(condition, seed, severity=1.0):
+    return rw.SimulatedMachine(12_000, 1, 1500, condition, severity, seed).generate(8 * 4096)
 
-    data = {"worn": [running(s, gain=3) for s in (1, 2, 3)], "healthy": [*map(running, (4, 5, 6))]}
-    model = train(data, READING, rw.Machine(rpm=1500), TrainOptions(frame=4096)).model
-    assert share_healthy(model, running(7, peak=1.2)) == 0
-    assert share_healthy(model, running(7)) == 1
+
+@pytest.fixture(scope="module")
+def taught():
+    return {label: [running(label, s) for s in (1, 2, 3)] for label in ("healthy", "inner-race")}
+
+
+def assert_tells_slight_unbalance(model):
+    """It raises only the shaft's band."""
+    assert share_healthy(model, running("unbalance", 9, severity=0.15)) == 0
+    assert share_healthy(model, running("healthy", 9)) > 0.8
+
+
+@pytest.mark.parametrize("rpm", [1500, None])
+def test_slight_unbalance_shows_with_or_without_a_speed(taught, rpm):
+    assert_tells_slight_unbalance(train(taught, READING, rw.Machine(rpm=rpm)).model)
+
+
+@pytest.mark.parametrize("features", ["profile", "statistics"])
+def test_slight_unbalance_shows_to_a_saved_pipeline(taught, features):
+    X = np.concatenate([rw.frames_of(x, 4096) for own in taught.values() for x in own])
+    pipeline = make_pipeline(rw.FeatureExtractor(12_000, features), rw.DiscriminantClassifier())
+    pipeline.fit(X, np.repeat(list(taught), len(X) // 2))
+    assert_tells_slight_unbalance(rw.model_from(pipeline, unit="g"))

@@ -29,6 +29,7 @@ MIN_CLUSTER_FRAMES = 3  # a cluster needs about this many for its spread to be k
 OWN_QUANTILE, OWN_FACTOR = 0.9, 1.08  # a limit takes in nearly all of the class's own rows
 SPACING_FACTOR = 2.0  # a far limit is this many times the distance between the class's clusters
 HEALTHY_SHARE = 0.45  # a healthy cluster reaches no more than this share of the way to any fault
+KEPT_ROOM = 0.5  # in squares: what reweighing leaves a healthy cluster for another load
 
 
 @dataclass(frozen=True)
@@ -104,14 +105,14 @@ class Reach:
         mean_variances: How far off each position is by chance, as a square.
         usual: For each class, the distance that nearly all of its rows stay within.
         limits: (clusters, 2): the limit and the far limit.
-        healthy_room: The least by which a healthy cluster's limit exceeds what its own rows need,
-            in squares.
+        needs: (clusters, 1): the limit that takes in nearly all of its class's rows.
+        healthy_room: The least by which a healthy cluster's limit exceeds its need, in squares.
     """
 
     def __init__(
         self, clusters: Clusters, deviations: Doubles, healthy: NDArray[np.bool_], shift: float
     ) -> None:
-        self.clusters, self.shift = clusters, shift
+        self.clusters, self.shift, self._healthy = clusters, shift, healthy
         self.positions = (clusters.means - clusters.means.mean(axis=0)) / deviations
         self.apart = cdist(self.positions, self.positions) / np.sqrt(len(deviations))
         np.fill_diagonal(self.apart, np.inf)
@@ -124,9 +125,25 @@ class Reach:
         self.usual = np.array(list(map(_nearly_all, of_classes, healthy)))
         squares = np.array([np.mean(distances**2) for distances in of_classes])
         self.mean_variances = squares[clusters.labels] / (np.bincount(clusters.of_rows) + 1)
-        self.limits = self._limits(healthy)
-        rooms = self.limits[:, 0] ** 2 - (OWN_FACTOR * self.usual[clusters.labels]) ** 2
-        self.healthy_room = float(min(rooms[healthy[clusters.labels]], default=0))
+        self.needs = OWN_FACTOR * self.usual[clusters.labels, None]
+        self.limits = np.maximum(self._limits(healthy), self.needs)
+        rooms = self.limits**2 - self.needs**2
+        self.healthy_room = float(min(rooms[healthy[clusters.labels], 0], default=0))
+
+    def reweighed(self, deviations: Doubles, added: float) -> "Reach":
+        """In finer deviations, which add so much to a usual row's squared distance.
+
+        A fault's limits grow by no more than that. A healthy cluster keeps some of the room it had,
+        since a few heavy features scatter the distances of its own rows.
+        """
+        new = Reach(self.clusters, deviations, self._healthy, np.sqrt(self.shift**2 + added))
+        kept = np.minimum(self.limits**2 - self.needs**2, KEPT_ROOM)
+        new.limits = np.where(
+            self._healthy[self.clusters.labels, None],
+            np.maximum(new.limits, np.sqrt(new.needs**2 + kept)),
+            np.maximum(np.minimum(new.limits, np.sqrt(self.limits**2 + added)), new.needs),
+        )
+        return new
 
     def _own_distances(self, deviations: Doubles) -> Doubles:
         """For each row, how far a new one like it would lie from the nearest cluster."""
@@ -149,7 +166,6 @@ class Reach:
             if is_healthy:
                 nearest = HEALTHY_SHARE * self.to_fault[alike, None]
                 limits[alike] = np.minimum(limits[alike], nearest)
-            limits[alike] = np.maximum(limits[alike], OWN_FACTOR * self.usual[label])
         return limits
 
 

@@ -20,9 +20,9 @@ from rotorwatch.diagnosis.recipe import Integers
 
 SHRINKAGE = 0.15  # the public rigs score alike from 0.05 to 0.3
 SHIFT = 2.3  # what a change of load does to a CWRU bearing, in frames of 4096 samples
-# The shares of a healthy limit's spare room that the shaft's bands take up, and that any one does.
+# The shaft's bands take up a healthy limit's spare room, but none more than this share of it.
 # One alone then fills it at three deviations.
-SHAFT_ROOM, SHAFT_BAND_ROOM = 1 / 2, 1 / 9
+SHAFT_BAND_ROOM = 1 / 9
 MAX_CLUSTERS = 96  # with nine classes of one channel, a table of 16 KB
 STEPS_PER_DEVIATION = 2  # rounding a position then adds 2% to a feature's variance
 # On another bearing the signal's discriminant is sure and wrong. This much, as a log-likelihood,
@@ -51,7 +51,7 @@ class Problem:
     """The bearing lines of each row, which are all 0 where they were not measured."""
     drift: Doubles | float = 0.0
     """A change of the signal's features that says nothing of the class, at its likely size."""
-    resolution: float = 0.0
+    resolution: Doubles | float = 0.0
     """A change of any one of those features that is too small to make a row unfamiliar."""
     shift: float = SHIFT
     """How far conditions that were not recorded may move a cluster, in deviations within one."""
@@ -72,10 +72,10 @@ def fit_discriminant(
     deviations = np.maximum(_widened(clusters.deviations, problem.resolution), least)
     reach = Reach(clusters, deviations, problem.healthy, problem.shift)
     if reach.healthy_room > 0 and (heaviest := np.max(problem.shaft_shares)):
-        added = reach.healthy_room * min(SHAFT_ROOM, SHAFT_BAND_ROOM / heaviest)
+        added = reach.healthy_room * min(1, SHAFT_BAND_ROOM / heaviest)
         weights = 1 + added * len(deviations) * problem.shaft_shares
         deviations = np.maximum(deviations / np.sqrt(weights), least)
-        reach = Reach(clusters, deviations, problem.healthy, np.sqrt(problem.shift**2 + added))
+        reach = reach.reweighed(deviations, added)
     scales = STEPS_PER_DEVIATION / deviations
     spans = speed_spans(reach, np.broadcast_to(problem.shaft_hz, len(labels)), problem.healthy)
 
@@ -125,7 +125,7 @@ def _leads(part: Linear) -> Doubles:
     return usual.diagonal()[:, None] - usual
 
 
-def _widened(deviations: Doubles, resolution: float) -> Doubles:
+def _widened(deviations: Doubles, resolution: Doubles | float) -> Doubles:
     """Deviations in which a very steady feature does not outweigh all the others.
 
     They are scaled so that a row's usual distance from its cluster is still 1.

@@ -54,17 +54,18 @@ def guarded(method: Recipe, setting: Setting) -> Recipe:
         return method
     guard = default.recipe(replace(setting, machine=Machine()))
     taken = len(own) if isinstance(own, FeatureSet) else 0
-    guard = replace(guard, features=guard.features.take(fitting_beside(taken, guard.features)))
+    kept = fitting_beside(taken, len(guard.features))
+    guard = replace(guard, features=guard.features.take(kept))
     both = replace(own, features=own.features + guard.features.features)
     return GuardedRecipe(method, guard, both)
 
 
-def fitting_beside(taken: int, features: FeatureSet) -> Integers:
-    """As many of a guard's columns as a table has room for, evenly spread."""
+def fitting_beside(taken: int, columns: int) -> Integers:
+    """As many of a guard's `columns` as a table has room for, evenly spread."""
     if taken >= MAX_FEATURES:
         raise InputError(f"{taken} features leave no room to check that a frame is healthy")
-    count = min(len(features), MAX_FEATURES - taken)
-    return np.linspace(0, len(features) - 1, count).round().astype(np.intp)
+    count = min(columns, MAX_FEATURES - taken)
+    return np.linspace(0, columns - 1, count).round().astype(np.intp)
 
 
 def with_guard(

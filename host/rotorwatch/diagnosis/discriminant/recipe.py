@@ -29,6 +29,9 @@ from rotorwatch.physics.compiled import knows_a_bearing
 LEVEL_DRIFT = 0.04  # in nepers; more would blur classes that differ only in level
 RESOLUTION = 0.05  # the features are logarithms, and a machine does not repeat itself to 5%
 SHIFT_EXPONENT = 1 / 3  # shorter frames vary more, so the same change is fewer deviations
+# A shaft of unknown speed is taken to turn at up to 3600 rpm. Unbalance grows with the speed's
+# square, so on a faster one it shows without help.
+FASTEST_SHAFT_HZ = 60.0
 SECTION_BYTES = 42 * 1024  # leaves a table room for the longest lists of labels and features
 
 
@@ -62,7 +65,8 @@ class DiscriminantRecipe:
         room = (
             SECTION_BYTES - fixed_bytes(classes, MAX_CLUSTERS) - len(lines) * input_bytes(classes)
         )
-        timed = np.array(self.healthy)[labels] & (examples.shaft_hz > 0)
+        healthy = np.array(self.healthy)[labels]
+        timed = healthy & (examples.shaft_hz > 0)
         room -= 2 * SPAN_BYTES * min(len(np.unique(examples.runs[timed])), MAX_CLUSTERS)
         signal = _most_telling(rows[:, signal], labels, room // (input_bytes(classes) + classes))
         problem = Problem(
@@ -73,20 +77,29 @@ class DiscriminantRecipe:
             rows[:, lines],
             drift=LEVEL_DRIFT * self._level_slopes[signal],
             resolution=RESOLUTION,
-            shift=SHIFT * (self.frame / MAX_FRAME) ** SHIFT_EXPONENT,
+            shift=self.shift,
             shaft_hz=examples.shaft_hz,
-            shaft_shares=self.shaft_shares(signal, examples.shaft_hz[timed]),
+            shaft_shares=self.shaft_shares(signal, examples.shaft_hz[healthy]),
         )
         max_clusters = min(most_clusters, room // len(signal) - input_bytes(classes))
         return [*signal.tolist(), *lines], fit_discriminant(problem, max_clusters=max_clusters)
 
+    @property
+    def shift(self) -> float:
+        return float(SHIFT * (self.frame / MAX_FRAME) ** SHIFT_EXPONENT)
+
     def shaft_shares(self, columns: Integers, shaft_hz: Doubles) -> Doubles:
-        """The bands up to the fastest of these speeds share 1, by their widths in octaves."""
-        if not (self.rate_hz and shaft_hz.any()):
+        """The bands up to the fastest of these speeds share 1, by their widths in octaves.
+
+        A speed of 0 is not known.
+        """
+        if not (self.rate_hz and len(shaft_hz)):
             return np.zeros(len(columns))
         bands = (self.features.band_hz(c, self.rate_hz, self.frame) or (1, 1) for c in columns)
         low, high = np.transpose(list(bands))
-        octaves = np.log2(high / low) * (low <= shaft_hz.max())
+        octaves = np.log2(high / low) * (
+            low <= np.where(shaft_hz, shaft_hz, FASTEST_SHAFT_HZ).max()
+        )
         return octaves / (octaves.sum() or 1)
 
     @cached_property
