@@ -39,7 +39,8 @@ class Hint(enum.Enum):
     RPM = r"(.* )?(?<!\d{3} )rpm( .*)?"  # but not `vib 1500 rpm`
     # Never a vibration, whatever the values do.
     AUXILIARY = (
-        r"(.* )?(temperature?|humidity|tach|tacho|tachometer|key ?phasor|trigger)( \d+| signal)?"
+        r"(.* )?(temperature?|humidity|tach|tacho|tachometer|key ?phasor|trigger|crc|checksum|rssi)"
+        r"( \d+| signal)?"
     )
     MAGNITUDE = r"(.* )?(absolute|abs|magnitude|resultant|norm|total|rms|svm|enmo|vector sum)( .*)?"
     # Also names that people give to a waveform, as in `high speed` or `inner fault`.
@@ -67,15 +68,23 @@ _OTHER_SENSOR = re.compile(
 )
 _ACCELEROMETER = re.compile(r"(.* )?(acc(el\w*)?[xyz]?|ac? ?[xyz]|vib\w*)( .*)?")
 # Alone these may be accelerations: gx is in g, and a mill has rolls.
-_BESIDE_ACCELEROMETER = re.compile(r"[gwm] ?[xyz]( .*)?|q ?[wxyz0-3]|roll|pitch|heading")
+_BESIDE_ACCELEROMETER = re.compile(
+    r"[gwmv] ?[xyz]( .*)?|q ?[wxyz0-3]|roll|pitch|heading|"
+    r"(vel(ocity)?|disp(lacement)?|jerk|ang(le)?|tilt|inclination) ?[xyz]?( \d+| deg)?|"
+    r"[xyz] (vel(ocity)?|disp(lacement)?|angle|tilt)|latitude|longitude|altitude|"
+    r"(voltage|v ?bat+|force|sound|flow|temp)( [\dxyz]+)?"
+)
 # Figures that sum up a waveform.
-_STATISTIC = r"[avg]?rms|std|stdev|stddev|variance|peak|p 2 p|ptp|crest|kurtosis|envelope|overall"
+_STATISTIC = (
+    r"[avg]?rms|std|stdev|stddev|variance|peak|p 2 p|ptp|crest|kurtosis|env(elope)?|overall|sum|"
+    r"odba|ve ?dba"
+)
 # These mean something derived only beside the signal that the rest of the name gives.
 _OPERATION = (
     r"mean|avg|average|median|min|max|var|abs|mag|sq|squared|level|energy|power|db|amp|amplitude|"
     r"moving|rolling|running|ma|ema|smooth(ed)?|filt(ered)?|[lhb]pf?|(low|high|band) ?pass|"
     r"detrend(ed)?|norm(ali[sz]ed)?|diff|jerk|int(egral|egrated)?|vel(ocity)?|disp(lacement)?|fft|"
-    rf"sd|sigma|pk|pp|pkpk|kurt|skew(ness)?|env|{_STATISTIC}"
+    rf"sd|sigma|pk|pp|pkpk|kurt|skew(ness)?|{_STATISTIC}"
 )
 _MATRIX_COLUMN = re.compile(r".*\[\d+\]")
 
@@ -125,6 +134,18 @@ def named_as_derived(names: tuple[str, ...]) -> tuple[frozenset[str], frozenset[
         if re.search(rf"\b(?:{_STATISTIC})\b", words):
             statistics.add(name)
     return frozenset(after_another), frozenset(statistics if len(statistics) < len(spelled) else ())
+
+
+@lru_cache(maxsize=256)
+def triaxial(names: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
+    """Each three of the names that differ only in x, y and z, and so are one sensor's axes."""
+    spellings = (
+        tuple(name[:at] + axis + name[at + 1 :] for axis in ("xyz" if letter == "x" else "XYZ"))
+        for name in names
+        for at, letter in enumerate(name)
+        if letter in "xX"
+    )
+    return tuple(axes for axes in spellings if set(axes) <= set(names))
 
 
 def _words(name: str) -> list[str]:

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import enum
 import re
+from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 from rotorwatch.bindings.native import lib
 from rotorwatch.errors import InputError
+from rotorwatch.recordings.names import Hint, meaning_of
 from rotorwatch.recordings.sheet import Column, Sheet
 
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _WHOLE = re.compile(r"[-+]?(\d+)")
 _FRACTION = re.compile(r"[-+]?(?:\d|[.,]\d).*")
+_THOUSANDS, _UNITS = re.compile(r"[-+]?[1-9]\d{0,2}"), re.compile(r"\d{3}(?:[.,]\d+)?")
 # No accelerometer reads thousands of these all the time, and no clock ticks in whole ones.
 _LARGE_UNITS = ("g", "m/s2", "V", "s")
 
@@ -39,6 +43,33 @@ def form_of(cell: str) -> int:
     if _GROUPED.fullmatch(cell):
         return Form.GROUPED
     return Form.FRACTION if _FRACTION.fullmatch(cell) else 0
+
+
+def may_be_split(cells: Sequence[str]) -> list[int]:
+    """Where in a row one number may have been cut in two at its thousands, as in `16 050`."""
+    pairs = enumerate(pairwise(cells))
+    return [i for i, (a, b) in pairs if _UNITS.fullmatch(b) and _THOUSANDS.fullmatch(a)]
+
+
+def check_split(rows: Sequence[Sequence[str]]) -> None:
+    """Refuse unnamed columns if two are the thousands and the units of one signal.
+
+    The units are then padded with zeros. So are a clock's fractions, but those seldom fall.
+    """
+    found = Counter(index for row in rows for index in may_be_split(row))
+    for index in (index for index, count in found.items() if count == len(rows)):
+        thousands, units = (
+            [int(row[i].partition(",")[0].partition(".")[0]) for row in rows]
+            for i in (index, index + 1)
+        )
+        counts = thousands == sorted(thousands) and thousands[0] < thousands[-1]
+        falls = sum(after < before for before, after in pairwise(units))
+        if min(units) < 100 and not counts and 4 * falls > len(rows):
+            cells = rows[units.index(min(units))][index : index + 2]
+            raise InputError(
+                f"{' and '.join(cells)} may be one number with a thousands separator, or two; "
+                "export it without thousands separators, or name each column"
+            )
 
 
 def check_thousands(
@@ -69,6 +100,13 @@ def _hint(column: Column, unit: str | None, axes: Sequence[Column], sheet: Sheet
         return None
     if unit == "counts":
         return "counts are whole"
+    is_speed = unit == "rpm" or meaning_of(column.name).hint is Hint.RPM
+    if (
+        is_speed
+        and column.values[0] < 10
+        and not any(c.forms & Form.FRACTION for c in sheet.columns)
+    ):
+        return "the speed would be under 10 rpm, and no number shows otherwise"
     if whole := [a for a in axes if a.forms == Form.SHORT_WHOLE and a.unit == column.unit]:
         return f"the numbers in {whole[0]} are whole"
     if sheet.odd_mark and not any(other.forms & UNGROUPED for other in sheet.columns):

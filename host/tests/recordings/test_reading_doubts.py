@@ -143,3 +143,87 @@ def test_a_level_is_known_by_its_values(level):
 
 def test_a_table_of_nothing_but_levels_keeps_them_all():
     assert read({"x_rms": abs(X), "y_rms": abs(Y), "z_rms": abs(Z)}).samples.shape == (3, 600)
+
+
+@pytest.mark.parametrize(
+    ("heading", "form", "mark"),
+    [
+        ("z", "{1}", " "),
+        ("", "{1}", "\u202f"),
+        ("z", "{1},25", " "),
+        ("z", "{1}.25", ","),
+        ("t,z", "{0:.4f},{1}", ","),
+        ("t z", "{0:.4f} {1}", " "),
+    ],
+)
+def test_a_number_is_not_cut_in_two_at_its_thousands(path, heading, form, mark):
+    write_table(path, heading, form, N / 1000, grouped(UPRIGHT, mark))
+    with pytest.raises(InputError, match="one number with a thousands separator, or two"):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    ("heading", "left", "right"),
+    [
+        ("x y", UPRIGHT // 1000, UPRIGHT % 1000),
+        ("", UPRIGHT // 1000, 500 + UPRIGHT % 400),
+        ("", N + 1, UPRIGHT % 1000),
+        ("", 0 * N + 7, N),
+    ],
+)
+def test_columns_of_three_digits_still_read(path, heading, left, right):
+    write_table(path, heading, "{} {:03d}" + " {}" * (not heading), left, right, X)
+    assert read(path, rate=1000, force=True).length == len(N)
+
+
+def test_commas_as_separator_and_decimal_mark_show_by_the_heading(path):
+    write_table(path, "x,y", "{},{}", *(grouped(v, ",") for v in (UPRIGHT, UPRIGHT[::-1])))
+    with pytest.raises(InputError, match="both separator and decimal mark"):
+        read(path)
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_a_speed_with_a_thousands_separator_is_no_slow_one(path, mark):
+    with pytest.raises(InputError, match="under 10 rpm"):
+        read(write_table(path, "x\trpm", "{}\t1" + mark + "480", COUNTS))
+    assert read(write_table(path, "x\trpm", "{}\t1.480", X)).rpm == pytest.approx(1.48)
+
+
+QUIET = {"x": X / 200, "y": Y / 200, "z": 1 + Z / 200}
+
+
+def test_the_upright_axis_is_no_magnitude_of_the_axes_in_another_unit():
+    columns = {f"{name} (g)": values.round(3) for name, values in QUIET.items()}
+    columns |= {f"{name.upper()} (m/s2)": (9.81 * v).round(3) for name, v in QUIET.items()}
+    assert read(pd.DataFrame(columns)).names == tuple("xyzXYZ")
+
+
+def test_raw_counts_beside_their_scaled_copies_are_left_out():
+    raw = {f"{name}_raw": (16_384 * values).round() for name, values in QUIET.items()}
+    assert read(raw | {n: v.round(3) for n, v in QUIET.items()}, unit="g").names == tuple("xyz")
+    assert read({"a": COUNTS, "b": Y}).names == ("a", "b")
+
+
+def test_counts_beside_a_smoothed_copy_are_kept():
+    shaft, bearing = np.sin(N / 9), 0.05 * np.sin(2.1 * N)
+    columns = {"adc": (1000 * (shaft + bearing)).round(), "out": shaft.round(4)}
+    assert read(columns).names == ("adc", "out")
+
+
+@pytest.mark.parametrize("gravity", [0, 1])
+def test_a_magnitude_of_named_axes_is_known_anywhere_and_less_gravity(gravity):
+    length = (np.sqrt(X**2 + Y**2 + Z**2) - gravity).round(4)
+    columns = {"x": X, "p": X[::-1], "y": Y, "s": Y[::-1], "z": Z, "r": length}
+    assert read(columns).names == tuple("xpysz")
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["Velocity", "VX", "disp", "AngleX(deg)", "tilt", "Temp1", "voltage", "crc", "ODBA", "env"],
+)
+def test_another_quantity_does_not_get_the_accelerometers_unit(name):
+    assert read({"acc": X, name: abs(Y)}, unit="g").names == ("acc",)
+
+
+def test_velocities_alone_are_signals():
+    assert read({"VX": X, "VY": Y, "drive end": Z}, unit="mm/s").names == ("VX", "VY", "drive end")

@@ -74,7 +74,9 @@ def _commas_are_decimal_marks(sample: Sequence[str], text: str) -> bool:
     rows = [line for line in sample if "." not in line and line.lstrip(" +-")[:1].isdigit()]
     if 2 * len(rows) <= len(sample):
         return False
-    if all(map(_TWICE_USED_COMMA.fullmatch, rows)) and re.search(r"(?m)(^|,)-0,\d", text):
+    if all(map(_TWICE_USED_COMMA.fullmatch, rows)) and (
+        re.search(r"(?m)(^|,)-0,\d", text) or _has_two_cells_a_name(rows[0], text)
+    ):
         raise InputError(
             f"commas serve as both separator and decimal mark in {rows[0]!r}; "
             "export it with semicolons or with decimal points"
@@ -91,6 +93,12 @@ def _commas_are_decimal_marks(sample: Sequence[str], text: str) -> bool:
             "name both columns, or write the decimals with a point"
         )
     return False
+
+
+def _has_two_cells_a_name(row: str, text: str) -> bool:
+    first = re.search(r"(?m)^([^\r\n]*)\r?\n-?\d+,\d", text)
+    names = first[1].split(",") if first else []
+    return 2 * len(names) == row.count(",") + 1 and all(kind_of(n) is Kind.TEXT for n in names)
 
 
 def decimal_mark(rows: Sequence[Sequence[str]]) -> str:

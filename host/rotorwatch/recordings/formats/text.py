@@ -24,7 +24,7 @@ from rotorwatch.recordings.formats.layout import find_layout
 from rotorwatch.recordings.formats.reshaping import monitor_lines, row_as_column
 from rotorwatch.recordings.formats.table import Table
 from rotorwatch.recordings.sheet import NoRecordingError, Sheet
-from rotorwatch.recordings.thousands import form_of
+from rotorwatch.recordings.thousands import check_split, form_of, may_be_split
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +41,7 @@ _OPEN_EXPONENT = re.compile(r"\d[eE][-+]?$")
 _DECIMALS = re.compile(r"(?:\.\d+|,\d+(?=[eE]))(?:[eE][-+]?\d+)?$")
 # Numbers printed without their trailing zeros do not keep one width for this long.
 _SAME_FORMAT_LINES = 100
+_SPLIT_LINES = 2000  # enough for a smooth signal to rise and fall
 
 # glibc keeps twice the largest block ever freed, and gives the rest back (mallopt(3)). Without
 # this one, each file's copies are mapped afresh, and the page faults take a quarter of its time.
@@ -59,8 +60,9 @@ def load(path: Path, source: str) -> Iterator[Sheet]:
         sample = _sample_lines(first)
         blocks = ((reshaping.apply(block), share) for block, share in blocks)
     dialect = detect_dialect(sample, first)
+    sampled = list(map(dialect.split, sample))
     layout = find_layout(
-        list(map(dialect.split, sample)),
+        sampled,
         (dialect.split(line[1]) for line in _LINE.finditer(first)),
         source,
         reshaping.names if reshaping else (),
@@ -70,6 +72,13 @@ def load(path: Path, source: str) -> Iterator[Sheet]:
     parser = RowParser(layout.kinds, dialect.delimiter, dialect.decimal, not layout.blank_is_gap)
     parser.lines = layout.rows_above
     start = sum(len(line[0]) for line in islice(_LINE.finditer(first), layout.rows_above))
+    if (
+        dialect.delimiter in (",", SPACES)
+        and not layout.is_named
+        and all(map(may_be_split, sampled))
+    ):
+        lines = (line[1] for line in islice(_LINE.finditer(first, start), _SPLIT_LINES))
+        check_split([cells for cells in map(dialect.split, lines) if len(cells) > 1])
 
     def judge(line: str, number: int) -> list[float] | None:
         row = table.parse(cells := dialect.split(line), number)
