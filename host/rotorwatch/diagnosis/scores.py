@@ -70,6 +70,8 @@ class Scores(Result):
     source: str = ""
     """The folder or manifest, if there was one."""
     simulated: bool = False
+    trained_on: tuple[str, ...] = ()
+    """The recordings that the model which judged them was trained on."""
 
     @classmethod
     def of(
@@ -188,6 +190,7 @@ class Scores(Result):
             "taken_for_healthy": self.taken_for_healthy if self.healthy else None,
             "false_alarms": self.false_alarms if self.healthy else None,
             "misjudged": [asdict(recording) for recording in self.misjudged],
+            "trained_on": self.trained_on,
             "confusion": {
                 truth: dict(zip(self.classes, row, strict=True))
                 for truth, row in zip(self.truths, self.confusion.tolist(), strict=True)
@@ -222,6 +225,7 @@ class Scores(Result):
             "balanced_accuracy": round(self.balanced_accuracy, 4),
             "taken_for_healthy": missed or None,
             "misjudged": len(self.misjudged),
+            "trained_on": len(self.trained_on) or None,
         }
 
     def __repr__(self) -> str:

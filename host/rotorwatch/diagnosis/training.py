@@ -23,6 +23,7 @@ from rotorwatch.diagnosis.labelled import (
     longest_frame,
     survey,
 )
+from rotorwatch.diagnosis.marks import about_marks
 from rotorwatch.diagnosis.node_fit import node_obstacles
 from rotorwatch.diagnosis.overlaps import find_origins
 from rotorwatch.diagnosis.recipe import Examples, Fitted, Integers, Recipe, Setting, TrainOptions
@@ -120,7 +121,7 @@ def train(
     ]
     scores = Scores.of(labels, labels, tuple(compress(labels, healthy)), judged)
     about = {"split": split.description, "balanced_accuracy": scores.balanced_accuracy}
-    model = _fit(recipe, frames, assemble, about)
+    model = _fit(recipe, frames, assemble, about | about_marks(one.header for one in surveyed))
     if options.method == "auto" and knows_a_bearing(machine) and not uses_lines(model):
         log.warning("The bearing's lines are left out: give --rpm, or an rpm column in a manifest.")
     for obstacle in node_obstacles(model):

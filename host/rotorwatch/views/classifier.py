@@ -214,6 +214,12 @@ def _gaps_in_proof(scores: Scores) -> Iterator[tuple[str, str]]:
             "No class is marked as healthy, so faults that were taken for health are not counted.",
             "Train again, and name the healthy class with --healthy.",
         )
+    if scores.trained_on:
+        yield (
+            f"The model was trained on {len(scores.trained_on):,} of these "
+            f"{counted(len(scores.recordings), 'recording')}, which flatters the score.",
+            "Evaluate it on new recordings only.",
+        )
     counts = zip(scores.truths, scores.frames.tolist(), strict=True)
     if few := [truth for truth, frames in counts if 0 < frames < LEAST_FRAMES]:
         yield (
