@@ -59,7 +59,7 @@ def evaluate(
             "The model was trained on %d of these %d recordings, first %s: the score flatters.",
             *(len(seen), len(examples), seen[0]),
         )
-    scores = replace(scores.about(classifier, data, examples), trained_on=seen)
+    scores = replace(scores.about(classifier, data, examples, hop), trained_on=seen)
     if not scores.frames.any():
         where = scores.source or "the recordings"
         raise InputError(f"every frame in {where} is constant: check the sensor and --channel")

@@ -72,6 +72,8 @@ class Scores(Result):
     simulated: bool = False
     trained_on: tuple[str, ...] = ()
     """The recordings that the model which judged them was trained on."""
+    fresh_share: float = 1.0
+    """The share of a frame that it does not have in common with the one before."""
 
     @classmethod
     def of(
@@ -90,15 +92,28 @@ class Scores(Result):
         recordings = tuple(RecordingScore.of(each, classes, healthy) for each in judged)
         return cls(tuple(truths), tuple(classes), counts[0], counts[1], tuple(healthy), recordings)
 
-    def about(self, model: Model, data: Labelled, examples: Sequence[Example]) -> "Scores":
+    def about(
+        self, model: Model, data: Labelled, examples: Sequence[Example], hop: int | None
+    ) -> "Scores":
         """These scores, with what their report says of where they came from."""
         source = str(data) if is_path(data) else ""
-        return replace(self, model=model, source=source, simulated=holds_simulated(examples))
+        fresh = min(1.0, hop / model.frame_length) if hop else 1.0
+        simulated = holds_simulated(examples)
+        return replace(self, model=model, source=source, simulated=simulated, fresh_share=fresh)
 
     @property
     def frames(self) -> Counts:
         """For each true label."""
         return self.confusion.sum(axis=1)
+
+    @property
+    def distinct_frames(self) -> dict[str, float]:
+        """For each true label, how many frames without overlap its judged samples would fill."""
+        filled = dict.fromkeys(self.truths, 0.0)
+        for recording in self.recordings:
+            if judged := recording.frames - recording.sensor_faults:
+                filled[recording.label] += 1 + (judged - 1) * self.fresh_share
+        return filled if self.recordings else dict(zip(filled, self.frames.tolist(), strict=True))
 
     @property
     def unknown(self) -> Counts:

@@ -14,6 +14,7 @@ import numpy as np
 from rotorwatch.errors import InputError
 from rotorwatch.files import StrPath
 from rotorwatch.recordings import Example, ReadOptions, Recording, is_simulated, list_examples
+from rotorwatch.recordings.manifest import channels_in
 from rotorwatch.recordings.reading import Readable, is_path, read_with
 
 #: A folder or a manifest; each label's recordings; or rows, as `examples_of` describes them.
@@ -40,7 +41,8 @@ def examples_of(data: Labelled, options: ReadOptions) -> list[Example]:
     """The examples in `data`.
 
     Rows are (recording, label) pairs, or dicts or a DataFrame with the keys `recording` (or `path`)
-    and `label`, and perhaps `rate`, `unit`, `rpm` and `group`. A recording is what `read` takes.
+    and `label`, and perhaps `rate`, `unit`, `channel`, `rpm` and `group`. A recording is what
+    `read` takes.
     """
     if is_path(data):
         return list_examples(data, options)
@@ -54,7 +56,10 @@ def examples_of(data: Labelled, options: ReadOptions) -> list[Example]:
             _positive(row, "rate") or options.rate_hz,
             _cell(row, "unit") or options.unit,
         )
-        own = replace(options, rate_hz=rate_hz, unit=unit)
+        wishes = _cell(row, "channel")
+        if isinstance(wishes, str | Real):
+            wishes = channels_in(str(wishes))
+        own = replace(options, rate_hz=rate_hz, unit=unit, channels=wishes or options.channels)
         facts = (label, own, _positive(row, "rpm"), None if group is None else str(group))
         name = Path(f"{label}[{counts[label]}]")
         examples.append(

@@ -126,7 +126,7 @@ def train(
         log.warning("The bearing's lines are left out: give --rpm, or an rpm column in a manifest.")
     for obstacle in node_obstacles(model):
         log.warning("%s", obstacle)
-    scores = scores.about(model, data, examples)
+    scores = scores.about(model, data, examples, options.hop)
     return Training(model, recipe.name, scores, split, model.about["importance"])
 
 

@@ -116,16 +116,21 @@ def _entry(row: dict[str, str], folder: Path) -> Entry:
     path = folder / row["path"].replace("\\", "/")
     if "\0" in row["path"] or not path.is_file():
         raise InputError(f"there is no file {str(path)!r}; paths are relative to the manifest")
-    wishes = (wish.strip() for wish in re.split(r"[;|]", row.get("channel", "")))
     return Entry(
         path,
         label,
         _positive(row, "rate", "hz"),
         _positive(row, "rpm", "rpm"),
-        tuple(re.sub(r"^(\d+)[.,]0$", r"\1", wish) for wish in wishes if wish),
+        channels_in(row.get("channel", "")),
         row.get("unit") or None,
         row.get("group") or None,
     )
+
+
+def channels_in(cell: str) -> tuple[str, ...]:
+    """The channels of a cell such as `x|y`. A spreadsheet may have written 2 as 2.0."""
+    wishes = (wish.strip() for wish in re.split(r"[;|]", cell))
+    return tuple(re.sub(r"^(\d+)[.,]0$", r"\1", wish) for wish in wishes if wish)
 
 
 def _positive(row: dict[str, str], column: str, unit: str) -> float | None:

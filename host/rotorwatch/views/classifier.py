@@ -220,11 +220,12 @@ def _gaps_in_proof(scores: Scores) -> Iterator[tuple[str, str]]:
             f"{counted(len(scores.recordings), 'recording')}, which flatters the score.",
             "Evaluate it on new recordings only.",
         )
-    counts = zip(scores.truths, scores.frames.tolist(), strict=True)
-    if few := [truth for truth, frames in counts if 0 < frames < LEAST_FRAMES]:
+    if few := [
+        truth for truth, frames in scores.distinct_frames.items() if 0 < frames < LEAST_FRAMES
+    ]:
         yield (
             f"Too few frames of {listed(few)} were judged to rule out luck.",
-            f"Record at least {LEAST_FRAMES} frames of every class.",
+            f"Record at least {LEAST_FRAMES} frames of every class, not counting overlaps.",
         )
 
 

@@ -13,6 +13,7 @@ from sklearn.preprocessing import MinMaxScaler
 import rotorwatch as rw
 from rotorwatch import InputError, frames_of
 from rotorwatch.diagnosis import training
+from rotorwatch.diagnosis.sources import examples_of
 from rotorwatch.health.sources import open_snapshots
 
 READING = {"rate": 12_000, "unit": "g"}
@@ -112,3 +113,11 @@ def test_reading_is_options_or_their_words():
     assert rw.analyze(NOISE[0], reading=READING).severity
     with pytest.raises(InputError, match="dict of rate"):
         rw.analyze(NOISE[0], reading={"speed": 3})
+
+
+@pytest.mark.parametrize("channel", ["y", 2.0, ["y"], "y|"])
+def test_rows_choose_their_channel_as_a_manifest_does(channel):
+    signals = np.random.default_rng(0).standard_normal((2, 4096))
+    row = {"recording": dict(zip("xy", signals, strict=True)), "label": "a", "channel": channel}
+    (example,) = examples_of([row], rw.ReadOptions())
+    assert example.read().names == ("y",)

@@ -1,4 +1,4 @@
-"""A score on the recordings that a model was trained on proves nothing."""
+"""A score proves nothing on the training recordings, or on a few frames that overlap."""
 
 import numpy as np
 
@@ -26,3 +26,12 @@ def test_evaluate_knows_a_training_recording_under_any_name(tmp_path, caplog):
     assert scores.json()["trained_on"] == (str(copy),)
     assert evaluation_report(scores).verdict.status == "Not yet proven"
     assert "trained on 1 of these 3" in caplog.text
+
+
+def test_overlapping_frames_are_no_more_proof_than_their_samples():
+    data = {"worn": [noise(seed, 3) for seed in (1, 2, 3)], "healthy": [*map(noise, (4, 5, 6))]}
+    model = train(data, READING, options=TrainOptions(frame=1024)).model
+    new = {"worn": [noise(7, 3)[:2048]], "healthy": [noise(8)]}
+    scores = evaluate(model, new, READING, hop=64)
+    assert scores.distinct_frames == {"healthy": 16, "worn": 2}
+    assert evaluation_report(scores).verdict.status == "Not yet proven"
