@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rotorwatch.errors import InputError
+from rotorwatch.recordings.clock_choice import clocks_of
 from rotorwatch.recordings.clock_units import infer_unit
-from rotorwatch.recordings.missing import SMALLEST_MARK, marked_as_missing
+from rotorwatch.recordings.missing import SMALLEST_MARK, marked_as_missing, wraps_around
 from rotorwatch.recordings.options import ReadOptions
 from rotorwatch.recordings.recording import Channel, Recording
 from rotorwatch.recordings.roles import CLOCK, SPEED, Clock, assign_roles
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 _AGREEMENT = 0.01
 # SCPI instruments write 9.9e37 for an overload, and 9.91e37 for no reading.
 _OVERLOAD = 9e37
+_SUMMARY_ROWS = 32
 
 
 class Assembler:
@@ -41,6 +43,12 @@ class Assembler:
         self._source = source
         self._options = options
         self._columns = select_channels(roles, options, source)
+        for column in () if options.force else self._columns:
+            if wraps_around(column.values):
+                raise InputError(
+                    f"{column} leaps between 0 and 65535, as signed counts do that were written "
+                    "unsigned; take 65536 off those over 32767, or add --force"
+                )
         self._rows_chosen = [first.columns.index(column) for column in self._columns]
         self._channels = tuple(
             Channel(c.name, self._unit(c, c.unit or first.unit), c.number) for c in self._columns
@@ -63,7 +71,7 @@ class Assembler:
         self._timing = Timing(None)
         self._last_tick = first_tick = math.nan
         values = _by_number(first)
-        for clock in roles.clocks:
+        for clock in clocks_of(self._columns[: len(self._rows_chosen)], roles):
             if clock.columns[0].length == self._columns[0].length:
                 timing = measure_timing(ticks := clock.ticks(values))
                 if self._clock is None or (timing.step and not self._timing.step):
@@ -96,6 +104,7 @@ class Assembler:
                 row[:] = values[column.number] if scale == 1 else values[column.number] * scale
         gaps = self._find_clock_gaps(values)
         self._clock_gaps.add(gaps + self._rows)
+        samples[:, rows - self._untimed_end(values) :] = math.nan
 
         peaks = np.maximum(samples.max(axis=1, initial=0), -samples.min(axis=1, initial=0)).tolist()
         sound = all(peak < _OVERLOAD for peak in peaks)
@@ -159,6 +168,14 @@ class Assembler:
         if not options.force:
             unit = sheet.unit or (options.unit if options.scale == 1 else None)
             check_thousands(sheet, self._used, self._signals, unit)
+
+    def _untimed_end(self, values: dict[int, NDArray[Any]]) -> int:
+        """How many last rows lack the time that all others have, as sums under a table do."""
+        if self._clock is None or not math.isnan(values[self._clock.columns[0].number][-1:].sum()):
+            return 0
+        untimed = np.isnan(values[self._clock.columns[0].number])
+        count = int(untimed.sum())
+        return count if count <= _SUMMARY_ROWS and untimed[-count:].all() else 0
 
     def _find_clock_gaps(self, values: dict[int, NDArray[Any]]) -> NDArray[np.intp]:
         if self._clock is None or (self._rows == 0 and self._timing.unbroken):

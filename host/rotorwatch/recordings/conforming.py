@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rotorwatch.errors import InputError
+from rotorwatch.recordings.names import triaxial
 from rotorwatch.recordings.options import ReadOptions
 from rotorwatch.recordings.recording import Channel, Recording
 from rotorwatch.recordings.resampling import PASSBAND, Resampler
@@ -131,8 +132,7 @@ def _match_channels(recording: Recording, spec: SignalSpec) -> Recording:
     if names == wanted or not wanted:
         return recording
     named = not any(map(is_placeholder, wanted)) and len(set(wanted)) == len(wanted)
-    if named and all(names.count(name) == 1 for name in wanted):
-        rows = [names.index(name) for name in wanted]
+    if named and (rows := _rows_named(wanted, names)):
         channels = tuple(recording.channels[row] for row in rows)
         return replace(recording, samples=recording.samples[rows], channels=channels)
     if len(names) != len(wanted):
@@ -141,6 +141,18 @@ def _match_channels(recording: Recording, spec: SignalSpec) -> Recording:
             f"{_described(wanted)}; choose as many with --channel"
         )
     return recording
+
+
+def _rows_named(wanted: tuple[str, ...], names: tuple[str, ...]) -> list[int]:
+    """Where each wanted name is: as it stands, in another case, or as the same axis."""
+    for spell in (str, str.casefold):
+        have, want = list(map(spell, names)), list(map(spell, wanted))
+        if len(set(want)) == len(want) and all(have.count(name) == 1 for name in want):
+            return list(map(have.index, want))
+    if len(names) == len(wanted) == 3 and triaxial(names) and triaxial(wanted):
+        same_axis = dict(zip(triaxial(wanted)[0], triaxial(names)[0], strict=True))
+        return [names.index(same_axis[name]) for name in wanted]
+    return []
 
 
 def _convert_units(recording: Recording, spec: SignalSpec) -> Recording:

@@ -1,4 +1,4 @@
-"""Numbers that loggers write where they have no reading, such as -9999 and 32767."""
+"""Numbers that are not what was measured: marks such as -9999, and negatives printed unsigned."""
 
 from __future__ import annotations
 
@@ -20,6 +20,23 @@ _MARK_SET = frozenset(_MARKS.tolist())
 _APART = 8
 # A signal that is at its rail more often than this is a pulse train, or a sensor at fault.
 _MOST_AT_RAIL = 0.25
+_WRAP_ROWS, _WRAP_LEVELS = 4096, 8
+
+
+def wraps_around(values: NDArray[Any]) -> bool:
+    """Whether they are 16-bit counts about zero, in which -1 has become 65535."""
+    head = values[:_WRAP_ROWS]
+    if not 3 << 14 < float(np.fmax.reduce(head, initial=0)) < 1 << 16:
+        return False
+    head = head[~np.isnan(head)].astype(np.float64)
+    if head.min() < 0 or np.any(head % 1):
+        return False
+    signed = np.where(head < 1 << 15, head, head - (1 << 16))
+    # A pulse train leaps between the rails too, but rests on them or short of them.
+    below, above = np.unique(signed[signed < 0]), np.unique(signed[signed >= 0])
+    if min(len(below), len(above)) < _WRAP_LEVELS or above[0] - below[-1] > signed.std() / 2 + 1:
+        return False
+    return bool(signed.std() < head.std() / 2)
 
 
 def marked_as_missing(values: NDArray[Any]) -> NDArray[np.intp]:

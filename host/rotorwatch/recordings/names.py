@@ -20,6 +20,10 @@ STEP_NAME = (
     r"dt|(?-i:Ts)|delta[\s_]?[tx]|sampl(?:e|ing)[\s_]?(?:interval|period)|time[\s_]?step|"
     r"[tx][\s_]?(?:interval|inc|increment)|wf_increment"
 )
+# Units as words of a name, where `kW` has become `k w`. No vibration is in the first kind. The
+# second may also be a place or a position, as `bar` and `MV` are, and only follow a quantity.
+_FOREIGN_UNIT = r"k ?w|[hkm] ?pa|mbar|psi|deg ?[cf]|celsius|pct|percent|dps|krpm|(rev|rad|deg) s"
+_ANY_UNIT = rf"( in)?( ({_FOREIGN_UNIT}|bar|pa|k? ?n ?m|k ?n|m ?[av]|amps?|k? ?hz|rps|rh|d ?b))?"
 
 
 class Hint(enum.Enum):
@@ -39,13 +43,16 @@ class Hint(enum.Enum):
     RPM = r"(.* )?(?<!\d{3} )rpm( .*)?"  # but not `vib 1500 rpm`
     # Never a vibration, whatever the values do.
     AUXILIARY = (
-        r"(.* )?(temperature?|humidity|tach|tacho|tachometer|key ?phasor|trigger|crc|checksum|rssi)"
-        r"( \d+| signal)?"
+        r"(.* )?(temperature?( [cfk])?|humidity|tach|tacho|tachometer|key ?phasor|trigger|crc|"
+        rf"checksum|rssi)( \d+| signal)?{_ANY_UNIT}|"
+        r"(.* )?(dt|delta|interval|period|loop|latency|duration)( t| time)? ([mnuμ]s|micros|millis)"
     )
     MAGNITUDE = r"(.* )?(absolute|abs|magnitude|resultant|norm|total|rms|svm|enmo|vector sum)( .*)?"
     # Also names that people give to a waveform, as in `high speed` or `inner fault`.
     LABEL = r"(.* )?(labels?|class|target|fault|condition|status|state|mode|type|id|anomaly|y true)"
-    SETTING = rf"(.* )?(device|battery|temp( [cf])?|speed|drehzahl|load|{STEP_NAME})"
+    SETTING = (
+        rf"(.* )?(device|battery( v)?|temp( [cfk])?|speed|drehzahl|load|{STEP_NAME}){_ANY_UNIT}"
+    )
     TIMELIKE = r"(.* )?(time|timestamp|elapsed|zeit)( .*)?"  # `DE_time` is a signal
     UNNAMED = r"(?!)"
     OTHER = r".*"
@@ -57,6 +64,8 @@ class Meaning:
 
     hint: Hint
     unit_s: float | None = None
+    other_unit: bool = False
+    """As a time, it is in a unit whose size is not read, such as hours or `10^-3 s`."""
 
 
 _WORD = re.compile(r"(?:[^\W\d_]|\ufffd)+|\d+|#")  # an undecodable µ must not leave a plain s
@@ -64,7 +73,8 @@ _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _OTHER_SENSOR = re.compile(
     r"(.* )?(gyr(o|oscope)?[xyz]?|gy ?[xyz]|angular|rotation|omega|magnet\w*|mag ?[xyz]|compass|"
     r"quat(ernion)?|euler|orientation|yaw)( .*)?|"
-    r"(.* )?(current|torque|pressure|mic|microphone)( [\dabcuvw]+)?"
+    rf"(.* )?(current|torque|pressure|mic|microphone)( [\dabcuvw]+)?{_ANY_UNIT}|"
+    rf".* ({_FOREIGN_UNIT})"
 )
 _ACCELEROMETER = re.compile(r"(.* )?(acc(el\w*)?[xyz]?|ac? ?[xyz]|vib\w*)( .*)?")
 # Alone these may be accelerations: gx is in g, and a mill has rolls.
@@ -72,7 +82,7 @@ _BESIDE_ACCELEROMETER = re.compile(
     r"[gwmv] ?[xyz]( .*)?|q ?[wxyz0-3]|roll|pitch|heading|"
     r"(vel(ocity)?|disp(lacement)?|jerk|ang(le)?|tilt|inclination) ?[xyz]?( \d+| deg)?|"
     r"[xyz] (vel(ocity)?|disp(lacement)?|angle|tilt)|latitude|longitude|altitude|"
-    r"(voltage|v ?bat+|force|sound|flow|temp)( [\dxyz]+)?"
+    rf"(voltage( v)?|v ?bat+|force( n)?|sound|flow|temp)( [\dxyz]+)?{_ANY_UNIT}"
 )
 # Figures that sum up a waveform.
 _STATISTIC = (
@@ -86,6 +96,7 @@ _OPERATION = (
     r"detrend(ed)?|norm(ali[sz]ed)?|diff|jerk|int(egral|egrated)?|vel(ocity)?|disp(lacement)?|fft|"
     rf"sd|sigma|pk|pp|pkpk|kurt|skew(ness)?|{_STATISTIC}"
 )
+_OTHER_TIME_UNIT = re.compile(r"\b(h|hrs?|hours?|days?|mins|minutes?|ticks?|revs?|(10|e) \d+)\b")
 _MATRIX_COLUMN = re.compile(r".*\[\d+\]")
 
 
@@ -103,6 +114,8 @@ def meaning_of(name: str) -> Meaning:
         field = name.rpartition(".")[2].lower()
         if only_a_unit or Hint.TIME in (_hint(" ".join(rest)), _hint(field)):
             hint = Hint.TIME
+    if _OTHER_TIME_UNIT.search(" ".join(words)):
+        return Meaning(hint, other_unit=True)
     is_time = only_a_unit or hint in (Hint.TIME, Hint.TIMELIKE)
     return Meaning(hint, units[-1] if units and is_time else None)
 

@@ -177,7 +177,7 @@ def _single_clock(column: Column) -> Clock | None:
             )
     named_time = hint in (Hint.TIME, Hint.TIMELIKE)
     # Brackets hold a unit, if one that is not known or could not be decoded.
-    other_unit = column.unit is not None or column.heading.endswith((")", "]"))
+    other_unit = column.unit or meaning.other_unit or column.heading.endswith((")", "]"))
     fractional = bool(np.any(np.modf(head)[0]))
     may_be_seconds = fractional and not other_unit and (named_time or hint is Hint.UNNAMED)
     sign = -1.0 if falls and _counts(column, hint, down=True) else 1.0  # the newest row is first

@@ -118,3 +118,10 @@ def test_what_cannot_be_converted_soundly_is_refused(recording, message):
 def test_recordings_with_different_channels_have_no_common_signal():
     with pytest.raises(InputError, match=r"2 channel.*--channel"):
         common_spec([recorded([0]), recorded([[0], [1]], names=("a", "b"))], ReadOptions())
+
+
+@pytest.mark.parametrize("names", [("Z", "Y", "X"), ("acc_z", "acc_y", "acc_x")])
+def test_axes_are_matched_under_other_spellings(names):
+    recording = recorded([[3], [2], [1]], names=names)
+    result = conform(recording, replace(SPEC, channel_names=("x", "y", "z")))
+    assert result.samples.ravel().tolist() == [1, 2, 3]

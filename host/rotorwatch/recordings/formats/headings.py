@@ -19,6 +19,13 @@ _UNIT_ENDING = re.compile(
     r".+?(?:_|, ?| in | ?/ ?)(m?g|m_?s2|mps2|m/s\^?2)|.+?(?:,| in| ?/) ?(m?V)|.+? (mg|m/s\^?2)",
     re.IGNORECASE,
 )
+# These can be nothing else wherever they stand, but for a leading mg, which may be a magnetometer.
+# They must not be part of a longer unit or of a sensitivity, as in `m/s^3` and `3.9 mg/LSB`.
+_UNIT_WITHIN = re.compile(
+    r"(?<![^\W_])(?<![\ufffd/])(?<!\d )"
+    r"((?<=.)m[gG]|milli-?g|(?:[cmuμ]?m|in)/s(?:ec)?(?:[*^]*2|/s)?|mm_s2?|m\.s\^?-2)"
+    r"(?![^\W_]|[\ufffd/*^]|.\d|.per)"
+)
 _INDEX = re.compile(r"\d+|[xyzXYZ]")
 _BEFORE_NAMES = re.compile(
     r"\W*|.*:|headers?|headings?|col(umn)?s?|names?|fields?|labels?|channels?|format|data|units?",
@@ -52,6 +59,8 @@ def parse_heading(text: str, number: int) -> Heading:
             unit = None
     elif match := _UNIT_ENDING.fullmatch(text):
         unit = known_unit(next(filter(None, match.groups())))
+    if not unit and (match := _UNIT_WITHIN.search(text)):
+        unit = known_unit(match[1].replace("mm_", "mm/"))
     return Heading(name or placeholder(number), unit, text)
 
 

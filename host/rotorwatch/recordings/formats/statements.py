@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TypeVar
 
 from rotorwatch.errors import InputError
 from rotorwatch.recordings.formats.cells import may_be_grouped
@@ -17,6 +18,8 @@ from rotorwatch.recordings.units import known_unit, seconds_per_unit
 
 # The version of the files that `write_recording` writes.
 FORMAT_VERSION = 1
+
+Fact = TypeVar("Fact")
 
 _BETWEEN = r"[\s:=,;]+"
 _RATE_UNITS_HZ = dict.fromkeys(("", "hz", "sps", "s/s", "samples/s", "samples/sec"), 1.0) | (
@@ -30,7 +33,7 @@ def _quantity(name: str) -> re.Pattern[str]:
     """Match `name (unit): 12.5` and `name = 12.5 unit` at the start of any cell."""
     return re.compile(
         rf"(?:^|[,;\t])\s*(?:{name})\s*(?:[(\[](?P<before>[\w/]+)[)\]])?{_BETWEEN}"
-        r"(?P<value>\d+(?:[.,]\d+| \d{3}(?!\d))*(?:e[-+]?\d+)?)"
+        r"(?P<value>\d+(?:[.,]\d+|[ '\u2019_]\d{3}(?!\d))*(?:e[-+]?\d+)?)"
         r"(?:\t(?P<next>[\d.,]+))?\s?(?P<after>[a-zμ/]*)",
         re.IGNORECASE,
     )
@@ -39,7 +42,9 @@ def _quantity(name: str) -> re.Pattern[str]:
 # A plain `rate` counts only at the start of a line, since `baud rate` is something else.
 _RATE = _quantity(f"{RATE_NAME}|^rate")
 _STEP = _quantity(STEP_NAME)
-_SPEED = _quantity(r"rpm|(?:shaft\s)?speed(?=.*rpm)")
+_SPEED = _quantity(r"rpm|(?:shaft\s)?speed(?=[\d\s:=,;.'\u2019_(\[]*rpm)")
+# What follows a number that is only the start of a range, a sum or a share.
+_GOES_ON = re.compile(r"\s*(?:%|(?:[-\u2013+*x\u00d7/^~]+|to|\.\.+)\s*\d)")
 UNIT_NAME = r"(?:(?:y|vertical)[\s_]?)?units?(?:_label)?"
 _UNIT = re.compile(rf"{UNIT_NAME}{_BETWEEN}(\S+)(?:\s+(?:\1|{UNIT_NAME}))*\s*", re.IGNORECASE)
 _AXIS = re.compile(
@@ -62,33 +67,41 @@ class Statements:
 
 def find_statements(lines: Sequence[str]) -> Statements:
     """Collect the facts from lines whose cells are joined by tabs."""
-    rates: list[float] = []
-    step_rate_hz = unit = rpm = started = None
+    rates: set[float | None] = set()
+    step_rates: set[float | None] = set()
+    speeds: set[float | None] = set()
+    units: set[str | None] = set()
+    started = None
     lines = [unicodedata.normalize("NFKC", line[:_LONGEST_LINE]) for line in lines]
     time_unit = _time_unit(lines)
     for line in lines:
-        if match := _SPEED.search(line):
-            rpm = _value(match)
+        if (match := _SPEED.search(line)) and _unit(match).lower() not in ("k", "krpm", "hz"):
+            speeds.add(_value(match))
         if match := _RATE.search(line):
-            rates += filter(None, [_rate_hz(_value(match), _unit(match).lower())])
+            rates.add(_rate_hz(_value(match), _unit(match).lower()))
         elif match := _STEP.search(line):
             unit_s = seconds_per_unit(known_unit(_unit(match)) or time_unit)
-            if line.startswith(
-                "Delta_X"
-            ):  # LabVIEW prints six decimals unless it is told otherwise
-                step_rate_hz = rate_of_rounded_step(match["value"].replace(",", "."), unit_s or 1)
+            # LabVIEW prints six decimals unless it is told otherwise.
+            if line.startswith("Delta_X"):
+                step_rates.add(rate_of_rounded_step(match["value"].replace(",", "."), unit_s or 1))
             elif step_s := (_value(match) or 0) * (unit_s or ("tinc" in line.lower())):
-                step_rate_hz = simplest(1 / step_s, 0)
+                step_rates.add(simplest(1 / step_s, 0))
         elif match := _UNIT.fullmatch(line) or _UNIT.fullmatch(_mirrored(line)):
-            unit = known_unit(match[1])
+            units.add(known_unit(match[1]))
         elif match := _STARTED.fullmatch(line):
             with suppress(ValueError):
                 started = datetime.fromisoformat(match[1])
         elif (match := _VERSION.fullmatch(line)) and int(match[1]) > FORMAT_VERSION:
             raise InputError(f"a newer rotorwatch wrote it (version {match[1]}); upgrade this one")
-    # Different rates belong to different things, such as the converter and the log.
-    rate_hz = rates[0] if len(set(rates)) == 1 else step_rate_hz
-    return Statements(rate_hz, unit, rpm, started, time_unit)
+    unit = _agreed({unit for unit in units if not seconds_per_unit(unit)})
+    rate_hz = _agreed(rates) or _agreed(step_rates)
+    return Statements(rate_hz, unit, _agreed(speeds), started, time_unit)
+
+
+def _agreed(stated: set[Fact | None]) -> Fact | None:
+    """Different values belong to different things, such as two channels, or converter and log."""
+    known = stated - {None}
+    return known.pop() if len(known) == 1 else None
 
 
 def with_increment_stated(above: list[Sequence[str]]) -> list[Sequence[str]]:
@@ -128,11 +141,11 @@ def _value(match: re.Match[str]) -> float | None:
     """Return the number, unless it can be read in two ways, as 25,600 can."""
     text = match["value"]
     # Another number in the next cell is the rest of this one, or another channel's own.
-    if match["next"] not in (None, text):
+    if match["next"] not in (None, text) or _GOES_ON.match(match.string, match.end("value")):
         return None
     if may_be_grouped(text) and _RATE_UNITS_HZ.get(_unit(match).lower(), 1) == 1:
         return None
     try:
-        return float(text.replace(",", ".").replace(" ", ""))
+        return float(re.sub("[ '\u2019_]", "", text.replace(",", ".")))
     except ValueError:
         return None
