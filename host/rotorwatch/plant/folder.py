@@ -33,7 +33,7 @@ from rotorwatch.plant.results import PointResult
 from rotorwatch.plant.settling import Settling
 from rotorwatch.plant.standing import to_withdraw
 from rotorwatch.plant.summary import longest_step_s, with_held
-from rotorwatch.plant.withdrawals import Withdrawal, withdrawal_of
+from rotorwatch.plant.withdrawals import Withdrawal, signed, withdrawal_of
 from rotorwatch.recordings import Recording, SignalSpec
 
 log = logging.getLogger(__name__)
@@ -99,6 +99,7 @@ class FolderPoint:
         self._recorded: tuple[RecordedRepair, ...] = ()
         self._head: state.Head | None = None
         self._carried: tuple[state.Alarm, ...] = ()
+        self.former_state_name = ""  # of the folder whose alarms it has taken on
         self._listing = Listing((), (), ())
         self._digest = self._oldest = b""
         self._handed = 0  # more than the state knows of, if that could not be written
@@ -198,7 +199,8 @@ class FolderPoint:
             taken = renaming.take_over(self.state_path, name, self.folder, self._neighbours)
             self._head = taken or self._head
             if self._head is None:
-                self._carried = renaming.left_alarms(self.state_path, name, self._neighbours)
+                left = renaming.left_alarms(self.state_path, name, self._neighbours)
+                self.former_state_name, self._carried = left
 
     def forget(self) -> None:
         """So that only the files that are there now count."""
@@ -211,6 +213,10 @@ class FolderPoint:
     def first_key(self) -> bytes:
         """The folder's key before any renaming, as far as it has recalled."""
         return (self._head and self._head.first_key) or os.fsencode(self.folder.key)
+
+    @property
+    def alarm_state_name(self) -> str:
+        return self.former_state_name if self._carried else self.state_path.name
 
     @property
     def latest_content(self) -> tuple[int, int, tuple[str, ...]] | None:
@@ -260,18 +266,14 @@ class FolderPoint:
         if withdrawals is not self._shared:
             self._shared, self._looked_s = withdrawals, -math.inf
 
-    def withdrawal(self, by: str, note: str) -> Withdrawal:
-        """Of the alarm as it was last judged. It does nothing until it is heeded."""
+    def withdrawal(self, by: str, note: str, file: str | None = None) -> Withdrawal:
+        """Of the alarm as it was last judged, or one `file`. It does nothing until it is heeded."""
         name, ledger = self.point.full_name, self._unkept or state.read_ledger(self.state_path)
         carried = tuple(cause for alarm in self._carried for cause in alarm.causes)
-        causes, edit = to_withdraw(ledger) if ledger else (carried, "")
+        causes, edit = to_withdraw(ledger, file) if ledger else (carried * (not file), "")
         if not causes:
             raise InputError(f"{name!r} has no alarm to withdraw")
-        by, note = " ".join(by.split()), " ".join(note.split())
-        if not (by and note and (by + note).isprintable()):
-            raise InputError("to withdraw an alarm, give your name and a note on why it is false")
-        now = datetime.now().replace(microsecond=0)
-        return Withdrawal(name, self.folder.key, self._channels, causes, by, note, now, edit)
+        return Withdrawal(name, self.folder.key, self._channels, causes, *signed(by, note), edit)
 
     @property
     def _channels(self) -> tuple[str, ...]:

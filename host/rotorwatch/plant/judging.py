@@ -155,7 +155,7 @@ class Judging:
         held = standing.held(alarm, entries, self._first_number)
         if not self._repairs.awaited(entries):
             result = with_held(result, held, entries)
-        if revision := standing.revision(result, entries):
+        if revision := standing.revision(result, alarm, entries):
             result = with_revision(result, revision)
         result = self._completed(result, entries, gone)
         record = follower.record()

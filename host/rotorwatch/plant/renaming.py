@@ -84,13 +84,13 @@ def take_over(
 
 def left_alarms(
     state_path: Path, point_name: str, neighbours: Neighbours
-) -> tuple[state.Alarm, ...]:
-    """Those of the folder that the point had before, unless another point has that now."""
+) -> tuple[str, tuple[state.Alarm, ...]]:
+    """The state's name and alarms of the point's former folder, unless another point has that."""
     with suppress(RotorwatchError, OSError, ValueError):
         name = _name_hint(state_path, point_name).read_text("ascii")
         if neighbours.is_left(name) and (ledger := state.read_ledger(state_path.with_name(name))):
-            return ledger.alarms
-    return ()
+            return name, ledger.alarms
+    return "", ()
 
 
 def forget(state_path: Path, point_name: str) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from rotorwatch.bindings.health import Health
+from rotorwatch.errors import InputError
 from rotorwatch.plant.listing import Stamp
 from rotorwatch.plant.matching import count_gone, is_lost
 from rotorwatch.plant.opinion import overruling
@@ -19,6 +20,7 @@ from rotorwatch.plant.state import Alarm, Entry, Inherited, Ledger, Revision, Te
 from rotorwatch.plant.withdrawals import Withdrawal, withdrawal_of
 
 Latched = tuple[str, Heard | None] | None
+_MOST_NAMED = 12
 
 
 def latched_after(health: Health, signs: Sequence[Sign], before: Latched) -> Latched:
@@ -55,21 +57,28 @@ def _causes(entries: Sequence[Entry], inherited: Inherited | None) -> tuple[int,
 
 
 def _last_escalation(entries: Sequence[Entry], inherited: Inherited | None) -> tuple[int, ...]:
-    """The causes from the last on that made a standing alarm graver, or added a fault to it."""
+    """The causes from the last on that made a standing alarm graver, or added a fault to it.
+
+    On a route, so does one that follows a round which showed no alarm.
+    """
     had = _since_any_repair(entries, inherited)
     severity, heard = (had and had.latched) or ("normal", None)
     named = {heard.fault} if heard else set()
     latest: list[int] = []
+    was_calm = False
     for entry in _since_repair(entries):
         if not (entry.is_alarming and entry.latched):
+            was_calm |= entry.comparison is not None
             continue
         now, heard = entry.latched
         faults = _alarming([*(s.heard for s in entry.signs if s.clear), *filter(None, [heard])])
-        if is_latching(severity) and (urgency(now) > urgency(severity) or faults - named):
+        if is_latching(severity) and (
+            urgency(now) > urgency(severity) or faults - named or was_calm
+        ):
             latest = [entry.origin.checksum]
         elif latest:
             latest.append(entry.origin.checksum)
-        severity, named = max(severity, now, key=urgency), named | faults
+        severity, named, was_calm = max(severity, now, key=urgency), named | faults, False
     return tuple(latest)
 
 
@@ -87,11 +96,21 @@ def is_judged_anew(held: Alarm, entries: Sequence[Entry]) -> bool:
     return there.issuperset(held.latest or held.causes)
 
 
-def to_withdraw(ledger: Ledger) -> tuple[tuple[int, ...], str]:
+def to_withdraw(ledger: Ledger, file: str | None) -> tuple[tuple[int, ...], str]:
     """The `checksums` and the `edit` of a withdrawal that takes back no more than it must.
 
     Of the gravest alarms, that is one that an edit has left, or else the last escalation.
     """
+    if file and ledger.alarms:
+        causes = {cause for alarm in ledger.alarms for cause in alarm.causes}
+        files = {e.stamp.text: e.origin.checksum for e in ledger.entries}
+        if files.get(file) not in causes:
+            names = [name for name, checksum in files.items() if checksum in causes]
+            raise InputError(
+                f"{file} is not among the recordings that show the alarm: "
+                + (", ".join(names[-_MOST_NAMED:]) or "they are gone, so name only the point")
+            )
+        return (files[file],), ""
     anew = [each for each in ledger.all_held if is_judged_anew(each, ledger.entries)]
     alarms = (*anew, *ledger.alarms[::-1])
     if (alarm := max(alarms, key=lambda each: urgency(each.severity), default=None)) is None:
@@ -177,14 +196,17 @@ class Standing:
         standing = (
             alarm
             for alarm in alarms
-            if not (_is_shown_again(alarm, shown) or self._withdrawal_of(alarm))
+            if not (_is_shown_again(alarm, shown) or self._withdrawal_of(alarm, shown))
             if not self.repairs.end(alarm, entries, first_number)
         )
         return tuple(sorted(standing, key=lambda each: -urgency(each.severity)))
 
-    def _withdrawal_of(self, alarm: Alarm) -> Withdrawal | None:
+    def _withdrawal_of(self, alarm: Alarm, shown: Alarm | None) -> Withdrawal | None:
+        """Of what last raised it, or of all its causes but those that still raise one."""
         edit = _edit(alarm.terms, self.terms)
-        return withdrawal_of(alarm.latest or alarm.causes, self.withdrawn, edit)
+        silenced = set(alarm.causes).difference(shown.causes if shown else ())
+        last = withdrawal_of(alarm.latest or alarm.causes, self.withdrawn, edit)
+        return last or withdrawal_of([*silenced], self.withdrawn)
 
     def _has_lost_grounds(self, old: Ledger, entries: Sequence[Entry]) -> bool:
         now = {entry.stamp.name: entry for entry in entries}
@@ -199,17 +221,21 @@ class Standing:
             or (not moved and any(was.follows_repair != e.follows_repair for was, e in pairs))
         )
 
-    def revision(self, result: PointResult, entries: Sequence[Entry]) -> Revision | None:
+    def revision(
+        self, result: PointResult, shown: Alarm | None, entries: Sequence[Entry]
+    ) -> Revision | None:
         """The latest. There is a new one if an alarm has lessened, and no repair explains it."""
         old = self.old
         had, named = old.revision if old else None, {each.fault for each in result.faults}
         first_number = old.inherited.count if old and old.inherited else 0
         for alarm in old.alarms if old else self.carried:
             faults = _alarming(alarm.faults)
-            if urgency(result.severity) >= urgency(alarm.severity) and faults <= named:
+            withdrawal = self._withdrawal_of(alarm, shown)
+            is_whole = not withdrawal or (shown and set(alarm.causes) <= set(shown.causes))
+            if is_whole and urgency(result.severity) >= urgency(alarm.severity) and faults <= named:
                 continue
             what = f"The {alarm.severity}" + f" for {' and '.join(sorted(faults))}" * bool(faults)
-            if withdrawal := self._withdrawal_of(alarm):
+            if withdrawal:
                 left = " Another still stands." * is_latching(result.severity)
                 text = f"{what} was {withdrawal.text}.{left}"
             elif (

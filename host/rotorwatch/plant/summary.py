@@ -168,8 +168,18 @@ def _named(run: HealthRun) -> tuple[Heard, ...]:
     """What has been named since the alarm or, with none, what is named now."""
     healths = [each.health for each in run.snapshots[run.first_alarm or 0 :]]
     healths = healths if run.first_alarm is not None else healths[-1:] * (run.severity != "normal")
-    named = dict.fromkeys((health.fault, health.component) for health in healths)
-    return tuple(Heard(fault, component, run.severity) for fault, component in named if fault)
+    worst: dict[tuple[str, str | None], str] = {}
+    for health in healths:
+        if health.fault:
+            part = health.fault, health.component
+            # The monitor's severity is latched, so it may be owed to another fault.
+            shown = (worst.get(part, "alarm"), *(each.severity for each in health.indicators))
+            worst[part] = max(shown, key=urgency)
+    gravest = max(worst.values(), key=urgency, default=None)
+    return tuple(
+        Heard(*part, run.severity if own == gravest else min(own, run.severity, key=urgency))
+        for part, own in worst.items()
+    )
 
 
 def _raised(result: PointResult, severity: str, reason: str, heard: Heard | None) -> PointResult:

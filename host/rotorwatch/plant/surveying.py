@@ -15,6 +15,7 @@ from platformdirs import user_data_path
 from rotorwatch.errors import InputError
 from rotorwatch.files import StrPath, write_bytes
 from rotorwatch.plant.changes import changes_since
+from rotorwatch.plant.departed import Departed
 from rotorwatch.plant.folder import SETTLE_S, FolderPoint, Job, Poll, usual_date
 from rotorwatch.plant.plant_file import read_plant
 from rotorwatch.plant.points import FolderSettings, Plant, Point, folded
@@ -23,7 +24,7 @@ from rotorwatch.plant.renaming import Neighbours, copy_states, state_name
 from rotorwatch.plant.results import NOT_SURVEYED, PointResult, machine_result
 from rotorwatch.plant.settling import STALL_S
 from rotorwatch.plant.twins import Twins
-from rotorwatch.plant.withdrawals import read_withdrawals, share_withdrawal
+from rotorwatch.plant.withdrawals import Withdrawal, read_withdrawals, share_withdrawal, signed
 from rotorwatch.progress import Progress
 from rotorwatch.recordings import map_ordered
 
@@ -60,9 +61,11 @@ def survey(
     twins = Twins()
     for folder in folders:
         twins.note(folder, folder.latest_content)
-    results = {
-        f.point.full_name: twins.doubted(f, f.lagging(polls[f].result, usual)) for f in folders
-    }
+    judged = {f: twins.doubted(f, f.lagging(polls[f].result, usual)) for f in folders}
+    results = {folder.point.full_name: result for folder, result in judged.items()}
+    departed = Departed(plant, kept)
+    left = {} if afresh else departed.results(folders)
+    departed.keep_with(judged, [*left])
 
     def result_of(point: Point) -> PointResult:
         node = PointResult(
@@ -70,7 +73,10 @@ def survey(
         )
         return results.get(point.full_name, node)
 
-    machines = [machine_result(m.name, [*map(result_of, m.points)]) for m in plant.machines]
+    points = {machine.name: [*map(result_of, machine.points)] for machine in plant.machines}
+    for each, result in left.items():
+        points.setdefault(each.machine, []).append(result)
+    machines = [machine_result(name, own) for name, own in points.items()]
     changes = changes_since(kept / _ROUNDS, machines)
     return Survey(plant, ranked(machines, changes), changes)
 
@@ -85,18 +91,26 @@ def withdraw_alarm(
 
     Args:
         plant: A plant file.
-        point: Its full name, such as "Pump 2/DE".
+        point: Its full name, such as "Pump 2/DE". "Pump 2/DE/0417.csv" withdraws only that file.
         by: Who says so.
         note: Why the alarm is false.
         state: As for `survey`.
     """
     plant = plant if isinstance(plant, Plant) else read_plant(plant)
-    folders = _folders(plant, _state_folder(plant, state))
-    found = next((f for f in folders if folded(f.point.full_name) == folded(point)), None)
-    if found is None:
+    kept, parts = _state_folder(plant, state), point.split("/")
+    folders = {folded(folder.point.full_name): folder for folder in _folders(plant, kept)}
+    for count in range(len(parts), 0, -1):
+        if found := folders.get(folded("/".join(parts[:count]))):
+            found.recall()
+            share_withdrawal(plant.path, found.withdrawal(by, note, "/".join(parts[count:])))
+            return
+    departed = Departed(plant, kept)
+    left = next((each for each in departed.known if folded(each.full_name) == folded(point)), None)
+    if left is None:
         raise InputError(f"{plant.path} has no folder point {point!r}: write MACHINE/POINT")
-    found.recall()
-    share_withdrawal(plant.path, found.withdrawal(by, note))
+    # It names no recording, so the alarm is back if the folder is.
+    share_withdrawal(plant.path, Withdrawal(left.full_name, "", (), (), *signed(by, note)))
+    departed.keep([each for each in departed.known if each != left])
 
 
 def _folders(plant: Plant, kept: Path) -> list[FolderPoint]:

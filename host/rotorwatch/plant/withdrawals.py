@@ -40,6 +40,14 @@ class _Shared(Struct):
     withdrawn: tuple[Withdrawal, ...]
 
 
+def signed(by: str, note: str) -> tuple[str, str, datetime]:
+    """The `by`, `note` and `time` of a withdrawal that is made now."""
+    by, note = " ".join(by.split()), " ".join(note.split())
+    if not (by and note and (by + note).isprintable()):
+        raise InputError("to withdraw an alarm, give your name and a note on why it is false")
+    return by, note, datetime.now().replace(microsecond=0)
+
+
 def withdrawals_path(plant_file: Path) -> Path:
     return plant_file.with_suffix(".withdrawn.json")
 

@@ -6,6 +6,7 @@ from datetime import datetime
 import pytest
 
 from rotorwatch import ReadOptions, machine_from, survey
+from rotorwatch.errors import InputError
 from rotorwatch.plant import withdraw_alarm
 from support.routes import MACHINE, drop, route, settled
 
@@ -207,3 +208,87 @@ def test_a_copy_of_an_older_file_or_of_another_points_earns_no_all_clear(folder,
     settled(shutil.copy(last, other))
     drive_end, other_end = survey(plant).machines[0].points
     assert ("of P/NDE" in drive_end.reason, "of P/DE" in other_end.reason) == (True, True)
+
+
+def faults_of(result):
+    return [(each.fault, each.severity) for each in result.faults]
+
+
+def test_a_stray_file_is_withdrawn_by_name_from_under_a_later_true_alarm(folder, plant):
+    route(folder, 4)
+    stray = drop(folder, 4, "unbalance", 4)
+    drop(folder, 5, "outer-race", 0.2)
+    assert faults_of(point_of(plant)) == [("unbalance", "danger"), ("outer-race", "alarm")]
+    with pytest.raises(InputError, match=r"the alarm: 2024-05-01\.csv, 2024-06-01\.csv"):
+        withdraw_alarm(plant, "P/DE/2024-04-01.csv", "Ann", "that is the fan's")
+    withdraw_alarm(plant, f"P/DE/{stray.name}", "Ann", "that is the fan's")
+    result = point_of(plant)
+    assert (result.severity, faults_of(result)) == ("alarm", [("outer-race", "alarm")])
+    assert "Another still stands" in result.revision
+
+
+def test_a_withdrawal_that_puts_the_damage_into_the_baseline_leaves_its_alarm(folder, plant):
+    route(folder, 2)
+    stray = drop(folder, 2, "outer-race", 0.2)
+    drop(folder, 3, level=2.5)
+    survey(plant)
+    withdraw_alarm(plant, f"P/DE/{stray.name}", "Ann", "that is the fan's")
+    assert point_of(plant).severity == "alarm"
+
+
+def test_a_withdrawal_leaves_an_alarm_of_the_same_kind_from_before_a_calm_round(folder, plant):
+    for month in range(7):
+        drop(folder, month, level=2.5 if month in (4, 6) else 1)
+    survey(plant)
+    for severity in ("alarm", "warning"):
+        withdraw_alarm(plant, "P/DE", "Ann", "that is the fan's")
+        result = point_of(plant)
+        assert (result.severity, "Another" in result.revision) == (severity, severity == "alarm")
+
+
+def test_the_fault_that_is_the_danger_is_named_first(folder, plant):
+    route(folder, 4, 1, severity=0.2)
+    drop(folder, 5, "unbalance", 4)
+    assert faults_of(point_of(plant)) == [("unbalance", "danger"), ("outer-race", "alarm")]
+
+
+@pytest.mark.parametrize("end", ["undone", "withdrawal", "afresh"])
+@pytest.mark.parametrize(
+    ("edit", "left"),
+    [
+        (('"route"', '"old"'), "P/DE (former)"),
+        (('"DE"\nfolder="route"', '"NDE"\nfolder="new"'), "P/DE"),
+        (('folder="route"', 'port="/dev/ttyUSB0"'), "P/DE (former)"),
+    ],
+    ids=["a folder with a past", "another point", "a node"],
+)
+def test_a_folder_that_leaves_the_plant_file_leaves_its_alarm(folder, plant, edit, left, end):
+    true = plant.read_text()
+    route(folder, 1, 1)
+    for take, name in enumerate(("old", "new"), 1):
+        route(folder.with_name(name), 1, take=take)
+    for text in (true.replace('"route"', '"old"'), true, *[true.replace(*edit)] * 2):
+        plant.write_text(text)
+        (machine,) = survey(plant).machines
+    assert (machine.fault, f"P/{machine.worst.name}") == ("outer-race", left)
+    assert "has left the plant file" in machine.worst.reason
+    if end == "undone":
+        plant.write_text(true)
+    elif end == "withdrawal":
+        withdraw_alarm(plant, left, "Ann", "the pump is scrapped")
+    for afresh in (end == "afresh", False):
+        (machine,) = survey(plant, afresh=afresh).machines
+        assert (len(machine.points), bool(machine.fault)) == (1, end == "undone")
+
+
+def test_a_removed_machine_stays_in_the_report_and_an_undone_slip_leaves_none(folder, plant, cli):
+    true = plant.read_text()
+    route(folder, 1, 1)
+    route(folder.with_name("other"), 1, take=1)
+    for text in (true, true.replace('"route"', '"other"'), true):
+        plant.write_text(text)
+        assert [each.fault for each in survey(plant).machines[0].points] == ["outer-race"]
+    plant.write_text(true.replace('"P"', '"Q"').replace('"route"', '"none"'))
+    told = cli("survey", plant, "--report", report := plant.with_suffix(".html")).out
+    assert "P/DE: Its folder has left" in told
+    assert "has left the plant file" in report.read_text("utf-8")
