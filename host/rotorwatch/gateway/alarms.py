@@ -27,13 +27,16 @@ _SILENT_LATCHES = ("unreadable", "restored")  # these can latch a node with no a
 class Alarms:
     """Works through a report. `machine` is given with the report's results and latch.
 
+    `came_from` is another point, whose open episode was raised by this one's node.
+
     Attributes:
         machine: With its episode brought up to date.
         events: All that are to be stored, each with whether it is to be announced.
     """
 
-    def __init__(self, machine: MachineState, report: Report) -> None:
+    def __init__(self, machine: MachineState, report: Report, came_from: str | None) -> None:
         self.machine, self._was_open = machine, machine.episode is not None
+        self._came_from = came_from
         self.events: list[tuple[Document, bool]] = []
         self.raised = False
         self._take(report)
@@ -45,10 +48,13 @@ class Alarms:
             self._take_event(event, event.number in news)
         unexplained = report.first or any(event.kind in _SILENT_LATCHES for event in events)
         if report.alarm_latched and unexplained and not self.machine.episode:
-            found = {
-                "severity": self.machine.severity,
-                "evidence": "the node's log does not say why",
-            }
+            why = "the node's log does not say why"
+            if self._came_from:  # nothing tells a moved node from a corrected name
+                why = (
+                    f"its node brought this alarm from {self._came_from}. If the node has moved to "
+                    "another machine, record a repair here, so that it learns this one"
+                )
+            found = {"severity": self.machine.severity, "evidence": why}
             self._raise(NO_FIGURES | self._own("alarm", "ALARM: found latched") | found)
         for item in report.items:
             if isinstance(item, Snapshot):

@@ -190,7 +190,8 @@ class Tracker:
             machine = replace(machine, graded=report.status.severity, had_baseline=had_baseline)
         if folder:
             machine = machine.with_verdict(folder.verdict)
-        alarms = (FolderAlarms if folder else Alarms)(machine, report)
+        came_from = self._alarmed_elsewhere(name, node_id) if report.first else None
+        alarms = (FolderAlarms if folder else Alarms)(machine, report, came_from)
         self.states[name] = machine = alarms.machine
         if report.first and status:
             _tell_of_idleness(name, status)
@@ -208,6 +209,12 @@ class Tracker:
                 self._announce(event)
         self.change(name, **({"last_online": time_text()} if self.states[name].online else {}))
         self._check_watch(name)
+
+    def _alarmed_elsewhere(self, name: str, node_id: str) -> str | None:
+        for other, memory in (self._resting | self.states).items():
+            if other != name and memory.episode and memory.episode.alarm["node_id"] == node_id:
+                return other
+        return None
 
     def take_loss(self, name: str, loss: Loss) -> None:
         self._last_snapshots.pop(name, None)

@@ -263,6 +263,8 @@ def test_a_node_under_another_points_name_waits_for_someone_to_adopt_it(
         assert [p.name for p in gateway.machines() if p.episode] == ["Pump/A"]
         until(lambda: not any(point.watched for point in gateway.machines()))
         adopt(works.database, taker, gateway.machine(taker).stranger, "Ann")
+        alarm = until(lambda: gateway.machine(taker).episode).alarm
+        assert "brought this alarm from Pump/A" in alarm["evidence"]
         until_state(gateway, "alarm", taker)
         assert kinds(gateway, "renamed") == []
 
