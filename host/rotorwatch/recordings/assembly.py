@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from rotorwatch.errors import InputError
 from rotorwatch.recordings.clock_choice import clocks_of
 from rotorwatch.recordings.clock_units import infer_unit
-from rotorwatch.recordings.missing import SMALLEST_MARK, marked_as_missing, wraps_around
+from rotorwatch.recordings.missing import SMALLEST_MARK, are_counts, marked_as_missing, wraps_around
 from rotorwatch.recordings.options import ReadOptions
 from rotorwatch.recordings.recording import Channel, Recording
 from rotorwatch.recordings.roles import CLOCK, SPEED, Clock, assign_roles
@@ -248,6 +248,12 @@ class Assembler:
             raise InputError(
                 f"{column} is labelled {stated}, but the file's unit system makes it "
                 f"{column.rival_unit}; say which with --unit"
+            )
+        is_unchecked = given is None and scale == 1 and not self._options.force
+        if is_unchecked and (size_g := g_per_unit(stated)) and are_counts(column.values, size_g):
+            raise InputError(
+                f"{column} is labelled {stated}, but its large whole numbers look like counts; "
+                f"pass --scale X, or --unit {stated} if they need none"
             )
         if given and given == column.rival_unit:
             return given

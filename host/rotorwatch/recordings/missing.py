@@ -1,4 +1,4 @@
-"""Numbers that are not what was measured: marks such as -9999, and negatives printed unsigned."""
+"""Numbers that are not what was measured: marks such as -9999, and raw counts."""
 
 from __future__ import annotations
 
@@ -21,11 +21,26 @@ _APART = 8
 # A signal that is at its rail more often than this is a pulse train, or a sensor at fault.
 _MOST_AT_RAIL = 0.25
 _WRAP_ROWS, _WRAP_LEVELS = 4096, 8
+# No machine spends half its time beyond this.
+_MOST_USUAL_G = 20
+
+
+def are_counts(values: NDArray[Any], g_per_unit: float) -> bool:
+    """Whether they are whole, and so violent in their stated unit that a scale must be missing."""
+    head = values[:_WRAP_ROWS]
+    if len(head) < _WRAP_LEVELS or float(head[0]) % 1 > 0:
+        return False
+    head = head[np.isfinite(head)].astype(np.float64)
+    if len(head) == 0 or np.any(head % 1):
+        return False
+    return bool(np.median(np.abs(head - np.median(head))) * g_per_unit > _MOST_USUAL_G)
 
 
 def wraps_around(values: NDArray[Any]) -> bool:
     """Whether they are 16-bit counts about zero, in which -1 has become 65535."""
     head = values[:_WRAP_ROWS]
+    if len(head) and float(head[0]) % 1 > 0:
+        return False
     if not 3 << 14 < float(np.fmax.reduce(head, initial=0)) < 1 << 16:
         return False
     head = head[~np.isnan(head)].astype(np.float64)

@@ -20,6 +20,8 @@ STEP_NAME = (
     r"dt|(?-i:Ts)|delta[\s_]?[tx]|sampl(?:e|ing)[\s_]?(?:interval|period)|time[\s_]?step|"
     r"[tx][\s_]?(?:interval|inc|increment)|wf_increment"
 )
+# What a machine may do, rather than what it did.
+RATING = r"rated|max|(?<![a-z/])min|limit"
 # Units as words of a name, where `kW` has become `k w`. No vibration is in the first kind. The
 # second may also be a place or a position, as `bar` and `MV` are, and only follow a quantity.
 _FOREIGN_UNIT = r"k ?w|[hkm] ?pa|mbar|psi|deg ?[cf]|celsius|pct|percent|dps|krpm|(rev|rad|deg) s"
@@ -35,10 +37,10 @@ class Hint(enum.Enum):
         r"tiempo|tempo|时间|x value)|elapsed|epoch"
     )
     COUNTER = (
-        r"index|idx|row|#|no|seq|sequence|counter|unnamed 0|sample ?(no|number|index|id|#)|"
+        r"index|idx|row|record|#|no|seq|sequence|counter|unnamed 0|sample ?(no|number|index|id|#)|"
         r"year|month|day|hours?|minutes?|((milli|micro|[uμµ]) ?)?seconds?"
     )
-    FREQUENCY = r"f|freq|frequency"
+    FREQUENCY = r"(f|freq|frequency)( k? ?hz| cpm)?|cpm"
     RATE = RATE_NAME
     RPM = r"(.* )?(?<!\d{3} )rpm( .*)?"  # but not `vib 1500 rpm`
     # Never a vibration, whatever the values do.
@@ -147,6 +149,11 @@ def named_as_derived(names: tuple[str, ...]) -> tuple[frozenset[str], frozenset[
         if re.search(rf"\b(?:{_STATISTIC})\b", words):
             statistics.add(name)
     return frozenset(after_another), frozenset(statistics if len(statistics) < len(spelled) else ())
+
+
+def is_accelerometer(name: str) -> bool:
+    """Whether the name says so."""
+    return _ACCELEROMETER.fullmatch(" ".join(_words(name))) is not None
 
 
 @lru_cache(maxsize=256)

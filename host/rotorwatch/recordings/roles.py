@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,8 +13,16 @@ from numpy.typing import NDArray
 
 from rotorwatch.errors import InputError
 from rotorwatch.recordings.derived import find_derived
-from rotorwatch.recordings.names import LOWEST_BARE_RATE_HZ, Hint, meaning_of, of_other_sensors
-from rotorwatch.recordings.sheet import Column
+from rotorwatch.recordings.names import (
+    LOWEST_BARE_RATE_HZ,
+    RATING,
+    Hint,
+    is_accelerometer,
+    meaning_of,
+    of_other_sensors,
+    triaxial,
+)
+from rotorwatch.recordings.sheet import Column, is_placeholder
 from rotorwatch.recordings.units import g_per_unit, seconds_per_unit
 
 # A signal turns within this many samples, even one oversampled a hundred times.
@@ -27,6 +36,8 @@ _MOST_LABELS = 16
 _STEADY = 0.05
 # A name this short may be meant otherwise: T is also the tangential axis, and MS the motor side.
 _SHORT_NAME = 2
+# A dead sensor may flicker between 0 and 1 in this share of its rows, and must stay a signal.
+_FLICKER = 0.002
 # Seconds since 1970 are beyond this, and no sensor's reading is.
 _EPOCH_SIZED = 1e9
 
@@ -34,6 +45,7 @@ CLOCK = "is a time or a counter"
 SPEED = "is the shaft speed"
 DERIVED = "is a magnitude, a level or otherwise derived from other columns"
 OTHER_SENSOR = "is named as another kind of sensor"
+FLAG = "holds only 0 and 1"
 EMPTY = "is empty"
 MOSTLY_EMPTY = "is mostly empty"
 
@@ -83,7 +95,8 @@ def assign_roles(columns: Sequence[Column]) -> Roles:
     clocks = _split_clock(columns)
     others = {column: CLOCK for clock in clocks for column in clock.columns}
     signals = []
-    rpm = rate_hz = None
+    speeds: dict[str, float] = {}
+    rate_hz = None
     for column in columns[len(others) :]:
         values, hint = column.values, meaning_of(column.name).hint
         if column.waveform:
@@ -96,7 +109,7 @@ def assign_roles(columns: Sequence[Column]) -> Roles:
             signals.append(column)
         elif column.unit == "rpm" or (hint is Hint.RPM and not np.any(values < 0)):
             others[column] = SPEED
-            rpm = float(np.nanmedian(values))
+            speeds[column.name.lower()] = float(np.nanmedian(values))
         elif hint is Hint.RATE and values[0] >= LOWEST_BARE_RATE_HZ and np.ptp(values) == 0:
             others[column] = "is the sample rate"
             rate_hz = float(values[0]) * (1e3 if column.unit == "kHz" else 1)
@@ -109,6 +122,9 @@ def assign_roles(columns: Sequence[Column]) -> Roles:
             others[column] = "counts down"
         else:
             signals.append(column)
+    for column in [c for c in signals if _is_flag(c, signals)]:
+        signals.remove(column)
+        others[column] = FLAG
     while derived := find_derived(signals):
         signals.remove(derived)
         others[derived] = DERIVED
@@ -118,7 +134,31 @@ def assign_roles(columns: Sequence[Column]) -> Roles:
         signals.remove(column)
         others[column] = OTHER_SENSOR
     clocks.sort(key=lambda clock: (clock.unit_s is None, not clock.may_be_seconds))
-    return Roles(tuple(signals), tuple(clocks), others, rpm, rate_hz)
+    return Roles(tuple(signals), tuple(clocks), others, _shaft_rpm(speeds), rate_hz)
+
+
+def _shaft_rpm(speeds: dict[str, float]) -> float | None:
+    """Of the speed columns' medians, by name. Two shafts leave open which one was measured."""
+    running = [rpm for name, rpm in speeds.items() if not re.search(RATING, name)]
+    agree = running and max(running) <= (1 + _STEADY) * min(running)
+    return speeds.get("rpm", running[-1] if agree else None)
+
+
+def _is_flag(column: Column, signals: Sequence[Column]) -> bool:
+    """A switch, a digital pulse or a label of 0 and 1, beside a signal that is none."""
+    values = column.values
+    if column.unit or column.waveform or not len(values) or values[0] not in (0, 1):
+        return False
+    ones = np.count_nonzero(values == 1)
+    if ones + np.count_nonzero(values == 0) < len(values):
+        return False
+    names = tuple(signal.name for signal in signals)
+    return bool(
+        _FLICKER < ones / len(values) < 1 - _FLICKER
+        and not (is_placeholder(column.name) or is_accelerometer(column.name))
+        and not any(column.name in axes for axes in triaxial(names))
+        and any(np.any(signal.values[:_TURNING_ROWS] % 1 > 0) for signal in signals)
+    )
 
 
 def _swings(values: NDArray[Any]) -> bool:

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Iterable, Sequence
 
 from rotorwatch.errors import InputError
+from rotorwatch.recordings.formats.frames import is_one_signal_wrapped
 from rotorwatch.recordings.options import ReadOptions
 from rotorwatch.recordings.roles import DERIVED, EMPTY, MOSTLY_EMPTY, OTHER_SENSOR, Roles
 from rotorwatch.recordings.sheet import Column, is_placeholder
@@ -29,6 +30,13 @@ def select_channels(roles: Roles, options: ReadOptions, source: str) -> list[Col
             raise InputError(
                 f"its {among} series may be channels, or frames of one signal; save frames end to "
                 "end in one column, choose with --channel, or add --force if they are channels"
+            )
+        unnamed = [c.values for c in chosen if is_placeholder(c.name) and not c.waveform]
+        is_bare = len(unnamed) == len(chosen) and not roles.clocks
+        if is_bare and not options.force and is_one_signal_wrapped(unnamed):
+            raise InputError(
+                f"each row runs on into the next, like one signal with {len(chosen)} samples to a "
+                "line; save it in one column, or add --force if they are channels"
             )
         return chosen
     chosen = [_find(str(wish).strip(), roles, options.force) for wish in options.channels]

@@ -98,3 +98,74 @@ def test_signed_counts_that_were_written_unsigned_are_refused():
     pulses = np.where(N % 50 < 9, 65_000, 500) + counts // 100
     for sound in (offset, pulses):
         assert read(sound).length == len(X)
+
+
+@pytest.mark.parametrize(
+    ("heading", "stamp"),
+    [
+        (
+            '"TOA5","st","CR6"\n"TIMESTAMP","RECORD","x"\n"TS","RN","mg"\n"","","Smp"',
+            "2024-01-01 00:00:",
+        ),
+        ("time,row,x\ns,,mg\nfloat,int32,float", ""),
+    ],
+)
+def test_a_row_of_data_types_hides_neither_names_nor_units(path, heading, stamp):
+    recording = read(write_table(path, heading, stamp + "{:07.4f},{},{}", T, N, X))
+    assert (recording.names, recording.unit, recording.rate_hz) == (("x",), "mg", 2000)
+
+
+def test_rigols_increment_is_found_in_any_column(path):
+    heading = "Increment,Start,CH1,X\n5e-05,-0.01,Volt,Sequence"
+    recording = read(write_table(path, heading, ",,{},{}", X, N))
+    assert (recording.names, recording.unit, recording.rate_hz) == (("CH1",), "V", 20_000)
+
+
+@pytest.mark.parametrize("length", [1, len(N)])
+@pytest.mark.parametrize(
+    ("speeds", "rpm"),
+    [
+        ({"rated_rpm": 3000}, None),
+        ({"nominal_rpm": 1480, "maxRPM": 3000}, 1480),
+        ({"motor_rpm": 1480, "fan_rpm": 370}, None),
+    ],
+)
+def test_a_rating_or_one_of_two_shafts_is_not_the_speed(speeds, rpm, length):
+    assert read({"x": X} | {name: np.full(length, v) for name, v in speeds.items()}).rpm == rpm
+
+
+def test_a_variable_has_its_own_rate():
+    variables = {"slow": X[:100], "vib": X, "fs": 1000, "fs_vib": 6000}
+    assert [read(variables, channel=name).rate_hz for name in ("slow", "vib")] == [1000, 6000]
+
+
+def test_flags_are_left_out_but_a_dead_axis_is_not():
+    flag = (N % 80 < 8).astype(int)
+    assert read({"x": X, "D0": flag, "button": N // 300}, unit="g").names == ("x",)
+    assert read({"x": X, "y": Y, "z": flag}).names == ("x", "y", "z")
+
+
+@pytest.mark.parametrize("name", ["freq_hz", "CPM", "Frequency (CPM)"])
+def test_a_spectrum_is_known_by_any_frequency_axis(path, name):
+    with pytest.raises(InputError, match="spectrum"):
+        read(write_table(path, f"{name},amplitude", "{},{}", 60 * N, abs(X)), rate=2000)
+
+
+def test_counts_under_the_unit_of_their_scale_are_refused(path):
+    write_table(path, "Unit: g\nScale factor: 0.001\nx", "{:.0f}", 1000 * X)
+    with pytest.raises(InputError, match="look like counts"):
+        read(path)
+    assert read(path, scale=0.001).samples[0] == pytest.approx(X, abs=1e-3)
+    assert read(write_table(path, "x (mg)", "{:.0f}", 1000 * X)).unit == "mg"
+
+
+@pytest.mark.parametrize("width", [4, 6, 8])
+def test_one_signal_wrapped_into_rows_is_no_set_of_channels(path, width):
+    noise = np.random.default_rng(0).standard_normal((width, 600 * width + 7))
+    smooth = np.array([np.convolve(row, np.ones(8), "valid") for row in noise])
+    np.savetxt(path, smooth[0].reshape(-1, width))
+    with pytest.raises(InputError, match="samples to a line"):
+        read(path)
+    for channels in (smooth, smooth[0] + smooth / 9, noise):
+        np.savetxt(path, channels.T)
+        assert len(read(path).names) == width

@@ -32,6 +32,11 @@ _BEFORE_NAMES = re.compile(
     re.IGNORECASE,
 )
 _AFTER_NAMES = re.compile(r"comments?|notes?|remarks?|events?|markers?|.*=.*", re.IGNORECASE)
+# A third heading row says how each column is stored, or how Campbell's loggers sampled it.
+_DATA_TYPE = re.compile(
+    r"|(float|u?int|real)\d*|double|number|numeric|string|date ?time|smp|avg|min|max|std|tot",
+    re.IGNORECASE,
+)
 # No real heading is longer, and the patterns above take quadratic time.
 _LONGEST_HEADING = 200
 
@@ -66,6 +71,8 @@ def parse_heading(text: str, number: int) -> Heading:
 
 def find_headings(rows: Sequence[Sequence[str]], width: int) -> list[Heading]:
     """Name `width` columns from the rows above the data that could be headings."""
+    if len(rows) > 2 and all(map(_DATA_TYPE.fullmatch, rows[-1])):
+        rows = rows[:-1]
     names: Sequence[str] = rows[-1] if rows else ()
     units: Sequence[str] = ()
     if _is_units_row(names, under_names=len(rows) > 1):
@@ -127,6 +134,6 @@ def _is_units_row(cells: Sequence[str], *, under_names: bool) -> bool:
         # Lone capitals that all differ are rather names, as in `H, V, A`.
         capitals = all(len(cell) == 1 and cell in "AMNV" for cell in units)
         return not (capitals and len(set(filled)) == len(filled) > 1) and (
-            2 * len(units) >= len(filled) or known_unit(filled[0]) == "s"
+            2 * len(units) >= len(filled) or known_unit(filled[0]) == "s" or filled[0] == "TS"
         )
     return len(units) == len(filled) and any(known_unit(cell) in ("g", "m/s2") for cell in units)

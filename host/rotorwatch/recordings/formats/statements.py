@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import zip_longest
 from typing import TypeVar
 
 from rotorwatch.errors import InputError
@@ -107,11 +108,16 @@ def _agreed(stated: set[Fact | None]) -> Fact | None:
 def with_increment_stated(above: list[Sequence[str]]) -> list[Sequence[str]]:
     """Move the `Start` and `Increment` that Rigol puts into its two heading rows above them."""
     keys = [cell.lower() for cell in above[-2]] if len(above) > 1 else []
-    if "increment" not in keys[2:] or "start" not in keys[2:]:
+    if "increment" not in keys or "start" not in keys:
         return above
-    *rest, names, units = above
-    end, step = keys.index("start"), "".join(units[keys.index("increment") :][:1])
-    return [*rest, [f"dt = {step} s"], ["index", *names[1:end]], ["", *units[1:end]]]
+    names, units = map(list, zip(*zip_longest(*above[-2:], fillvalue=""), strict=True))
+    step = units[keys.index("increment")]
+    for index, key in enumerate(keys):
+        if key in ("start", "increment"):
+            names[index] = units[index] = ""
+        elif units[index].lower() == "sequence":
+            names[index], units[index] = "index", ""
+    return [*above[:-2], [f"dt = {step} s"], names, units]
 
 
 def _mirrored(line: str) -> str:

@@ -13,7 +13,7 @@ from rotorwatch.errors import InputError
 from rotorwatch.recordings.formats.frames import doubtful_count
 from rotorwatch.recordings.formats.headings import parse_heading
 from rotorwatch.recordings.limits import check_columns, check_values
-from rotorwatch.recordings.names import RATE_NAME, STEP_NAME
+from rotorwatch.recordings.names import RATE_NAME, RATING, STEP_NAME
 from rotorwatch.recordings.sheet import Column, Sheet
 from rotorwatch.recordings.timing import simplest
 from rotorwatch.recordings.units import canonical_unit, conversion
@@ -62,7 +62,7 @@ def sheet_of_variables(tree: Mapping[str, Any]) -> Sheet:
         raise InputError("; ".join(["it holds no real array", *notes, "save the waveform as one"]))
     longest = max(columns, key=lambda column: column.length).name
     shared = {name: value for name, value in scalars.items() if OWN not in name}
-    rpm = _nearest(scalars, longest, r".*rpm", _REAL)
+    rpm = _nearest(scalars, longest, rf"(?!.*(?:{RATING}).*rpm).*rpm", _REAL)
     return Sheet(
         tuple(columns),
         rpm=None if rpm is None else float(rpm),
@@ -109,8 +109,10 @@ def _in_base_units(scalars: Variables) -> Variables:
 
 
 def _rate(scalars: Variables, name: str) -> float | None:
-    if (rate_hz := _nearest(scalars, name, RATE_NAME, _REAL)) is not None:
-        return float(rate_hz)
+    leaf = re.escape(name.rpartition(".")[2])
+    for pattern in (f"(?:{RATE_NAME})_{leaf}|{leaf}_(?:{RATE_NAME})", RATE_NAME):
+        if (rate_hz := _nearest(scalars, name, pattern, _REAL)) is not None:
+            return float(rate_hz)
     # A step of 1 or more is in some smaller unit than seconds.
     if (step_s := _nearest(scalars, name, STEP_NAME, _REAL)) and step_s < 1:
         return simplest(1 / step_s, 1e-7) if step_s > 0 else None  # it may be a float32
