@@ -49,6 +49,8 @@ def findings_of(part: Inspection, names: Sequence[str], machine: Machine) -> lis
         reason = _reason(family, found, names[channel], part)
         if found.domain != "envelope" and is_below_band(first[1], low_hz):
             reason += f" That is below {low_hz:g} Hz, where the band of the zones starts."
+        if family in part.channels[channel].beats:
+            reason += " They come of steady tones that beat, as an inverter's do."
         component = _component(part, family, found)
         envelope = part.channels[channel].envelope
         rivals = rivals_of(family, found, envelope, part.families, part.speed.shaft_hz)
@@ -72,7 +74,8 @@ def findings_of(part: Inspection, names: Sequence[str], machine: Machine) -> lis
     shaken = any(f.fault in ("unbalance", "looseness") for f in findings)
     if max(kurtoses) >= WEAK_KURTOSIS and not struck and not shaken:
         name = names[kurtoses.index(max(kurtoses))]
-        confidence = "clear" if max(kurtoses) >= CLEAR_KURTOSIS else "weak"
+        beating = part.channels[names.index(name)].beats
+        confidence = "clear" if max(kurtoses) >= CLEAR_KURTOSIS and not beating else "weak"
         reason = (
             f"Channel {name} is struck again and again: it or its slope has a kurtosis of "
             f"{max(kurtoses):.0f}, where noise has 3. No part's rate clearly fits the impacts."

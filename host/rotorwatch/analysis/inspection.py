@@ -2,12 +2,14 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rotorwatch.analysis.beats import is_beat
 from rotorwatch.analysis.channel import Envelope, Evidence
 from rotorwatch.analysis.coherence import Reach, envelope_spectra
 from rotorwatch.analysis.parts import Part
@@ -23,7 +25,14 @@ from rotorwatch.analysis.velocity import (
 )
 from rotorwatch.bindings.envelope import default_band
 from rotorwatch.bindings.evidence import GRADES, MASKED, MIN_TURNS, PowerSpectrum, weigh
-from rotorwatch.bindings.families import FAULTS, Family, is_search, search_between, top_order
+from rotorwatch.bindings.families import (
+    BEARING_PARTS,
+    FAULTS,
+    Family,
+    is_search,
+    search_between,
+    top_order,
+)
 from rotorwatch.bindings.lines import MOTOR_SLIP, is_mains
 from rotorwatch.bindings.standstill import TURNING_PROMINENCE, TURNING_TOP_HZ, is_standstill
 from rotorwatch.bindings.velocity import velocity_low_hz
@@ -61,6 +70,8 @@ class ChannelPart:
     lines: tuple[Line, ...]
     envelope: Envelope
     families: tuple[Evidence, ...] = ()
+    #: Those whose lines are only steady tones that beat, and so no more than a weak sign.
+    beats: tuple[Family, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,12 +99,16 @@ class Inspection:
 
 
 def inspect(
-    part: Part, channels: Sequence[Channel], rate_hz: float, machine: Machine
+    part: Part,
+    channels: Sequence[Channel],
+    rate_hz: float,
+    machine: Machine,
+    speed: Speed | None = None,
 ) -> Inspection:
-    """Everything that is measured of a part, and the core's grade for each family."""
+    """All that is measured of a part, and each family's grade, at that speed or the one found."""
     steady = [steadied(row, rate_hz, machine.longest_turn_s) for row in part.rows]
     rows = np.array([each.samples for each in steady])
-    speed = find_speed(rows, rate_hz, part.first / rate_hz, machine, part.tach)
+    speed = speed or find_speed(rows, rate_hz, part.first / rate_hz, machine, part.tach)
     by_angle = speed.by_angle(rows, rate_hz)
     rotors = rotors_of(machine.train, speed.shaft_orders)
     measured = [
@@ -115,8 +130,9 @@ def inspect(
     for index in live:
         own = [n for n, (owner, _) in enumerate(owned) if owner == index]
         own += range(len(owned), len(spectra))
+        beat = partial(is_beat, by_angle[index], rate_hz)
         measured[index] = _with_evidence(
-            index, measured, [spectra[n] for n in own], found[own], families, speed
+            index, measured, [spectra[n] for n in own], found[own], families, speed, beat
         )
     ranks = found["rank"][0].tolist() if spectra else [0] * len(families)
     too_short = _is_too_short_for_a_stop(speed, rotors, machine)
@@ -238,6 +254,7 @@ def _with_evidence(
     found: NDArray[np.void],
     families: Sequence[Family],
     speed: Speed,
+    beat: Callable[[PowerSpectrum, float], bool],
 ) -> ChannelPart:
     """A channel with each family's best evidence, and the envelope that shows the best of all."""
     channel = measured[index]
@@ -257,7 +274,16 @@ def _with_evidence(
         else each
         for each, family in zip(evidence, families, strict=True)
     ]
-    channel = replace(channel, families=tuple(evidence))
+    beats = tuple(
+        family
+        for each, family, row in zip(evidence, families, best, strict=True)
+        if _may_be_beat(family, each) and beat(spectra[row], each.line_hz)
+    )
+    evidence = [
+        replace(each, grade="weak") if family in beats else each
+        for each, family in zip(evidence, families, strict=True)
+    ]
+    channel = replace(channel, families=tuple(evidence), beats=beats)
     envelopes = [spectrum for spectrum in spectra if spectrum.domain == "envelope"]
     signs = [
         (GRADES.index(each.grade), each.depth, row)
@@ -269,6 +295,12 @@ def _with_evidence(
     shown = spectra[max(signs)[-1]] if signs else min(envelopes, key=_unlike_a_nodes)
     envelope = Envelope(shown.band, shown.bin_hz, shown.resolution_hz, np.sqrt(shown.power))
     return replace(channel, envelope=envelope)
+
+
+def _may_be_beat(family: Family, found: Evidence) -> bool:
+    """A tooth's or a belt's impacts keep step, and so are steady tones themselves."""
+    slips = family.fault in BEARING_PARTS or is_search(family)
+    return slips and family.domain == "envelope" and found.grade in ("weak", "clear")
 
 
 def _evidence(family: Family, found: np.void, speed: Speed) -> Evidence:

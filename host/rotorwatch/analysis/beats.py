@@ -1,0 +1,95 @@
+"""Telling steady tones that beat, such as an inverter's, from a bearing's impacts.
+
+Evenly spaced tones swell together once in each beat, and their envelope is that of impacts. Most
+bearings slip, which smears their high lines. Those of one that hardly does are as sharp as tones,
+but they are harmonics of its rate, and they lie on the slopes of a resonance.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from rotorwatch.bindings.evidence import PowerSpectrum
+from rotorwatch.physics.spectrum import Floats, hann, quick_length
+
+Bins = NDArray[np.intp]
+
+#: Tones that hold less of a band than this cannot make it swell deeply enough for a sign.
+LEAST_TONAL_SHARE = 0.05
+#: Under a Hann window a steady tone lies within this many bins to each side.
+TONE_BINS = 2
+#: It has this many times the mean power of the bins beside it, out to the second figure.
+SHARPNESS, SHOULDER_BINS = 10.0, 8
+#: Tones are all there is to a swell if less than this share of it is left without them.
+LEFT_SHARE = 0.25
+#: A harmonic lies within this share of the rate from its place. Sidebands take much of an inner
+#: race's or a ball's swell, but leave its harmonics the second figure.
+HARMONIC_REACH, HARMONIC_SHARE = 0.05, 0.1
+#: On no resonance's slope has a line this many times the power of all that lies a step below it.
+STEEPEST = 100.0
+_TONE = np.arange(-TONE_BINS, TONE_BINS + 1)
+
+
+def is_beat(samples: Floats, rate_hz: float, envelope: PowerSpectrum, line_hz: float) -> bool:
+    """Whether steady tones, and no impacts, make that envelope's band swell at that rate."""
+    length = quick_length(len(samples))
+    step = line_hz * length / rate_hz
+    if envelope.tonal_share < LEAST_TONAL_SHARE or step < 2 * SHOULDER_BINS:
+        return False
+    lines = fft.rfft(samples[:length] * (hann(length) / np.abs(samples).max()).astype(np.float32))
+    power = lines.real**2 + lines.imag**2
+    low, high = (round(hz * length / rate_hz) for hz in envelope.band)
+    low, high = max(low, SHOULDER_BINS), min(high, len(lines) - SHOULDER_BINS)
+    if high - low <= step + TONE_BINS + 1:
+        return False
+    tones = _steady_tones(power, low, high)
+    whole = _swell(lines[low:high], round(step))
+    lines[tones[:, None] + _TONE] = 0
+    if _swell(lines[low:high], round(step)) >= LEFT_SHARE * whole:
+        return False
+    return not _are_of_impacts(power, tones, step)
+
+
+def _steady_tones(power: Floats, low: int, high: int) -> Bins:
+    def beside(away: int) -> Floats:
+        return power[low + away : high + away]
+
+    shoulder = range(TONE_BINS + 1, SHOULDER_BINS + 1)
+    mean = sum(beside(-away) + beside(away) for away in shoulder) / (2 * len(shoulder))
+    tops = (beside(0) > beside(-1)) & (beside(0) >= beside(1))
+    return low + np.flatnonzero(tops & (beside(0) > SHARPNESS * mean))
+
+
+def _swell(lines: NDArray[np.complex64], step: int) -> float:
+    """The envelope's line at about that many bins."""
+    return max(abs(complex(np.vdot(lines[:-lag], lines[lag:]))) for lag in step + _TONE)
+
+
+def _are_of_impacts(power: Floats, tones: Bins, step: float) -> bool:
+    """Whether the tones that lie a step apart are harmonics, and rise from below by degrees."""
+    spread = power[tones[:, None] + _TONE].astype(np.float64)
+    powers = spread.sum(axis=1)
+    places = tones + spread @ _TONE / powers
+    above = np.searchsorted(places, places + step - TONE_BINS).clip(max=len(tones) - 1)
+    paired = np.abs(places[above] - places - step) <= TONE_BINS
+    if not paired.any():
+        return True
+    weights = np.sqrt(powers * powers[above])[paired]
+    step = float(np.average((places[above] - places)[paired], weights=weights**2))
+    orders = places[paired] / step
+    harmonic = np.abs(orders - np.rint(orders)) < HARMONIC_REACH
+    if weights[harmonic].sum() < HARMONIC_SHARE * weights.sum():
+        return False
+    return not _starts_at_once(
+        power, int(tones[paired][harmonic][weights[harmonic].argmax()]), step
+    )
+
+
+def _starts_at_once(power: Floats, tallest: int, step: float) -> bool:
+    """Whether the row ends, below that tone, with no slope."""
+    below = np.rint(np.arange(tallest, step / 2, -step)).astype(int)
+    powers = power[below[:, None] + _TONE].max(axis=1)
+    # Two resonances may cancel each other at one line.
+    rest = np.maximum(powers[1:-1], powers[2:])
+    faint = np.flatnonzero(STEEPEST * rest < powers[0])
+    return bool(len(faint)) and bool(powers[faint[0]] > STEEPEST * rest[faint[0]])

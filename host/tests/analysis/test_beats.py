@@ -1,0 +1,35 @@
+"""Steady tones that beat at a bearing's rate, beside impacts that are as steady."""
+
+import numpy as np
+import pytest
+
+from rotorwatch import analyze, machine_from
+from support.signals import Rig
+
+HZ = 24.7
+BPFO_HZ = 3.585 * HZ
+PUMP = machine_from(rpm=60 * HZ, bearing="6205")
+
+
+def turning():
+    return Rig(noise_g=0.02).tones(HZ, 0.6, 0.2, 0.1)
+
+
+@pytest.mark.parametrize("count", [11, 15, 25])
+@pytest.mark.parametrize("carrier_hz", [4000, 50 * BPFO_HZ])
+def test_an_inverters_tones_name_no_bearing(count, carrier_hz):
+    rig = turning()
+    for k in range(count):
+        rig.x += 0.05 * np.cos(2 * np.pi * (carrier_hz + (k - count // 2) * BPFO_HZ) * rig.time_s)
+    found = analyze(rig.recording(), PUMP)
+    assert (found.fault, found.severity) == (None, "warning")
+    assert any("tones that beat" in each.reason for each in found.findings)
+
+
+@pytest.mark.parametrize("peak_g", [0.3, 5])
+@pytest.mark.parametrize(
+    ("fault", "hz", "load_hz"), [("outer-race", BPFO_HZ, 0), ("inner-race", 5.415 * HZ, HZ)]
+)
+def test_a_bearing_that_does_not_slip_is_still_named(fault, hz, load_hz, peak_g):
+    rig = turning().impacts(hz, peak_g, load_hz, jitter=0)
+    assert analyze(rig.recording(), PUMP).fault == fault
