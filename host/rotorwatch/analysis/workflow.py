@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from rotorwatch.analysis import caveats
 from rotorwatch.analysis.channel import ChannelAnalysis
-from rotorwatch.analysis.findings import concern, findings_of, merged, recurring, without_guesses
+from rotorwatch.analysis.findings import concern, merged, recurring, without_guesses
 from rotorwatch.analysis.gears import gear_averages, with_gear_told, with_odd_tooth
 from rotorwatch.analysis.inspection import Inspection, inspect
+from rotorwatch.analysis.naming import sure_findings
 from rotorwatch.analysis.parts import parts_of
 from rotorwatch.analysis.reference import compared
 from rotorwatch.analysis.results import UNEXPLAINED, Analysis, Finding, Transient
@@ -137,7 +138,7 @@ def _judge_parts(recording: Recording, machine: Machine, tach: Tach | None) -> _
     tally, highest = None, None
     for part in parts:
         seen = inspect(part, recording.channels, recording.require_rate(), machine)
-        findings = findings_of(seen, recording.names, machine)
+        findings = sure_findings(seen, part, recording, machine)
         tally = tally or _Tally(seen, np.zeros(count), -np.ones((count, 2)), [_STATES[0]] * count)
         tally.speeds.append(seen.speed)
         tally.findings += findings

@@ -80,6 +80,12 @@ class Comb:
         own += mains
         return own
 
+    def strength_at(self, hz: float) -> float:
+        """That of the strongest line of either view near that frequency, or 0."""
+        reach_hz = 2 * max(REACH_BINS * self.bin_hz, REACH * hz)
+        near = (peaks.strength[np.abs(peaks.hz - hz) < reach_hz] for peaks in self._peaks)
+        return max(float(each.max(initial=0)) for each in near)
+
     def _along(self, lines: Floats, teeth: Teeth, hz: Doubles) -> Floats:
         count, steps = len(hz), lines.shape[1]
         padded = np.zeros((len(lines), steps + 2 * count), np.float32)

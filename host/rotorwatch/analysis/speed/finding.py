@@ -5,18 +5,31 @@ from dataclasses import replace
 import numpy as np
 
 from rotorwatch.analysis.speed.comb import REACH
-from rotorwatch.analysis.speed.rows import in_range, without_parts
-from rotorwatch.analysis.speed.search import SAME_SPEED, SHOWN, Fit, Search, search_of
+from rotorwatch.analysis.speed.rows import Span, in_range, without_parts
+from rotorwatch.analysis.speed.search import (
+    BEYOND_CHANCE,
+    FRACTIONS,
+    RIVAL_SHARE,
+    SAME_SPEED,
+    SHOWN,
+    Fit,
+    Search,
+    search_of,
+)
 from rotorwatch.analysis.speed.tachometer import shakes_at_rest, speed_from
 from rotorwatch.analysis.speed.track import Speed
 from rotorwatch.bindings.lines import MOTOR_SLIP, is_mains
 from rotorwatch.physics.machine import Machine
 from rotorwatch.physics.spectrum import Floats
+from rotorwatch.physics.train import rotors_of
 from rotorwatch.recordings.tach import Tach
 
 #: A stated speed is checked within this factor, which spans the next number of poles or the other
 #: mains frequency. At 2, every speed would have its own harmonic for a rival.
 STATED_REACH = 1.7
+#: A stated speed may be a driven shaft's, so rivals are sought out to the first factor, and to the
+#: second if the train slows down that much. They overrule no speed, but cast a doubt.
+RIVAL_REACH = (3.2, 10.0)
 #: One speed outweighs another if it scores this many times as much. Against a speed whose first
 #: order shows it takes the second figure, as another shaft or machine may be the louder.
 OUTWEIGHING = (2.0, 3.0)
@@ -52,7 +65,7 @@ def find_speed(
     if counted.rpm:
         return counted
     found = _from_lines(rows, rate_hz, machine, unknown)
-    return replace(found, doubt=" ".join(filter(None, (counted.doubt, found.doubt))))
+    return _doubted(found, counted.doubt, found.doubt)
 
 
 def _from_lines(rows: Floats, rate_hz: float, machine: Machine, unknown: Speed) -> Speed:
@@ -67,27 +80,58 @@ def _from_lines(rows: Floats, rate_hz: float, machine: Machine, unknown: Speed) 
         return _unconfirmed(machine, unknown)
     search = search_of(rows, rate_hz, machine.train, unknown, hz).followed(*hz)
     if not machine.rpm:
-        found = in_range(search, hz)
+        found = _or_at_mains(in_range(search, hz), search, hz)
         if found.sure or _stands_alone(found, search):
-            return _measured(search, found)
+            return _or_fraction(_measured(search, found), found, search)
         return _unconfirmed(machine, unknown, found)
 
+    return _from_stated(search, machine, hz, unknown)
+
+
+def _from_stated(whole: Search, machine: Machine, hz: Span, unknown: Speed) -> Speed:
     near = _around(machine.shaft_hz, MOTOR_SLIP)
-    search = without_parts(search, near, hz)
+    search = without_parts(whole, near, hz)
     found, stated = search.fit(*hz), search.fit(*near)
     if not stated.shown and is_mains(machine.shaft_hz):
         stated = search.fit(*near, hum=True)
-    if not _contradicts(found, stated):
-        if _confirms(stated, found):
-            return replace(_measured(search, stated), doubt=_or_half(stated, search))
-        return _unconfirmed(machine, search.speed, found)
-    doubt = f"The lines contradict the stated {machine.rpm:g} rpm"
-    found = in_range(search, hz)
-    if found.sure and not _may_be_half_order(found, search, machine.shaft_hz):
-        doubt += f": they show {60 * found.hz:.0f} rpm, which was used. Check the speed."
-        return replace(_measured(search, found), doubt=doubt)
-    doubt += ", and fit more than one other speed. Check it, or pass --tach."
-    return replace(unknown, doubt=doubt)
+    # The rows that were left out are parts' only if the stated speed is true.
+    driver_hz = near[1] / min(rotor.order for rotor in rotors_of(whole.train))
+    top_hz = np.clip(driver_hz, *np.multiply(RIVAL_REACH, machine.shaft_hz))
+    farther = whole.fit(machine.shaft_hz / RIVAL_REACH[0], float(top_hz))
+    if _contradicts(found, stated):
+        doubt = f"The lines contradict the stated {machine.rpm:g} rpm"
+        found = in_range(search, hz)
+        alone = found.sure and not _beats(farther, found)
+        if alone and not _may_be_half_order(found, search, machine.shaft_hz):
+            doubt += f": they show {60 * found.hz:.0f} rpm, which was used. Check the speed."
+            speed = _or_fraction(_measured(search, found), found, search)
+            return _doubted(speed, doubt, speed.doubt)
+        doubt += ", and fit more than one other speed. Check it, or pass --tach."
+        return replace(unknown, doubt=doubt)
+
+    confirmed = _confirms(stated, found)
+    speed = _measured(search, stated) if confirmed else _unconfirmed(machine, search.speed)
+    if stated.shown:
+        speed = _or_fraction(speed, stated, search)
+    if not _beats(farther, stated) or any(_is_same(x.shaft_hz, farther.hz) for x in speed.rivals):
+        return speed
+    # One row may be a part's. What shows without it is the whole train's.
+    own = search is whole or search.fit(*_around(farther.hz, REACH)).locked >= BEYOND_CHANCE
+    if confirmed and not own:
+        return speed
+    related = stated.shown and _accounts_for(farther, stated, search)
+    # With one shaft, two speeds that each have lines of their own are two machines'.
+    if related or not confirmed or len(search.train) > 1:
+        speed = replace(speed, rivals=(*speed.rivals, _measured(whole, farther)))
+    if not (own and farther.sure):
+        return speed
+    speed = replace(speed, outweighed=speed.outweighed or related)
+    better = f"The lines fit {60 * farther.hz:.0f} rpm better: check the speed."
+    return _doubted(speed, speed.doubt, better)
+
+
+def _doubted(speed: Speed, *doubts: str | None) -> Speed:
+    return replace(speed, doubt=" ".join(filter(None, doubts)) or None)
 
 
 def _checked(counted: Speed, rows: Floats, rate_hz: float, machine: Machine, tach: Tach) -> Speed:
@@ -146,9 +190,19 @@ def _confirms(stated: Fit, found: Fit) -> bool:
         return False
     if stated.first >= STRONG_TONE or stated.locked >= BEYOND_A_TONE[0]:
         return True
-    if abs(found.hz / stated.hz - 1) < SAME_SPEED:
+    if _is_same(found.hz, stated.hz):
         return found.sure or (stated.shown and stated.score > OUTWEIGHING[0] * found.rival)
     return False
+
+
+def _or_at_mains(found: Fit, search: Search, hz: Span) -> Fit:
+    """A motor that hardly slips has its lines where hum's are. A shaft behind a belt tells."""
+    if found.sure or not any(shaft.pulleys for shaft in search.train):
+        return found
+    other = search.fit(*hz, hum=True)
+    driven, driven_before = (each.turning - each.locked for each in (other, found))
+    vouched = driven > OUTWEIGHING[0] * driven_before + BEYOND_CHANCE
+    return other if other.sure and vouched else found
 
 
 def _stands_alone(found: Fit, search: Search) -> bool:
@@ -156,8 +210,7 @@ def _stands_alone(found: Fit, search: Search) -> bool:
     if not (found.shown and found.placed) or found.score < OUTWEIGHING[1] * found.rival:
         return False
     around = search.fit(found.hz / STATED_REACH, found.hz * STATED_REACH)
-    same = abs(around.hz / found.hz - 1) < SAME_SPEED
-    return same and around.score > OUTWEIGHING[1] * around.rival
+    return _is_same(around.hz, found.hz) and around.score > OUTWEIGHING[1] * around.rival
 
 
 def _may_be_half_order(found: Fit, search: Search, stated_hz: float) -> bool:
@@ -167,15 +220,35 @@ def _may_be_half_order(found: Fit, search: Search, stated_hz: float) -> bool:
     return nearer and search.fit(*_around(twice_hz, REACH)).first > found.first
 
 
-def _or_half(stated: Fit, search: Search) -> str | None:
-    """A doubt, if the stated speed's lines are only every other one of a row."""
-    half = search.fit(*_around(stated.hz / 2, REACH))
-    if half.first < SHOWN or half.locked <= stated.locked:
-        return None
-    return (
-        f"The lines also fit {60 * half.hz:.0f} rpm, half the stated speed. Either that is the "
-        "true one, or the shaft is loose or rubs: check the speed."
+def _or_fraction(speed: Speed, fit: Fit, search: Search) -> Speed:
+    """With a rival, if the speed's lines are only every second or third one of a row."""
+    fractions = (fit.hz / n for n in FRACTIONS if search.comb.strength_at(fit.hz / n) >= SHOWN)
+    fits = (search.fit(*_around(hz, REACH)) for hz in fractions)
+    slower = max(fits, key=lambda each: each.locked, default=None)
+    if not slower or slower.first < SHOWN or slower.locked <= fit.locked:
+        return speed
+    doubt = (
+        f"The lines also fit {60 * slower.hz:.0f} rpm, 1/{fit.hz / slower.hz:.0f} of that speed. "
+        "Either that is the true one, or the shaft is loose or rubs: check the speed."
     )
+    speed = replace(speed, rivals=(_measured(search, slower),), outweighed=slower.score > fit.score)
+    return _doubted(speed, speed.doubt, doubt)
+
+
+def _accounts_for(other: Fit, fit: Fit, search: Search) -> bool:
+    """Whether `fit` is a fraction or a driven shaft of `other`, and so no machine of its own."""
+    orders = [(rotor.order, rotor.tolerance) for rotor in rotors_of(search.train)]
+    orders += [(1 / n, 0.0) for n in FRACTIONS]
+    return any(abs(fit.hz / other.hz / order - 1) < REACH + slip for order, slip in orders)
+
+
+def _is_same(hz: float, other_hz: float) -> bool:
+    return abs(hz / other_hz - 1) < SAME_SPEED
+
+
+def _beats(other: Fit, fit: Fit) -> bool:
+    apart = abs(other.hz / fit.hz - 1) > MOTOR_SLIP
+    return apart and other.shown and RIVAL_SHARE * other.score > fit.score
 
 
 def _contradicts(found: Fit, stated: Fit) -> bool:
@@ -194,8 +267,6 @@ def _unconfirmed(machine: Machine, speed: Speed, best: Fit | None = None) -> Spe
             f"No shaft line is clear within {MOTOR_SLIP:.0%} of {machine.rpm:g} rpm, so that speed "
             "was used as given."
         )
-        if best and best.sure:
-            doubt += f" The lines fit {60 * best.hz:.0f} rpm better: check the speed."
         return replace(speed.scaled_to(machine.rpm), source="stated", doubt=doubt)
     why = "The lines fit more than one speed" if best and best.shown else "No speed shows"
     doubt = f"{why} within {_stated(machine)}. Pass the speed or a narrower range, or --tach."

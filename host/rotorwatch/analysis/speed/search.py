@@ -167,7 +167,9 @@ class Search:
                 best, multiples = int(np.where(drivers, scores, 0).argmax()), [1, order]
                 score = float(scores[best])
                 break
-        rivals = scores[~np.any([near(best, n, SAME_SPEED) for n in multiples], axis=0)]
+        # Where the first shaft makes no line, those behind a belt still speak against other speeds.
+        rivals = np.maximum(scores, belts)
+        rivals = rivals[~np.any([near(best, n, SAME_SPEED) for n in multiples], axis=0)]
         # A race whose lines slip near whole orders would pull the speed onto them, and so hide.
         steady = ~_may_be_a_races(teeth, rotors)
         own_scores = np.where(near(best, 1, BEARING_SLIP), evidence[steady].sum(axis=0), 0)

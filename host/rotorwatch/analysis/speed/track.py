@@ -25,6 +25,8 @@ class Speed:
         time_s: Even steps from the part's start to its end, in seconds into the recording. None
             if the speed is steady, or was not followed.
         rpm_over_time: The speed at those times.
+        rivals: Other speeds that the lines fit, though not so as to overrule this one.
+        outweighed: Whether one of those is the likelier.
     """
 
     start_s: float
@@ -35,6 +37,8 @@ class Speed:
     doubt: str | None = None
     time_s: Doubles | None = None
     rpm_over_time: Doubles | None = None
+    rivals: tuple["Speed", ...] = ()
+    outweighed: bool = False
 
     @property
     def measured(self) -> bool:
