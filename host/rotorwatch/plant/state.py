@@ -73,7 +73,7 @@ class Origin(Struct, frozen=True, array_like=True):
 class Reference(Struct, frozen=True, array_like=True):
     """The first recording at a speed, which `is_learned` if it went into the baseline.
 
-    `rms` has its levels, velocities and gear meshes. `mode` stands in for an unknown speed.
+    `rms` has its levels, velocities, octaves and gear meshes. `mode` stands for an unknown speed.
     """
 
     file: str

@@ -4,7 +4,9 @@ import re
 from dataclasses import replace
 from datetime import datetime
 
+import numpy as np
 import pytest
+from scipy import signal
 
 from rotorwatch import ReadOptions, SimulatedMachine, machine_from, survey, write_recording
 from rotorwatch.physics import Machine, Shaft
@@ -216,3 +218,17 @@ def test_an_alarm_outlasts_loud_files_that_sort_into_the_baseline(folder):
         geared(folder, month, 1480, "gear-wear")
     assert judged(folder, GEARBOX, "fresh").severity != "alarm"
     assert judged(folder, GEARBOX).severity == "alarm"
+
+
+@pytest.mark.parametrize(("added_g", "severity"), [(0.01, "normal"), (0.05, "warning")])
+def test_noise_that_rises_beside_louder_tones_is_found_as_by_analyze(folder, added_g, severity):
+    for month in range(4):
+        recording = SimulatedMachine(16_000, seed=month).record(1.0)
+        octave = signal.butter(6, (350, 700), "band", fs=16_000, output="sos")
+        noise = signal.sosfilt(octave, np.random.default_rng(0).normal(size=recording.length))
+        samples = recording.samples + np.float32(noise / noise.std() * added_g * (month == 3))
+        path = folder / f"2024-{month + 1:02}-01.csv"
+        write_recording(path, replace(recording, samples=samples))
+        settled(path)
+    result = judged(folder)
+    assert (result.severity, "500 Hz octave" in result.reason) == (severity, severity != "normal")
