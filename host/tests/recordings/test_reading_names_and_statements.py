@@ -115,8 +115,9 @@ def test_a_row_of_data_types_hides_neither_names_nor_units(path, heading, stamp)
     assert (recording.names, recording.unit, recording.rate_hz) == (("x",), "mg", 2000)
 
 
-def test_rigols_increment_is_found_in_any_column(path):
-    heading = "Increment,Start,CH1,X\n5e-05,-0.01,Volt,Sequence"
+@pytest.mark.parametrize("word", ["Sequence", "Folge"])
+def test_rigols_increment_is_found_in_any_column(path, word):
+    heading = f"Increment,Start,CH1,X\n5e-05,-0.01,Volt,{word}"
     recording = read(write_table(path, heading, ",,{},{}", X, N))
     assert (recording.names, recording.unit, recording.rate_hz) == (("CH1",), "V", 20_000)
 

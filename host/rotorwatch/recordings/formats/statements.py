@@ -115,7 +115,7 @@ def with_increment_stated(above: list[Sequence[str]]) -> list[Sequence[str]]:
     for index, key in enumerate(keys):
         if key in ("start", "increment"):
             names[index] = units[index] = ""
-        elif units[index].lower() == "sequence":
+        elif (key == "x" or units[index].lower() == "sequence") and not known_unit(units[index]):
             names[index], units[index] = "index", ""
     return [*above[:-2], [f"dt = {step} s"], names, units]
 
