@@ -8,16 +8,17 @@ from rotorwatch.analysis.channel import Evidence
 from rotorwatch.analysis.forcing import forcings_of
 from rotorwatch.analysis.hiss import HISS_BAND_HZ, HISS_LIMIT_G, Hiss, hiss_of
 from rotorwatch.analysis.inspection import Inspection
+from rotorwatch.analysis.knocks import EVEN, even_knocks
 from rotorwatch.analysis.results import UNEXPLAINED, Finding, Transient
 from rotorwatch.analysis.rivals import in_words, rivals_of
 from rotorwatch.analysis.speed import Speed
 from rotorwatch.analysis.velocity import TOP_HZ, is_below_band, tones_mm_s
 from rotorwatch.bindings.evidence import GRADES
-from rotorwatch.bindings.families import BEARING_PARTS, Family
+from rotorwatch.bindings.families import BEARING_PARTS, Family, is_search
 from rotorwatch.bindings.lines import MOTOR_SLIP, is_mains
 from rotorwatch.bindings.severity import SEVERITIES, limits_in_force, velocity_severity
 from rotorwatch.bindings.velocity import velocity_low_hz
-from rotorwatch.physics.families import SAME_LINE
+from rotorwatch.physics.families import SAME_LINE, SYNCHRONOUS_TOLERANCE
 from rotorwatch.physics.machine import Machine
 
 #: Gaussian noise has a kurtosis of 3, and analysts take twice that for impacts.
@@ -39,7 +40,10 @@ def findings_of(part: Inspection, names: Sequence[str], machine: Machine) -> lis
     findings: list[Finding] = []
     first_lines: list[tuple[str, float]] = []
     named_mm_s = []
-    for family, channel, found in _graded(part):
+    graded = list(_graded(part))
+    for family, channel, found in graded:
+        if any(_is_harmonic(found, of, row) for of, _, row in graded):
+            continue
         first = family.domain, found.line_hz * family.harmonics[0]
         seen = (hz for domain, hz in first_lines if domain == first[0])
         if found.grade == "weak" and any(_is_near(first[1], hz) for hz in seen):
@@ -83,6 +87,8 @@ def findings_of(part: Inspection, names: Sequence[str], machine: Machine) -> lis
         findings.append(
             finding_in(part, "unexplained-impacts", confidence, "warning", reason, name)
         )
+    if not shaken and not any(finding.is_of_impacts for finding in findings):
+        findings += _knocks(part, names)
     if not struck:
         findings += _hiss(part, names)
     return merged(findings)
@@ -187,6 +193,24 @@ def _many_lines(part: Inspection, names: Sequence[str], machine: Machine) -> Ite
                 yield finding_in(part, "unexplained-vibration", "weak", "warning", reason, name)
 
 
+def _knocks(part: Inspection, names: Sequence[str]) -> Iterator[Finding]:
+    for name, channel, samples in zip(names, part.channels, part.by_angle, strict=True):
+        if channel.state == "running" and (knocks := even_knocks(samples, part.rate_hz)):
+            reason = f"Channel {name} has {knocks.count} even knocks, {1 / knocks.hz:.3g} s apart."
+            fitting = dict.fromkeys(
+                f"{family.fault} on the {family.component}"
+                for family in part.families
+                if family.domain == "envelope"
+                and family.fault not in (*UNEXPLAINED, "bearing")
+                and abs(family.order * part.speed.shaft_hz / knocks.hz - 1) < EVEN
+            )
+            if fitting:
+                reason += f" That is the rate of {', or '.join(fitting)}: record for longer."
+            finding = finding_in(part, "unexplained-impacts", "weak", "warning", reason, name)
+            yield replace(finding, line_hz=knocks.hz)
+            return
+
+
 def _hiss(part: Inspection, names: Sequence[str]) -> Iterator[Finding]:
     forcings = forcings_of(part.rotors, part.speed.shaft_hz, (), {})
     tolerance = 0.0 if part.speed.measured else MOTOR_SLIP
@@ -219,6 +243,17 @@ def _graded(part: Inspection) -> Iterator[tuple[Family, int, Evidence]]:
         if signs:
             best = max(signs, key=lambda sign: (GRADES.index(sign[1].grade), sign[1].depth))
             yield part.families[index], *best
+
+
+def _is_harmonic(found: Evidence, family: Family, row: Evidence) -> bool:
+    """Described parts are weighed first, so one may take the harmonics of a row found later."""
+    if not (
+        is_search(family) and row.grade == "clear" and found.domain == row.domain == "envelope"
+    ):
+        return False
+    k = round(found.line_hz / row.line_hz)
+    in_step = k > 1 and abs(found.line_hz / (k * row.line_hz) - 1) < SYNCHRONOUS_TOLERANCE
+    return in_step and row.depth >= found.depth
 
 
 def _component(part: Inspection, family: Family, found: Evidence) -> str:

@@ -90,6 +90,7 @@ class Inspection:
     ranks: tuple[int, ...]
     channels: tuple[ChannelPart, ...]
     by_angle: Floats
+    rate_hz: float
     needed_s: float
 
     @property
@@ -140,7 +141,14 @@ def inspect(
     first_hz = speed.shaft_hz or machine.slowest_hz / min(rotor.order for rotor in rotors)
     needed_s = MIN_TURNS / first_hz if first_hz else MIN_TURNS * UNKNOWN_TURN_S
     return Inspection(
-        speed, tuple(rotors), tuple(families), tuple(ranks), tuple(stated), by_angle, needed_s
+        speed,
+        tuple(rotors),
+        tuple(families),
+        tuple(ranks),
+        tuple(stated),
+        by_angle,
+        rate_hz,
+        needed_s,
     )
 
 

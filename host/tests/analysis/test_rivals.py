@@ -8,6 +8,7 @@ from rotorwatch import Machine, analyze
 from rotorwatch.physics.catalogue import look_up
 from rotorwatch.physics.train import Bearing, Shaft
 from support.signals import Rig
+from tools.accuracy.train_cases import draw
 
 HZ = 24.7
 BPFO, BPFI = 3.585, 5.415
@@ -62,3 +63,9 @@ def test_a_first_order_among_half_orders_is_looseness_before_it_is_unbalance():
         ("looseness", "clear"),
         ("unbalance", "weak"),
     ]
+
+
+@pytest.mark.long
+def test_the_harmonics_of_an_undescribed_cage_name_no_ball_of_another_bearing():
+    (finding,) = draw(8129).analysis().findings
+    assert "motor bearing ZA-2115" in finding.components
