@@ -51,16 +51,12 @@ class Departed:
     def results(self, folders: Sequence[FolderPoint]) -> dict[Alarmed, PointResult]:
         """Of those that no folder has taken on. One whose name is in use gets another."""
         used = {name for f in folders for name in (f.state_path.name, f.former_state_name)}
-        states = {folder.point.full_name: folder.state_path for folder in folders}
         names, found = {point.full_name for point in self._plant.points}, {}
         for each in (known for known in self.known if known.state_name not in used):
             with suppress(RotorwatchError, OSError):
-                head = state.read_head(path := self._kept / each.state_name)
+                head = state.read_head(self._kept / each.state_name)
                 if head is None or head.left or not is_latching(head.result.severity):
                     continue
-                own = states.get(each.full_name)
-                if own and (causes := _causes(path)) and causes <= _causes(own):
-                    continue  # it had only followed its point, which is back
                 while each.full_name in names:
                     each = Alarmed(each.machine, f"{each.name} (former)", each.state_name)
                 names.add(each.full_name)
@@ -86,8 +82,3 @@ class Departed:
             self.keep([*left, *alarmed])
         except (InputError, OSError) as error:
             log.warning("the next survey will not know of these alarms: %s", error)
-
-
-def _causes(state_path: Path) -> set[int]:
-    ledger = state.read_ledger(state_path)
-    return {cause for alarm in ledger.alarms for cause in alarm.causes} if ledger else set()

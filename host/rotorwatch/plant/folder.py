@@ -194,13 +194,18 @@ class FolderPoint:
     def recall(self) -> None:
         """Take up its state, also if the folder had another path then."""
         self._head = self._head or self._stored(state.read_head)
+        name = self.point.full_name
         if self._head.left if self._head else not self.state_path.exists():
-            name = self.point.full_name
             taken = renaming.take_over(self.state_path, name, self.folder, self._neighbours)
             self._head = taken or self._head
-            if self._head is None:
-                left = renaming.left_alarms(self.state_path, name, self._neighbours)
-                self.former_state_name, self._carried = left
+        if (last := renaming.last_state_name(self.state_path, name)) == self.state_path.name:
+            return
+        # Another point's state must not get this one's alarms through a slip.
+        if last and (self._head is None or self._head.point == name):
+            self._carried = renaming.left_alarms(self.state_path, last, self._neighbours)
+            self.former_state_name = last
+        # So that it is kept anew, as this point's.
+        self._head = self._head and structs.replace(self._head, digest=b"")
 
     def forget(self) -> None:
         """So that only the files that are there now count."""
@@ -357,6 +362,7 @@ class FolderPoint:
             self.first_key,
             oldest=next((e.origin.checksum for e in entries if e.stamp.name == self._oldest), 0),
             newest=entries[-1].origin.checksum if entries[-1].seconds else 0,
+            point=self.point.full_name,
         )
         self._unkept, self._carried = None, ()
         try:

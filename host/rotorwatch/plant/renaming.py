@@ -82,15 +82,19 @@ def take_over(
     return None
 
 
-def left_alarms(
-    state_path: Path, point_name: str, neighbours: Neighbours
-) -> tuple[str, tuple[state.Alarm, ...]]:
-    """The state's name and alarms of the point's former folder, unless another point has that."""
+def last_state_name(state_path: Path, point_name: str) -> str:
+    """Of the folder that the point was last judged by, if any."""
+    with suppress(OSError, ValueError):
+        return _name_hint(state_path, point_name).read_text("ascii")
+    return ""
+
+
+def left_alarms(state_path: Path, name: str, neighbours: Neighbours) -> tuple[state.Alarm, ...]:
+    """Those of the state with that name, unless a point has its folder."""
     with suppress(RotorwatchError, OSError, ValueError):
-        name = _name_hint(state_path, point_name).read_text("ascii")
         if neighbours.is_left(name) and (ledger := state.read_ledger(state_path.with_name(name))):
-            return name, ledger.alarms
-    return "", ()
+            return ledger.alarms
+    return ()
 
 
 def forget(state_path: Path, point_name: str) -> None:

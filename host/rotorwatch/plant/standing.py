@@ -124,7 +124,7 @@ def to_withdraw(ledger: Ledger, file: str | None) -> tuple[tuple[int, ...], str]
 class Standing:
     """One pass from the `old` ledger to the present `files`.
 
-    With no ledger, the alarms of the point's former folder are `carried`.
+    The alarms of the folder that the point had until now are `carried`.
     """
 
     old: Ledger | None
@@ -185,7 +185,7 @@ class Standing:
     ) -> tuple[Alarm, ...]:
         """The alarms that other files, settings or builds would lessen, gravest first."""
         old = self.old
-        alarms = [*(old.all_held if old else self.carried)]
+        alarms = [*dict.fromkeys((*(old.all_held if old else ()), *self.carried))]
         if (
             old
             and old.alarm
@@ -228,7 +228,7 @@ class Standing:
         old = self.old
         had, named = old.revision if old else None, {each.fault for each in result.faults}
         first_number = old.inherited.count if old and old.inherited else 0
-        for alarm in old.alarms if old else self.carried:
+        for alarm in (*(old.alarms if old else ()), *self.carried):
             faults = _alarming(alarm.faults)
             withdrawal = self._withdrawal_of(alarm, shown)
             is_whole = not withdrawal or (shown and set(alarm.causes) <= set(shown.causes))

@@ -41,6 +41,7 @@ class Head(Struct, frozen=True):
         left: Its point has gone on to a copy of the folder.
         oldest: The checksum of the folder's first file.
         newest: That of its last, if that could be judged.
+        point: The full name of the point that had it last.
     """
 
     digest: bytes
@@ -54,6 +55,7 @@ class Head(Struct, frozen=True):
     left: bool = False
     oldest: int = 0
     newest: int = 0
+    point: str = ""
 
 
 class Origin(Struct, frozen=True, array_like=True):

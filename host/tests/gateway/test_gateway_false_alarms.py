@@ -62,3 +62,19 @@ def test_one_recording_at_two_points_is_a_warning_until_it_is_removed(works, tmp
         until(lambda: gateway.machine(NDE).severity == "warning")
         copy.unlink()
         until(lambda: gateway.machine(NDE).severity == "normal")
+
+
+@pytest.mark.long
+def test_an_acknowledged_alarm_outlasts_a_slip_back_to_the_points_former_folder(works, tmp_path):
+    route(works.folder, 4)
+    route(tmp_path / "next", 2, 1, take=1)
+    with works.running() as gateway:
+        judged(gateway, 4)
+        works.write(source='folder = "next"')
+        judged(gateway, 3)
+        gateway.acknowledge(NDE, "Ann")
+        works.write()
+        assert judged(gateway, 4).result.fault == "outer-race"
+        assert not list(gateway.history.events(["recovered"]))
+        gateway.withdraw_alarm(NDE, "Ann", "that folder was another pump's")
+        until(lambda: gateway.machine(NDE).severity == "normal")

@@ -260,14 +260,15 @@ def test_the_fault_that_is_the_danger_is_named_first(folder, plant):
         (('"DE"\nfolder="route"', '"NDE"\nfolder="new"'), "P/DE"),
         (('folder="route"', 'port="/dev/ttyUSB0"'), "P/DE (former)"),
     ],
-    ids=["a folder with a past", "another point", "a node"],
+    ids=["another point's folder", "another point", "a node"],
 )
 def test_a_folder_that_leaves_the_plant_file_leaves_its_alarm(folder, plant, edit, left, end):
     true = plant.read_text()
     route(folder, 1, 1)
     for take, name in enumerate(("old", "new"), 1):
         route(folder.with_name(name), 1, take=take)
-    for text in (true.replace('"route"', '"old"'), true, *[true.replace(*edit)] * 2):
+    before = true.replace('"route"', '"old"').replace('"DE"', '"Fan end"')
+    for text in (before, true, *[true.replace(*edit)] * 2):
         plant.write_text(text)
         (machine,) = survey(plant).machines
     assert (machine.fault, f"P/{machine.worst.name}") == ("outer-race", left)
@@ -285,9 +286,11 @@ def test_a_removed_machine_stays_in_the_report_and_an_undone_slip_leaves_none(fo
     true = plant.read_text()
     route(folder, 1, 1)
     route(folder.with_name("other"), 1, take=1)
+    found = []
     for text in (true, true.replace('"route"', '"other"'), true):
         plant.write_text(text)
-        assert [each.fault for each in survey(plant).machines[0].points] == ["outer-race"]
+        found += survey(plant).machines[0].points
+    assert ([each.fault for each in found], found[2]) == (["outer-race"] * 3, found[0])
     plant.write_text(true.replace('"P"', '"Q"').replace('"route"', '"none"'))
     told = cli("survey", plant, "--report", report := plant.with_suffix(".html")).out
     assert "P/DE: Its folder has left" in told
