@@ -246,7 +246,10 @@ class Standing:
                 text = f"{what} is named otherwise under the point's changed settings."
             else:
                 continue
-            return Revision(1 + (had.number if had else 0), text, result.recordings)
+            number = 1 + (had.number if had else 0)
+            return Revision(number, text, result.recordings, len(self.withdrawn))
+        if had and had.withdrawals > len(self.withdrawn):  # it is undone, and not to be told
+            return Revision(had.number, "", 0)
         return had
 
 

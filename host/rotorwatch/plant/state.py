@@ -179,6 +179,7 @@ class Revision(Struct, frozen=True):
     number: int
     text: str
     recordings: int
+    withdrawals: int = 0  # how many the point had then
 
 
 class Ledger(Struct, frozen=True):

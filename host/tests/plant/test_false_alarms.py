@@ -210,6 +210,15 @@ def test_a_copy_of_an_older_file_or_of_another_points_earns_no_all_clear(folder,
     assert ("of P/NDE" in drive_end.reason, "of P/DE" in other_end.reason) == (True, True)
 
 
+def test_a_withdrawal_that_is_taken_out_of_its_file_is_no_longer_told(folder, plant):
+    route(folder, 1, 1)
+    survey(plant)
+    withdraw_alarm(plant, "P/DE", "Ann", "wrong pump")
+    assert point_of(plant).revision
+    plant.with_suffix(".withdrawn.json").unlink()
+    assert (point_of(plant).fault, point_of(plant).notes) == ("outer-race", ())
+
+
 def faults_of(result):
     return [(each.fault, each.severity) for each in result.faults]
 
