@@ -61,7 +61,11 @@ def steadied(samples: Floats, rate_hz: float, turn_s: float) -> Steadied:
             gains[near] *= np.sin(np.pi / 2 * away) ** 2
         # The time that is faded out must not lower the RMS of the rest.
         centred *= gains / (np.sqrt(np.mean(gains**2)) or 1)
-    of_slope, own = (_kurtoses(signal, 4 * window) for signal in (np.diff(centred), centred))
+    # A logger that reads faster than its sensor holds each value, which is no impact.
+    steps = np.diff(centred)[slope[1:] != 0]
+    # Nor is a coarse converter's last bit, so half of that counts as noise.
+    least = float(np.abs(slope[slope != 0]).min()) if slope.any() else 0.0
+    of_slope, own = _kurtoses(steps, 4 * window), _kurtoses(centred, 4 * window, least / 2)
     return Steadied(centred, spans, float(max(of_slope.mean(), np.median(own))))
 
 
@@ -136,11 +140,17 @@ def _outstanding(signal: Floats, window: int) -> Indices:
     return above[above - np.maximum.accumulate(hits) < window // 2]
 
 
-def _kurtoses(signal: Floats, window: int) -> Floats:
+def _kurtoses(signal: Floats, window: int, noise: float = 0.0) -> Floats:
+    """Of each window, as if Gaussian noise of that RMS were added."""
+    if not len(signal):
+        return np.zeros(1, np.float32)
     count = max(len(signal) // window, 1)
     rows = signal[: len(signal) // count * count].reshape(count, -1)
     rows = rows[np.ptp(rows, axis=1) > 0]
     if not len(rows):
         return np.zeros(1, np.float32)
-    squares = (rows / np.abs(rows).max(axis=1, keepdims=True)) ** 2
-    return np.asarray((squares**2).mean(axis=1) / squares.mean(axis=1) ** 2)
+    peaks = np.abs(rows).max(axis=1)
+    squares = (rows / peaks[:, None]) ** 2
+    power = squares.mean(axis=1)
+    excess = (squares**2).mean(axis=1) - 3 * power**2
+    return np.asarray(3 + excess / (power + (noise / peaks) ** 2) ** 2)
