@@ -10,7 +10,7 @@ from rotorwatch.analysis.hiss import HISS_BAND_HZ, HISS_LIMIT_G, Hiss, hiss_of
 from rotorwatch.analysis.inspection import Inspection
 from rotorwatch.analysis.knocks import EVEN, even_knocks
 from rotorwatch.analysis.results import UNEXPLAINED, Finding, Transient
-from rotorwatch.analysis.rivals import in_words, rivals_of
+from rotorwatch.analysis.rivals import in_words, rivals_of, slower_row
 from rotorwatch.analysis.speed import Speed
 from rotorwatch.analysis.velocity import TOP_HZ, is_below_band, tones_mm_s
 from rotorwatch.bindings.evidence import GRADES
@@ -49,6 +49,10 @@ def findings_of(part: Inspection, names: Sequence[str], machine: Machine) -> lis
         if found.grade == "weak" and any(_is_near(first[1], hz) for hz in seen):
             continue
         first_lines.append(first)
+        envelope = part.channels[channel].envelope
+        if row_hz := slower_row(family, found.line_hz, envelope, part.speed.shaft_hz):
+            family = Family("unexplained-impacts", part.rotors[0].name, 0, 1, (1,), 0)
+            found = replace(found, fault=family.fault, component=family.component, line_hz=row_hz)
         severity = _severity(found, level, machine)
         reason = _reason(family, found, names[channel], part)
         if found.domain != "envelope" and is_below_band(first[1], low_hz):
@@ -56,9 +60,9 @@ def findings_of(part: Inspection, names: Sequence[str], machine: Machine) -> lis
         if family in part.channels[channel].beats:
             reason += " They come of steady tones that beat, as an inverter's do."
         component = _component(part, family, found)
-        envelope = part.channels[channel].envelope
-        rivals = rivals_of(family, found, envelope, part.families, part.speed.shaft_hz)
-        if rivals and found.fault not in UNEXPLAINED:
+        if found.fault not in UNEXPLAINED and (
+            rivals := rivals_of(family, found, envelope, part.families, part.speed.shaft_hz)
+        ):
             reason += f" {in_words(rivals)}"
             component = " or ".join(dict.fromkeys([component, *(f.component for f in rivals)]))
         finding = finding_in(part, found.fault, found.grade, severity, reason, names[channel])
@@ -195,7 +199,9 @@ def _many_lines(part: Inspection, names: Sequence[str], machine: Machine) -> Ite
 
 def _knocks(part: Inspection, names: Sequence[str]) -> Iterator[Finding]:
     for name, channel, samples in zip(names, part.channels, part.by_angle, strict=True):
-        if channel.state == "running" and (knocks := even_knocks(samples, part.rate_hz)):
+        if channel.state != "running":
+            continue
+        if knocks := channel.burst or even_knocks(samples, part.rate_hz):
             reason = f"Channel {name} has {knocks.count} even knocks, {1 / knocks.hz:.3g} s apart."
             fitting = dict.fromkeys(
                 f"{family.fault} on the {family.component}"

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from rotorwatch.analysis.beats import is_beat
 from rotorwatch.analysis.channel import Envelope, Evidence
 from rotorwatch.analysis.coherence import Reach, envelope_spectra
+from rotorwatch.analysis.knocks import BURST_RING_S, Knocks, even_knocks
 from rotorwatch.analysis.parts import Part
 from rotorwatch.analysis.results import Transient
 from rotorwatch.analysis.speed import Speed, find_speed
@@ -72,6 +73,8 @@ class ChannelPart:
     families: tuple[Evidence, ...] = ()
     #: Those whose lines are only steady tones that beat, and so no more than a weak sign.
     beats: tuple[Family, ...] = ()
+    #: Even knocks, sought with the transients left in.
+    burst: Knocks | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,6 +196,7 @@ def _measure(
         velocity_spectrum=in_mm_s,
         lines=shaft_lines(spectrum, speed.shaft_hz, rotors),
         envelope=Envelope(default_band(rate_hz), 0.0, 0.0, np.empty(0, np.float32)),
+        burst=even_knocks(samples, rate_hz, BURST_RING_S) if transients else None,
     )
 
 

@@ -13,8 +13,9 @@ from rotorwatch.physics.spectrum import Floats
 
 #: A knock is this many times the RMS, as under one in a million samples of Gaussian noise are.
 LEAST_CREST = 5.0
-#: What follows within this time is the same knock, which rings or bounces.
-RING_S = 0.02
+#: What follows within this time is the same knock, which rings or bounces. The second figure
+#: parts the knocks of a burst, which is so short that it passes for one transient.
+RING_S, BURST_RING_S = 0.02, 0.002
 #: Gaps are even within this share of their median, which allows for a bearing's slip.
 EVEN = 0.04
 #: At least this many gaps are even, and half of all. Random ones are so about once in 1000.
@@ -31,13 +32,13 @@ class Knocks:
     hz: float
 
 
-def even_knocks(by_angle: Floats, rate_hz: float) -> Knocks | None:
+def even_knocks(samples: Floats, rate_hz: float, ring_s: float = RING_S) -> Knocks | None:
     """The longest even run among the tallest peaks of one gap-free channel, if there is one."""
-    size = np.abs(whiten(by_angle))
+    size = np.abs(whiten(samples))
     above = np.flatnonzero(size > LEAST_CREST * np.sqrt(size @ size / len(size)))
     if len(above) <= FEWEST_GAPS:
         return None
-    firsts = np.flatnonzero(np.diff(above, prepend=-np.inf) > RING_S * rate_hz)
+    firsts = np.flatnonzero(np.diff(above, prepend=-np.inf) > ring_s * rate_hz)
     tallest = above[firsts][np.argsort(-np.maximum.reduceat(size[above], firsts))]
     for count in range(min(len(tallest), MOST_KNOCKS), FEWEST_GAPS, -1):
         gaps = np.diff(np.sort(tallest[:count]))

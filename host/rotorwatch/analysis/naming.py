@@ -7,14 +7,12 @@ from rotorwatch.analysis.findings import findings_of, merged
 from rotorwatch.analysis.inspection import Inspection, inspect
 from rotorwatch.analysis.parts import Part
 from rotorwatch.analysis.results import UNEXPLAINED, Finding
+from rotorwatch.analysis.rivals import first_shown
 from rotorwatch.analysis.speed import Speed
 from rotorwatch.bindings.families import BEARING_PARTS
 from rotorwatch.physics.families import SAME_LINE
 from rotorwatch.physics.machine import Machine
 from rotorwatch.recordings import Recording
-
-#: A row's first line has at least this share of its tallest's depth, or the row is another's.
-FIRST_LINE_SHARE = 0.25
 
 
 def sure_findings(
@@ -81,8 +79,7 @@ def _lacks_its_first_line(finding: Finding, seen: Inspection, names: Sequence[st
     if not (family and line_hz and finding.is_of_impacts and family.fault in BEARING_PARTS):
         return False
     envelope = seen.channels[names.index(finding.channel)].envelope
-    depths = [envelope.depth_at(k * line_hz) for k in family.harmonics]
-    return depths[0] < FIRST_LINE_SHARE * max(depths)
+    return first_shown(family, line_hz, envelope) > family.harmonics[0]
 
 
 def _unnamed(finding: Finding, seen: Inspection, doubt: str, at: Speed | None = None) -> Finding:

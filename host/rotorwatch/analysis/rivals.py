@@ -3,12 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from rotorwatch.analysis.channel import Envelope, Evidence
 from rotorwatch.bindings.evidence import OWN_SIDEBANDS
 from rotorwatch.bindings.families import BEARING_PARTS, Family
 from rotorwatch.physics.families import SAME_LINE, SYNCHRONOUS_TOLERANCE
 from rotorwatch.physics.look_alikes import look_alikes
 from rotorwatch.physics.train import ANY_CAGE
+
+#: A harmonic has a line if it has this share of the tallest one's depth.
+SHOWN_SHARE = 0.25
+#: A row's lines stand apart if they are this many steps of the resolution from each other.
+ROW_CELLS = 4
+#: Impacts have harmonics of much the same depth: three in four have this share of any one's.
+ROW_SHARE = 0.6
+#: A sideband passes for a row's line within this share of the row's rate.
+SIDEBAND_REACH = 0.05
 
 
 def rivals_of(
@@ -33,6 +44,32 @@ def rivals_of(
     if family.sideband and found.fault != "outer-race" and _has_sidebands(found):
         return [other for other in rivals if other.shaft_order == family.shaft_order]
     return rivals
+
+
+def first_shown(family: Family, line_hz: float, envelope: Envelope) -> int:
+    """The lowest of a family's harmonics that has a line."""
+    depths = {k: envelope.depth_at(k * line_hz) for k in family.harmonics}
+    return min(k for k, depth in depths.items() if depth >= SHOWN_SHARE * max(depths.values()))
+
+
+def slower_row(family: Family, line_hz: float, envelope: Envelope, shaft_hz: float) -> float | None:
+    """The rate of slower impacts, if a bearing's line is just one of their harmonics."""
+    if family.fault not in (*BEARING_PARTS, "bearing") or family.domain != "envelope":
+        return None
+    line_hz *= first_shown(family, line_hz, envelope)
+    # A ball may strike one race harder than the other.
+    fewest = 3 if family.fault == "ball" else 2
+    sideband_hz = shaft_hz * (family.shaft_order if family.fault == "bearing" else family.sideband)
+    for k in range(int(line_hz / (ROW_CELLS * envelope.resolution_hz)), fewest - 1, -1):
+        hz = line_hz / k
+        # Sidebands lie a whole number of the load's cycles apart, and may fill any such row.
+        if sideband_hz and abs(sideband_hz / hz - max(round(sideband_hz / hz), 1)) < SIDEBAND_REACH:
+            continue
+        others = np.array([envelope.depth_at(j * hz) for j in (*range(1, k), k + 1)])
+        floor = np.median([envelope.depth_at((j + 0.5) * hz) for j in range(1, k + 1)])
+        if np.quantile(others, 0.25) - floor > ROW_SHARE * (envelope.depth_at(line_hz) - floor) > 0:
+            return hz
+    return None
 
 
 def in_words(rivals: Sequence[Family]) -> str:

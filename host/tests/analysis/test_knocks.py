@@ -25,6 +25,35 @@ def test_a_slow_cages_faint_knocks_get_no_all_clear():
     assert "rate of cage on the shaft bearing 6205" in finding.reason
 
 
+def pump(rig):
+    return analyze(rig.tones(24.7, 0.6, 0.3).recording(), machine_from(rpm=1482, bearing="6205"))
+
+
+def test_a_short_burst_of_a_races_impacts_is_no_mishap():
+    found = pump(Rig().impacts(3.585 * 24.7, 2, from_s=3.87))
+    assert found.transients
+    (finding,) = found.findings
+    assert "rate of outer-race" in finding.reason
+
+
+@pytest.mark.parametrize("ringing_hz", [40, 150, 400])
+@pytest.mark.parametrize("decay", [0, 20, 80])
+def test_one_knock_that_rings_is_no_burst(ringing_hz, decay):
+    rig = Rig()
+    age_s = rig.time_s[: RATE_HZ // 12]
+    rig.x[RATE_HZ:][: len(age_s)] += (
+        3 * np.exp(-decay * age_s) * np.sin(2 * np.pi * ringing_hz * age_s)
+    )
+    found = pump(rig)
+    assert found.transients
+    assert not found.findings
+
+
+def test_a_tool_that_bounces_is_no_burst():
+    bounces = 0.7 ** np.arange(8)
+    assert not pump(Rig().strikes(1 + 0.035 * np.cumsum(bounces), 8 * bounces)).findings
+
+
 def test_knocks_show_under_a_far_louder_tone():
     rig = slow().impacts(CAGE_HZ, 0.5)
     rig.x += 2 * np.sin(2 * np.pi * 5003 * rig.time_s)

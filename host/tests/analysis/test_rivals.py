@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from rotorwatch import Machine, analyze
@@ -69,3 +70,17 @@ def test_a_first_order_among_half_orders_is_looseness_before_it_is_unbalance():
 def test_the_harmonics_of_an_undescribed_cage_name_no_ball_of_another_bearing():
     (finding,) = draw(8129).analysis().findings
     assert "motor bearing ZA-2115" in finding.components
+
+
+@pytest.mark.parametrize("order", [0.0813, 0.349, 0.5, 0.6, 0.9, 1.2, 1.8, 2.127])
+def test_slower_impacts_name_no_bearing_by_one_of_their_harmonics(order):
+    found = found_with(turning().impacts(order * HZ, jitter=0), "6205")
+    assert {each.fault for each in found.findings} == {"unexplained-impacts"}
+    assert found.findings[0].confidence == "clear"
+
+
+@pytest.mark.parametrize(("bearing", "order"), [("6205", BPFI), ("6203", 4.947)])
+def test_the_sidebands_of_a_narrow_load_zone_are_no_slower_row(bearing, order):
+    times_s = np.arange(1, 480) / (order * HZ)
+    rig = turning().strikes(times_s, 2 * np.cos(2 * np.pi * HZ * times_s).clip(0) ** 4)
+    assert found_with(rig, bearing).fault == "inner-race"
