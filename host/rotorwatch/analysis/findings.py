@@ -20,6 +20,7 @@ from rotorwatch.bindings.severity import SEVERITIES, limits_in_force, velocity_s
 from rotorwatch.bindings.velocity import velocity_low_hz
 from rotorwatch.physics.families import SAME_LINE, SYNCHRONOUS_TOLERANCE
 from rotorwatch.physics.machine import Machine
+from rotorwatch.physics.train import ANY_CAGE
 
 #: Gaussian noise has a kurtosis of 3, and analysts take twice that for impacts.
 WEAK_KURTOSIS, CLEAR_KURTOSIS = 6.0, 12.0
@@ -51,7 +52,7 @@ def findings_of(part: Inspection, names: Sequence[str], machine: Machine) -> lis
         first_lines.append(first)
         envelope = part.channels[channel].envelope
         if row_hz := slower_row(family, found.line_hz, envelope, part.speed.shaft_hz):
-            family = Family("unexplained-impacts", part.rotors[0].name, 0, 1, (1,), 0)
+            family = _striking_at(row_hz, family, part)
             found = replace(found, fault=family.fault, component=family.component, line_hz=row_hz)
         severity = _severity(found, level, machine)
         reason = _reason(family, found, names[channel], part)
@@ -260,6 +261,14 @@ def _is_harmonic(found: Evidence, family: Family, row: Evidence) -> bool:
     k = round(found.line_hz / row.line_hz)
     in_step = k > 1 and abs(found.line_hz / (k * row.line_hz) - 1) < SYNCHRONOUS_TOLERANCE
     return in_step and row.depth >= found.depth
+
+
+def _striking_at(hz: float, family: Family, part: Inspection) -> Family:
+    """Whose row it is that a family took a harmonic of. A search's bearing has a cage too."""
+    order = hz / (family.shaft_order * part.speed.shaft_hz)
+    if family.fault == "bearing" and ANY_CAGE[0] <= order <= ANY_CAGE[1]:
+        return family
+    return Family("unexplained-impacts", part.rotors[0].name, 0, 1, (1,), 0)
 
 
 def _component(part: Inspection, family: Family, found: Evidence) -> str:

@@ -84,3 +84,9 @@ def test_the_sidebands_of_a_narrow_load_zone_are_no_slower_row(bearing, order):
     times_s = np.arange(1, 480) / (order * HZ)
     rig = turning().strikes(times_s, 2 * np.cos(2 * np.pi * HZ * times_s).clip(0) ** 4)
     assert found_with(rig, bearing).fault == "inner-race"
+
+
+def test_a_row_at_a_cages_rate_is_damage_to_a_bearing_with_no_geometry():
+    found = found_with(turning().impacts(0.42 * HZ, jitter=0.002), Bearing("rear"))
+    assert (found.fault, found.severity) == ("bearing", "alarm")
+    assert found.findings[0].line_hz == pytest.approx(0.42 * HZ, rel=0.01)
