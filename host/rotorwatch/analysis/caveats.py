@@ -8,6 +8,7 @@ from rotorwatch.analysis.channel import ChannelAnalysis
 from rotorwatch.analysis.inspection import Inspection
 from rotorwatch.analysis.parts import MOST_SAMPLES
 from rotorwatch.analysis.results import Analysis, NotAssessed
+from rotorwatch.analysis.speed.following import FEWEST_FRAMES, FRAME_TURNS
 from rotorwatch.analysis.velocity import TOP_HZ, VELOCITY_CYCLES, is_below_band
 from rotorwatch.bindings.envelope import default_band
 from rotorwatch.bindings.evidence import MASKED, MIN_TURNS
@@ -171,6 +172,17 @@ def _of_unplaced_vibration(analysis: Analysis) -> Iterator[NotAssessed]:
             "unbalance, misalignment and looseness",
             f"{mm_s:.3g} mm/s is enough for a fault of the rotor, and its speed was not measured: "
             "pass the true speed as --rpm, or record a tachometer and pass --tach.",
+            "warning",
+        )
+    # A change of speed that was not followed smears lines to under the limits for a fault.
+    speed, turns = analysis.speed, FEWEST_FRAMES * FRAME_TURNS
+    steady = speed.source == "spectrum" and speed.rpm_over_time is None
+    loud = mm_s >= max(each.ab_mm_s for each in (*zones, *ISO_CLASSES.values()))
+    if steady and loud and speed.shaft_hz * speed.duration_s < turns and not analysis.findings:
+        yield NotAssessed(
+            "unbalance, misalignment and looseness",
+            f"{mm_s:.3g} mm/s is enough for a fault of the rotor, and a change of speed would hide "
+            f"its lines: record {2 * turns / speed.shaft_hz:.2g} s or more, or pass --tach.",
             "warning",
         )
 

@@ -68,3 +68,12 @@ def test_a_motor_at_the_mains_speed_is_found_by_the_shaft_behind_its_belt():
 @pytest.mark.long
 def test_half_orders_leave_looseness_its_name():
     assert draw(8163).analysis().fault == "looseness"
+
+
+@pytest.mark.long
+def test_a_loose_shaft_on_a_ramp_too_short_to_follow_gets_no_all_clear():
+    case = draw(10_033)
+    found = case.analysis()
+    assert found.severity == "warning"
+    assert "a change of speed would hide its lines" in " ".join(found.notes)
+    assert replace(case, faults=()).analysis().severity == "normal"
