@@ -5,6 +5,8 @@ bearings slip, which smears their high lines. Those of one that hardly does are 
 but they are harmonics of its rate, and they lie on the slopes of a resonance.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
@@ -30,8 +32,18 @@ STEEPEST = 100.0
 _TONE = np.arange(-TONE_BINS, TONE_BINS + 1)
 
 
-def is_beat(samples: Floats, rate_hz: float, envelope: PowerSpectrum, line_hz: float) -> bool:
-    """Whether steady tones, and no impacts, make that envelope's band swell at that rate."""
+def is_beat(
+    views: Sequence[Floats], rate_hz: float, envelope: PowerSpectrum, line_hz: float
+) -> bool:
+    """Whether steady tones, and no impacts, make that envelope's band swell at that rate.
+
+    A changing speed distorts a race's lines in time and its resonance by angle, so a channel must
+    show the tones in each of those views.
+    """
+    return all(_beats_in(samples, rate_hz, envelope, line_hz) for samples in views)
+
+
+def _beats_in(samples: Floats, rate_hz: float, envelope: PowerSpectrum, line_hz: float) -> bool:
     length = quick_length(len(samples))
     step = line_hz * length / rate_hz
     if envelope.tonal_share < LEAST_TONAL_SHARE or step < 2 * SHOULDER_BINS:

@@ -134,7 +134,8 @@ def inspect(
     for index in live:
         own = [n for n, (owner, _) in enumerate(owned) if owner == index]
         own += range(len(owned), len(spectra))
-        beat = partial(is_beat, by_angle[index], rate_hz)
+        views = [rows[index]] if by_angle is rows else [rows[index], by_angle[index]]
+        beat = partial(is_beat, views, rate_hz)
         measured[index] = _with_evidence(
             index, measured, [spectra[n] for n in own], found[own], families, speed, beat
         )

@@ -242,6 +242,9 @@ def test_cwrus_faults_are_named_on_a_ramp_as_at_a_steady_speed(recordings):
     climbing, wrong = public.named(cases, [public.ramped(case).with_tach() for case in cases])
     assert wrong == 0
     assert climbing >= steady - 2
+    rng, ramps = np.random.default_rng(0), map(public.ramped, cases)
+    in_range = [analyze(case.recording, case.in_range(rng, 0.2)) for case in ramps]
+    assert public.named(cases, in_range) == (25, 0)
 
 
 @pytest.mark.long
