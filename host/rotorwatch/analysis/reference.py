@@ -88,26 +88,41 @@ def _changes(
             f"channel {new.name} is in {new.unit or 'no known unit'}, and the reference's in "
             f"{old.unit or 'no known unit'}: give both one with --unit"
         )
-    # A spectrum leaves transients out, and is of the same band however the rates differ.
     top_hz = min(now.rate_hz, before.rate_hz) / 2
-    levels = [each.spectrum.rms_between(now.velocity_band_hz[0], top_hz) for each in (old, new)]
-    found = [Change("level", "", new.name, gain * levels[0], levels[1], new.unit)]
-    if new.steady_velocity_mm_s and old.steady_velocity_mm_s:
-        velocities = old.steady_velocity_mm_s, new.steady_velocity_mm_s
-        found.append(Change("velocity", "", new.name, *velocities, "mm/s"))
-    octaves = [
-        Change(OCTAVE, f"{hz} Hz", new.name, gain * earlier, later, new.unit)
-        for hz, earlier, later in zip(
-            OCTAVES_HZ, _noise_of(old, top_hz), _noise_of(new, top_hz), strict=False
-        )
-        if earlier and later > LEAST_REST * levels[1]
+    earlier = {
+        (each.what, each.component): each.after * (1 if each.what == "velocity" else gain)
+        for each in _figures(now, old, before.speed.shaft_hz, top_hz)
+    }
+    found = [
+        replace(each, before=earlier[key])
+        for each in _figures(now, new, now.speed.shaft_hz, top_hz)
+        if (key := (each.what, each.component)) in earlier
     ]
-    found += sorted(octaves, key=lambda octave: octave.db)[-1:]
-    for mesh in _meshes(now).values():
-        earlier = gain * _mesh_rms(old, mesh[0], before.speed.shaft_hz, top_hz)
-        later = _mesh_rms(new, mesh[0], now.speed.shaft_hz, top_hz)
-        found.append(Change(MESH, mesh[0].component, new.name, earlier, later, new.unit))
-    return (change for change in found if change.before and change.after)
+    octaves = sorted((each for each in found if each.what == OCTAVE), key=lambda each: each.db)
+    return (each for each in found if each not in octaves[:-1])
+
+
+def figures_of(analysis: Analysis) -> Iterator[Change]:
+    """All that a later recording can be compared with, each as a change of 0 dB."""
+    for channel in analysis.channels:
+        if channel.state == "running":
+            yield from _figures(analysis, channel, analysis.speed.shaft_hz, analysis.rate_hz / 2)
+
+
+def _figures(
+    now: Analysis, channel: ChannelAnalysis, shaft_hz: float, top_hz: float
+) -> Iterator[Change]:
+    # A spectrum leaves transients out, and is of the same band however the rates differ.
+    level = channel.spectrum.rms_between(now.velocity_band_hz[0], top_hz)
+    found = [("level", "", level), ("velocity", "", channel.steady_velocity_mm_s or 0.0)]
+    for hz, noise in zip(OCTAVES_HZ, _noise_of(channel, top_hz), strict=False):
+        found.append((OCTAVE, f"{hz} Hz", max(noise, LEAST_REST * level)))
+    for mesh, *_ in _meshes(now).values():
+        found.append((MESH, mesh.component, _mesh_rms(channel, mesh, shaft_hz, top_hz)))
+    for what, component, rms in found:
+        unit = "mm/s" if what == "velocity" else channel.unit
+        if rms:
+            yield Change(what, component, channel.name, rms, rms, unit)
 
 
 def _noise_of(channel: ChannelAnalysis, top_hz: float) -> list[float]:

@@ -5,29 +5,17 @@ that it has not learned. Only a reference's figures are kept, so its file may le
 """
 
 import math
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rotorwatch.analysis.reference import (
-    LEAST_REST,
-    MESH,
-    OCTAVE,
-    OCTAVES_HZ,
-    SAME_SPEED,
-    _noise_of,
-    compared,
-    findings_of_rises,
-)
+from rotorwatch.analysis.reference import OCTAVE, SAME_SPEED, figures_of, findings_of_rises
 from rotorwatch.analysis.results import UNEXPLAINED, Analysis, Change
 from rotorwatch.bindings.health import Health
 from rotorwatch.plant.learning import SPEED_EXPONENT
 from rotorwatch.plant.results import Heard, Sign
 from rotorwatch.plant.state import Entry, Inherited, Reference
-
-#: These follow the speed smoothly. An octave need not, so it is only compared at one speed.
-_FIGURES = ("level", "velocity", MESH)
 
 
 @dataclass(frozen=True)
@@ -60,8 +48,7 @@ def compare(
     is_blind = health.new_speed_ratio and not _is_near(health.rpm, analysis.speed.rpm)
     if analysis.obstacles or is_blind:
         return Compared()
-    figures = tuple(c for c in compared(analysis, analysis).changes if c.what in _FIGURES)
-    figures += tuple(_octaves(analysis, figures))
+    figures = tuple(figures_of(analysis))
     rms = {_key(each): float(each.after) for each in figures}
     own = Reference(file, health.rpm, health.mode, health.learning_percent is not None, rms)
     # As for the monitor, a velocity that stays in zone A is no damage.
@@ -94,17 +81,6 @@ def compare(
     return Compared(signs, own if is_kept else None, "compared" if alike or is_between else "first")
 
 
-def _octaves(analysis: Analysis, figures: Sequence[Change]) -> Iterator[Change]:
-    """All of them, where a comparison keeps only the one that has risen most."""
-    levels = {each.channel: each for each in figures if each.what == "level"}
-    for channel in analysis.channels:
-        if level := levels.get(channel.name):
-            noises = _noise_of(channel, analysis.rate_hz / 2)
-            for hz, noise in zip(OCTAVES_HZ, noises, strict=False):
-                rms = max(noise, LEAST_REST * level.after)
-                yield replace(level, what=OCTAVE, component=f"{hz} Hz", before=rms, after=rms)
-
-
 def _key(figure: Change) -> str:
     return f"{figure.what}/{figure.component}/{figure.channel}"
 
@@ -118,7 +94,10 @@ def _is_alike(one: Reference, other: Reference) -> bool:
 
 
 def _expected(speeds: dict[float, Reference], rpm: float) -> dict[str, float]:
-    """By a power law between two speeds. Above all it is the most growth, and below all no fall."""
+    """By a power law between two speeds. Above all it is the most growth, and below all no fall.
+
+    An octave need not follow the speed smoothly, so it is left out.
+    """
     rpms = sorted(speeds)
     rows = [speeds[each].rms for each in rpms]
     growth = max(rpm / rpms[-1], 1.0) ** SPEED_EXPONENT
