@@ -80,6 +80,12 @@ def ims(data: Path, step: int = 1) -> Iterator[Case]:
         )
 
 
+def sound_ims(data: Path) -> Iterator[Case]:
+    """Test 1, weeks before any damage, with no geometry."""
+    for path in list_snapshots(data / "ims1"):
+        yield Case("healthy", analyze(path, machine_from(rpm=IMS.rpm), IMS_READING))
+
+
 def gearbox(data: Path) -> Iterator[Case]:
     """With the rate, speed and first stage that its lines fit, and no bearing's geometry."""
     shafts = Shaft("input"), Shaft("intermediate", driven_by="input", gear=(32, 80))
@@ -170,6 +176,7 @@ def main() -> None:
     cases = list(ims(data))
     _print(f"IMS, before snapshot {IMS_ONSET}", cases, "healthy")
     _print("IMS, from there on", cases, "outer-race")
+    _print("IMS test 1, healthy, no geometry", list(sound_ims(data)), "healthy")
     cases = list(gearbox(data))
     _print("Gearbox, broken tooth", cases, "gear-tooth")
     _print("Gearbox, healthy", cases, "healthy")

@@ -10,7 +10,7 @@ from rotorwatch.analysis.hiss import HISS_BAND_HZ, HISS_LIMIT_G, Hiss, hiss_of
 from rotorwatch.analysis.inspection import Inspection
 from rotorwatch.analysis.knocks import EVEN, even_knocks
 from rotorwatch.analysis.results import UNEXPLAINED, Finding, Transient
-from rotorwatch.analysis.rivals import in_words, rivals_of, slower_row
+from rotorwatch.analysis.rivals import in_words, may_strike_at, rivals_of, slower_row
 from rotorwatch.analysis.speed import Speed
 from rotorwatch.analysis.velocity import TOP_HZ, is_below_band, tones_mm_s
 from rotorwatch.bindings.evidence import GRADES
@@ -20,7 +20,6 @@ from rotorwatch.bindings.severity import SEVERITIES, limits_in_force, velocity_s
 from rotorwatch.bindings.velocity import velocity_low_hz
 from rotorwatch.physics.families import SAME_LINE, SYNCHRONOUS_TOLERANCE
 from rotorwatch.physics.machine import Machine
-from rotorwatch.physics.train import ANY_CAGE
 
 #: Gaussian noise has a kurtosis of 3, and analysts take twice that for impacts.
 WEAK_KURTOSIS, CLEAR_KURTOSIS = 6.0, 12.0
@@ -264,9 +263,8 @@ def _is_harmonic(found: Evidence, family: Family, row: Evidence) -> bool:
 
 
 def _striking_at(hz: float, family: Family, part: Inspection) -> Family:
-    """Whose row it is that a family took a harmonic of. A search's bearing has a cage too."""
-    order = hz / (family.shaft_order * part.speed.shaft_hz)
-    if family.fault == "bearing" and ANY_CAGE[0] <= order <= ANY_CAGE[1]:
+    """Whose row it is that a family took a harmonic of."""
+    if family.fault == "bearing" and may_strike_at(family, hz / part.speed.shaft_hz):
         return family
     return Family("unexplained-impacts", part.rotors[0].name, 0, 1, (1,), 0)
 

@@ -16,8 +16,8 @@ from rotorwatch.physics.train import ANY_CAGE
 SHOWN_SHARE = 0.25
 #: A row's lines stand apart if they are this many steps of the resolution from each other.
 ROW_CELLS = 4
-#: Impacts have harmonics of much the same depth: three in four have this share of any one's.
-ROW_SHARE = 0.6
+#: Three in four of a row's harmonics are nearer to any one's depth than to the floor.
+ROW_SHARE = 0.5
 #: A sideband passes for a row's line within this share of the row's rate.
 SIDEBAND_REACH = 0.05
 
@@ -35,7 +35,7 @@ def rivals_of(
     # If a harmonic is taller than the first line, it may be another bearing's own rate.
     tallest = max(family.harmonics, key=lambda k: envelope.depth_at(k * found.line_hz))
     rates = seen, replace(seen, order=tallest * seen.order)
-    rivals = [other for other in look_alikes(seen, families) if _reaches(other, seen)] + [
+    rivals = [other for other in look_alikes(seen, families) if _reaches(other, seen.order)] + [
         other
         for other in families
         if other != family
@@ -65,11 +65,18 @@ def slower_row(family: Family, line_hz: float, envelope: Envelope, shaft_hz: flo
         # Sidebands lie a whole number of the load's cycles apart, and may fill any such row.
         if sideband_hz and abs(sideband_hz / hz - max(round(sideband_hz / hz), 1)) < SIDEBAND_REACH:
             continue
-        others = np.array([envelope.depth_at(j * hz) for j in (*range(1, k), k + 1)])
+        # No race has lines below its own rate. A rate that was only searched for falls by two such.
+        above = () if family.fault == "bearing" and k > 2 else (k + 1,)
+        others = np.array([envelope.depth_at(j * hz) for j in (*range(1, k), *above)])
         floor = np.median([envelope.depth_at((j + 0.5) * hz) for j in range(1, k + 1)])
         if np.quantile(others, 0.25) - floor > ROW_SHARE * (envelope.depth_at(line_hz) - floor) > 0:
             return hz
     return None
+
+
+def may_strike_at(search: Family, order: float) -> bool:
+    """Whether a race, a ball or the cage of a bearing with no geometry can have that order."""
+    return _reaches(search, order) or ANY_CAGE[0] <= order / search.shaft_order <= ANY_CAGE[1]
 
 
 def in_words(rivals: Sequence[Family]) -> str:
@@ -83,8 +90,8 @@ def in_words(rivals: Sequence[Family]) -> str:
     return f"It could also be {', or '.join(dict.fromkeys(words))}: check before any repair."
 
 
-def _reaches(other: Family, seen: Family) -> bool:
-    return abs(seen.order / other.order - 1) <= other.tolerance + SYNCHRONOUS_TOLERANCE
+def _reaches(other: Family, order: float) -> bool:
+    return abs(order / other.order - 1) <= other.tolerance + SYNCHRONOUS_TOLERANCE
 
 
 def _has_sidebands(found: Evidence) -> bool:
@@ -104,9 +111,7 @@ def _may_be_undescribed(seen: Family, search: Family) -> bool:
     """A bearing with no geometry may have its lines anywhere, but hardly in step with a shaft."""
     if search.fault != "bearing" or seen.fault not in (*BEARING_PARTS, "bearing", "belt"):
         return False
-    return search.component != seen.component and (
-        _reaches(search, seen) or ANY_CAGE[0] <= seen.order / search.shaft_order <= ANY_CAGE[1]
-    )
+    return search.component != seen.component and may_strike_at(search, seen.order)
 
 
 def _is_row_of(seen: Family, other: Family) -> bool:

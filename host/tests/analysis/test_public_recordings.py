@@ -40,6 +40,14 @@ def test_adis_unbalance_is_named_and_no_sound_bearing_is_blamed(recordings):
 
 
 @pytest.mark.long
+def test_with_no_geometry_the_sound_ims_bearing_raises_no_alarm(recordings):
+    assert {case.found.severity for case in diagnosis.sound_ims(recordings)} <= {
+        "normal",
+        "warning",
+    }
+
+
+@pytest.mark.long
 def test_no_bearing_of_the_gearbox_is_blamed(recordings):
     for case in diagnosis.gearbox(recordings):
         assert not (case.faults("clear") | case.faults("weak")) & set(BEARING_FAULTS)
