@@ -72,7 +72,7 @@ def test_invalid_settings_are_reported_until_they_are_set(cli, tmp_path, stored)
     assert "INVALID" in cli("node", "status", port).out
     with Node(port) as node:
         assert any("settings are invalid" in event.summary for event in node.events())
-        with pytest.raises(NodeError, match="outside its documented range"):
+        with pytest.raises(NodeError, match="an argument is out of range"):
             write_object(node.exchange, OBJECT.SETTINGS, stored)
         node.set()
         assert not node.status().store.invalid_settings

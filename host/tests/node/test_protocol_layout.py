@@ -102,7 +102,8 @@ INDICATOR: 0 level, 1 velocity, 2 peak, 3 envelope-line, 4 band, 12 klid, 13 fam
 GRADE: 0 untested, 1 none, 2 weak, 3 clear
 EXCEEDANCE: 1 level, 2 velocity, 4 bearing
 HEALTH: 1 latched, 2 clipped, 4 transient, 8 new-speed, 16 learning, 32 learned, 64 no-index, 128
-    no-baseline, 256 baseline-full, 512 raised, 1024 again, 2048 moved, 4096 rising, 8192 alone
+    no-baseline, 256 baseline-full, 512 raised, 1024 again, 2048 moved, 4096 rising, 8192 alone,
+    16384 unheard
 FRAME: 1 clipped, 2 after-gap
 LABEL: -2 sensor-fault, -1 unknown
 CAN: 1 enter-bootloader, 2 take-train, 4 grade, 8 update, 32 count-pulses
