@@ -87,8 +87,8 @@ def test_search_filters_and_order_are_kept_by_a_link(tab, expect, works):
         for name in ("Fan 10", "Fan 2", "Lüfter")
     ]
     works.write(more='[[machine.point]]\nname = "DE"\nfolder = "missing"\n' + "".join(tables))
-    for name in ("Fan 10", "Fan 2", "Lüfter"):
-        route(works.folder.with_name(name), healthy=5)
+    for take, name in enumerate(("Fan 10", "Fan 2", "Lüfter"), 1):
+        route(works.folder.with_name(name), healthy=5, take=take)
     page = tab.page
     names = page.locator("#machines h2")
     with works.running(web=ANY_PORT) as gateway:
