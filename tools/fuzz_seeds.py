@@ -19,6 +19,8 @@ from rotorwatch.diagnosis.recipe import TrainOptions
 from rotorwatch.diagnosis.training import train
 from rotorwatch.health import assess_health
 from rotorwatch.models import Model, signal_fields
+from rotorwatch.models.export.band_limit import with_band_limit
+from rotorwatch.models.model import build_model
 from rotorwatch.node import Node
 from rotorwatch.node.images import sealed
 from rotorwatch.node.status import Settings
@@ -81,11 +83,18 @@ def _classifiers(methods: tuple[str, ...]) -> Iterator[Model]:
         yield _classifier(TrainOptions(method, frame=512), 2, PUMP)
 
 
+def _band_limited() -> Model:
+    plain = _classifier(TrainOptions("auto", frame=256))
+    signal = replace(plain.signal, band_limit_hz=0.4 * RATE_HZ)
+    return with_band_limit(build_model(signal, None, plain.table.sections(), frame_length=256))
+
+
 def table_seeds() -> Iterator[bytes]:
     papers = [_classifier(TrainOptions("chmm", frame=256, paper=True), 2)]
     baselines = [_baseline(RATE_HZ, 1, PUMP), _baseline(12_000, 3)]
     trains = [_baseline(RATE_HZ, 1, FAN), _classifier(TrainOptions("auto", frame=256), 1, FAN)]
-    return (model.table.data for model in (*_classifiers(METHODS), *papers, *baselines, *trains))
+    models = (*_classifiers(METHODS), *papers, *baselines, *trains, _band_limited())
+    return (model.table.data for model in models)
 
 
 def link_seeds() -> Iterator[bytes]:

@@ -10,6 +10,10 @@ static size_t smaller(size_t a, size_t b) {
     return a < b ? a : b;
 }
 
+static size_t larger(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+
 static size_t value_bytes(const rw_pipeline_config *config) {
     return config->format == RW_FORMAT_INT16 ? sizeof(int16_t) : sizeof(float);
 }
@@ -93,8 +97,9 @@ static int lay_out(rw_pipeline *pipeline, const rw_pipeline_config *config, rw_a
         if (config->format == RW_FORMAT_INT16) {
             pipeline->channel = rw_arena_take(arena, length * sizeof(float));
         }
-        pipeline->work =
-            rw_arena_take(arena, rw_features_work_floats(&model->features) * sizeof(float));
+        const size_t work = larger(rw_features_work_floats(&model->features),
+                                   rw_fir_work_floats(&model->fir, length));
+        pipeline->work = rw_arena_take(arena, work * sizeof(float));
         pipeline->features = rw_arena_take(arena, model->features.count * sizeof(float));
         rw_classifier_init(&pipeline->classifier, &model->classifier, arena);
     }
@@ -238,6 +243,7 @@ static void diagnose_frame(rw_pipeline *pipeline, rw_diagnosis *out) {
         } else {
             x = (float *)pipeline->frame + channel * length;
         }
+        rw_fir_apply(&config->model->fir, x, length, pipeline->work);
         const int status = rw_features_channel(&config->model->features, &train, channel, x,
                                                pipeline->work, pipeline->features);
         sound = sound && status == RW_OK;

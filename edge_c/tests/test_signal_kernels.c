@@ -8,6 +8,7 @@
 #include "check.h"
 #include "dsp/cosines.h"
 #include "rotorwatch/fft.h"
+#include "rotorwatch/fir.h"
 #include "rotorwatch/spectrum.h"
 #include "rotorwatch/stats.h"
 #include "rotorwatch/status.h"
@@ -148,7 +149,34 @@ static void faulty_signals_are_told_apart(void) {
     CHECK(rw_stats_normalise((float[]){-3e38F, 3e38F}, 2, &level) == RW_ERR_NOT_FINITE);
 }
 
+static int load_fir(rw_fir *fir, const void *payload, size_t size, size_t length) {
+    return rw_fir_load(fir, &(rw_reader){payload, size, false}, length);
+}
+
+static void an_fir_filter_mirrors_the_ends_of_its_frame(void) {
+    struct {
+        uint32_t count;
+        float taps[5];
+    } payload = {5, {1, 0, 0, 0, 0.5F}};
+    rw_fir fir;
+    CHECK(load_fir(&fir, &payload, sizeof payload, 3) == RW_OK);
+    float x[] = {2, 4, 8};
+    float *work = floats(rw_fir_work_floats(&fir, 3));
+    rw_fir_apply(&fir, x, 3, work);
+    CHECK(x[0] == 4 + 4 && x[1] == 2 + 4 && x[2] == 2 + 2);
+    free(work);
+
+    CHECK(load_fir(&fir, &payload, sizeof payload, 2) == RW_ERR_TABLE_CONTENT);
+    CHECK(load_fir(&fir, &payload, sizeof payload - 4, 3) == RW_ERR_TABLE_CONTENT);
+    payload.count = 4;
+    CHECK(load_fir(&fir, &payload, sizeof payload, 3) == RW_ERR_TABLE_CONTENT);
+    payload.count = 5;
+    payload.taps[2] = NAN;
+    CHECK(load_fir(&fir, &payload, sizeof payload, 3) == RW_ERR_TABLE_CONTENT);
+}
+
 int main(void) {
+    an_fir_filter_mirrors_the_ends_of_its_frame();
     the_table_holds_cosines();
     for (size_t length = RW_FFT_MIN_LENGTH; length <= RW_FFT_MAX_LENGTH; length *= 2) {
         the_fft_equals_the_direct_sum(length);

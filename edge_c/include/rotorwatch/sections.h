@@ -35,10 +35,11 @@ typedef enum {
     RW_SECTION_TRAIN = 13,
     RW_SECTION_SPEED_RANGE = 14,
     RW_SECTION_SPEED_SPANS = 15,
-    RW_SECTION_GUARD = 16
+    RW_SECTION_GUARD = 16,
+    RW_SECTION_FIR = 17
 } rw_section_type;
 
-enum { RW_LAST_SECTION = RW_SECTION_GUARD };
+enum { RW_LAST_SECTION = RW_SECTION_FIR };
 
 typedef struct {
     uint32_t magic;

@@ -11,6 +11,7 @@
 
 #include "rotorwatch/classifier.h"
 #include "rotorwatch/features.h"
+#include "rotorwatch/fir.h"
 #include "rotorwatch/monitor.h"
 #include "rotorwatch/sections.h"
 #include "rotorwatch/signal.h"
@@ -38,6 +39,7 @@ typedef struct {
     rw_features features;
     rw_classifier classifier;
     rw_baseline baseline;
+    rw_fir fir; /* what a frame goes through before its features are taken */
 } rw_table;
 
 /* Validates the whole table. `bytes` is aligned to 4 bytes, and `size` may go past the table's

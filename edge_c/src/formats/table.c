@@ -55,6 +55,10 @@ static int load_classifier(rw_table *out, rw_sections *sections) {
         out->classifier = (rw_classifier){.inputs = inputs, .classes = classes};
         return rw_read(values, values->left, 1) != NULL ? RW_OK : RW_ERR_TABLE_CONTENT;
     }
+    rw_reader *fir = &sections->payloads[RW_SECTION_FIR];
+    if (fir->next != NULL && rw_fir_load(&out->fir, fir, out->signal.frame_length) != RW_OK) {
+        return RW_ERR_TABLE_CONTENT;
+    }
     return rw_classifier_load(&out->classifier, sections, inputs, classes);
 }
 

@@ -144,7 +144,7 @@ def load_model(source: "StrPath | Model") -> Model:
     if len(data) > MAX_FILE_BYTES:
         raise InputError(f"{source} is not a model file: none is over {MAX_FILE_BYTES >> 20} MB")
     if data.startswith(MAGIC):
-        return Model(Table(data, str(source)))
+        return Model(_without_fir(Table(data, str(source))))
     try:
         document = json.loads(data)
         is_newer = document["format"] == FORMAT and document["version"] > VERSION
@@ -203,6 +203,12 @@ def build_model(
         more = {Section.TRAIN: train_bytes(machine), Section.SPEED_RANGE: range_bytes(machine)}
         described |= {kind: payload for kind, payload in more.items() if payload}
     return Model(Table(encode_table({**sections, **described})), about or {})
+
+
+def _without_fir(table: Table) -> Table:
+    """The table as it was before its export. The host filters recordings as it reads them."""
+    sections = table.sections()
+    return Table(encode_table(sections)) if sections.pop(Section.FIR, None) else table
 
 
 def _is_unit(unit: str, stored_g_per_unit: float) -> bool:

@@ -39,7 +39,7 @@ class Resampler:
         nyquist = 0.5 / max(self._up, self._down)
         antialias = _low_pass(_STOPBAND * nyquist, (2 - _STOPBAND) * nyquist)
         self._antialias = _with_equal_phases(antialias, self._up)
-        self._band_limit = _low_pass(edge, edge * _STOPBAND / PASSBAND) if edge else np.ones(1)
+        self._band_limit = band_limit_taps(edge) if edge else np.ones(1)
         # The input that an output sample depends on either way, in whole periods of the ratio.
         reach = (len(self._antialias) + len(self._band_limit) * self._down) / (2 * self._up)
         self._margin = self._down * math.ceil((reach + 1) / self._down)
@@ -85,6 +85,11 @@ class Resampler:
         x = resample_poly(x, self._up, self._down, window=self._antialias, padtype="symmetric")
         padded = np.pad(x, len(self._band_limit) // 2, mode="symmetric")
         return np.convolve(padded, self._band_limit, mode="valid")
+
+
+def band_limit_taps(edge: float) -> NDArray[np.float64]:
+    """The filter of a band limit, whose `edge` is in cycles per sample."""
+    return _low_pass(edge, edge * _STOPBAND / PASSBAND)
 
 
 def _with_equal_phases(taps: NDArray[np.float64], up: int) -> NDArray[np.float64]:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from rotorwatch import SimulatedMachine, write_recording
 from rotorwatch.bindings.pipeline import arena_bytes
 from rotorwatch.models import load_model
 from rotorwatch.models.export import sources
@@ -216,16 +215,3 @@ def test_no_arena_grows_without_a_new_revision():
     }
     for model, promised in bytes_by_revision[sources.arena_revision()].items():
         assert arena_bytes(load_model(STORED / f"{model}-1.rwm").table) <= promised
-
-
-def test_a_model_of_mixed_rates_is_not_exported(cli, tmp_path):
-    for label, rate_hz in (("healthy", 24_000), ("outer-race", 12_000)):
-        (tmp_path / "data" / label).mkdir(parents=True)
-        for seed in range(2):
-            recording = SimulatedMachine(rate_hz, condition=label, seed=seed).record(1.0)
-            write_recording(tmp_path / "data" / label / f"{seed}.csv", recording)
-    assert cli("train", tmp_path / "data", "-o", tmp_path / "m.rwm").status == 0
-    for target in (tmp_path / name for name in ("m.h", "m.bin", "folder")):
-        refusal = cli("export", tmp_path / "m.rwm", "-o", target)
-        assert "low-passed at 4800 Hz" in refusal.err
-        assert (refusal.status, target.exists()) == (1, False)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rotorwatch.errors import InputError
 from rotorwatch.files import StrPath, explain, write_bytes
+from rotorwatch.models.export.band_limit import with_band_limit
 from rotorwatch.models.export.edits import is_unedited_header, is_unedited_table
 from rotorwatch.models.export.folder import export_folder
 from rotorwatch.models.export.headers import check_name, model_header
@@ -42,11 +43,6 @@ def export(
             "this model's features come from EEMD, which runs on the host only: "
             "for a node, train with --method auto, klid or chmm"
         )
-    if edge_hz := loaded.signal.band_limit_hz:
-        raise InputError(
-            f"this model was fitted on mixed rates, so it needs its samples low-passed at "
-            f"{edge_hz:g} Hz, which the core does not do: fit it again on recordings of one rate"
-        )
     if name is not None:
         check_name(name)
     if suffix not in (".bin", ".h"):
@@ -56,6 +52,7 @@ def export(
         return export_folder(loaded, target, name or "", extra, force)
     if with_parts is not None:
         raise InputError(f"--with switches on parts of the core, and {target} holds only a table")
+    loaded = with_band_limit(loaded)
     if suffix == ".h":
         _replace(target, model_header(loaded, name or "").encode(), is_unedited_header, force)
     elif name is None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from rotorwatch.errors import InputError
 from rotorwatch.files import atomic_path, explain, write_together
 from rotorwatch.models.export import headers
+from rotorwatch.models.export.band_limit import with_band_limit
 from rotorwatch.models.export.edits import digest
 from rotorwatch.models.export.manifest import MANIFEST, Manifest, read_manifest
 from rotorwatch.models.export.parts import PARTS, needed_parts
@@ -40,7 +41,7 @@ def _contents(models: Mapping[str, Model], parts: Collection[str]) -> dict[str, 
     """Every model's headers are written again, since the RAM that it needs depends on the core."""
     files = packaged_files(parts)
     files["main.c"] = headers.named(files["main.c"], next(iter(models)))
-    for name, model in models.items():
+    for name, model in zip(models, map(with_band_limit, models.values()), strict=True):
         files[headers.named(headers.MODEL_HEADER, name)] = headers.model_header(model, name)
         files[headers.named(headers.SELFTEST_HEADER, name)] = headers.selftest_header(model, name)
     return {path: text.encode() for path, text in files.items()}
