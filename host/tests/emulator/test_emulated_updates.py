@@ -62,6 +62,7 @@ def chip(released, tmp_path):
     return tmp_path / "node.flash"
 
 
+@pytest.mark.long
 def test_a_released_node_goes_through_the_rom_once_and_then_over_its_link(released, chip):
     new, own = successor(), chip.with_name("own.bin")
     own.write_bytes(new.loader + new.data)

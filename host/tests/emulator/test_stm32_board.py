@@ -273,6 +273,7 @@ def test_a_flash_write_waits_for_the_voltage_detector():
     assert board.cells.operations > before
 
 
+@pytest.mark.long
 def test_the_watch_output_falls_when_the_main_loop_hangs():
     machine = SimulatedMachine(26_787, 3, 1800)
     board = power_up(lambda at_s, count: machine.generate(count))

@@ -77,6 +77,7 @@ def test_a_noisy_line_has_no_collision_no_wrong_value_and_no_lost_alarm(tmp_path
         assert [row["number"] for row in stored if row["machine"] == f"pump {number}"] == logged
 
 
+@pytest.mark.long
 def test_a_node_and_its_gateway_give_the_same_registers(tmp_path, simulated):
     url = taught_line(tmp_path, 2)
     with running(points(url, 2)) as gateway:
@@ -97,6 +98,7 @@ def test_a_node_and_its_gateway_give_the_same_registers(tmp_path, simulated):
         relay.port.close()
 
 
+@pytest.mark.long
 def test_commands_go_through_the_gateway_and_an_alarm_overtakes_a_transfer(
     cli, tmp_path, simulated
 ):
@@ -179,6 +181,7 @@ def test_a_nodes_next_alarm_does_not_wait_for_its_waveform(tmp_path, simulated):
         assert reads[9] > reads[0] > 0
 
 
+@pytest.mark.long
 def test_a_dead_node_does_not_hold_up_the_start(tmp_path):
     with running(points(taught_line(tmp_path, 1), 4)) as gateway:
         assert gateway.machine("pump 4").silence == "not yet reached"

@@ -25,6 +25,7 @@ def drawn(page, panel, expression):
     return page.locator(f"#{panel} .chart").evaluate(f"({{ data, layout }}) => {expression}")
 
 
+@pytest.mark.long
 def test_the_page_follows_a_failure_with_markup_in_a_name_and_a_label(
     tab, expect, new_pump, simulated_data, tmp_path
 ):
@@ -219,6 +220,7 @@ def test_each_axis_has_its_own_line_and_the_dates_end_now(tab, expect, tmp_path)
         expect(page).to_have_url(re.compile("from=20.*to=20"))
 
 
+@pytest.mark.long
 def test_a_released_history_has_its_trends_and_its_alarm_drawn(tab, expect, tmp_path):
     packed, path = Path(__file__).parents[1] / "stored" / "history-1.gz", tmp_path / "history.db"
     path.write_bytes(gzip.decompress(packed.read_bytes()))

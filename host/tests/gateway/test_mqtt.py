@@ -294,6 +294,7 @@ def test_a_broker_of_3_1_1_that_hangs_up_on_a_subscription_still_gets_the_alarm(
     assert versions == [5, 4, 5, 4]
 
 
+@pytest.mark.long
 def test_names_that_went_while_the_gateway_was_dead_are_set_offline_once(broker, works):
     broker.start()
     route(works.folder, 4)

@@ -166,6 +166,7 @@ def log_in_at(page, password=PASSWORD):
     page.keyboard.press("Enter")
 
 
+@pytest.mark.long
 def test_each_action_is_done_from_a_phone_and_a_note_stays_text(tab, expect, pump, ann):
     page = tab.page
     page.set_viewport_size(PHONE)

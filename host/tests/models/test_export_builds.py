@@ -77,6 +77,7 @@ def test_two_models_pass_their_self_tests_in_one_cxx_program(tool, two_models, t
     )
 
 
+@pytest.mark.long
 def test_the_monitor_is_refused_where_it_is_switched_off(tool, tmp_path):
     export(stored("auto"), tmp_path)
     example = tmp_path / "main.c"

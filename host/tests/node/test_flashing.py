@@ -48,6 +48,7 @@ def test_a_running_node_is_reflashed_through_the_rom_without_boot0_and_keeps_its
         assert node.status().settings.range_g == 4
 
 
+@pytest.mark.long
 def test_flashing_that_loses_power_says_so_and_can_be_done_again(chip, monkeypatch):
     monkeypatch.setattr("rotorwatch.node.bootloader._REPLY_PATIENCE_S", 1.0)
     with pytest.raises(NodeError, match="stopped answering when asked to write"):

@@ -37,6 +37,7 @@ def mastering(url):
         yield master, port.device
 
 
+@pytest.mark.long
 def test_a_node_takes_an_address_and_gives_it_back(cli, tmp_path):
     port = f"sim://{tmp_path}/node.flash"
     said = cli("node", "set", port, "--address", 7, "--baud", 19200, "--interval", 30)
@@ -74,6 +75,7 @@ def test_every_command_works_on_a_line(cli, tmp_path):
     node("remove", "classifier")
 
 
+@pytest.mark.long
 def test_a_scan_finds_nodes_other_devices_and_a_shared_address(cli, tmp_path):
     port = taught_line(tmp_path, 4, foreign=6)
     with Node(f"sim://{tmp_path}/node-4.flash", address=4) as node:
@@ -104,6 +106,7 @@ def test_another_makers_device_never_gets_a_vendor_function(tmp_path):
     assert asked == {FUNCTION.IDENTIFY}
 
 
+@pytest.mark.long
 def test_the_button_takes_a_lost_node_back_to_a_line_of_its_own(tmp_path):
     with Node(f"sim://{tmp_path}/node.flash") as node:
         move(node, LineSettings(200, 4800, "odd"))
@@ -112,6 +115,7 @@ def test_the_button_takes_a_lost_node_back_to_a_line_of_its_own(tmp_path):
         assert node.status().line is None
 
 
+@pytest.mark.long
 def test_a_new_node_on_a_live_line_disturbs_nobody_and_can_be_given_its_address(cli, tmp_path):
     port = taught_line(tmp_path, 2)
     Node(f"sim://{tmp_path}/node-3.flash").close()
@@ -153,6 +157,7 @@ def test_transfers_and_frames_come_through_heavy_noise_and_a_reset_unchanged(tmp
         assert (node.port.device.collisions, node.port.device.damaged > 10) == (0, True)
 
 
+@pytest.mark.long
 def test_dead_nodes_take_little_of_the_line_and_are_found_again(tmp_path):
     with mastering(taught_line(tmp_path, 4)) as (master, line):
         live, *dying = nodes = [Node(master.attach(address)) for address in (1, 2, 3, 4)]
@@ -212,6 +217,7 @@ def test_no_nonsense_passes_for_a_reply(answers, size):
         assert not tunnel.take(head[:1] + bytes([len(answer) + 1]) + head[1:2] + answer)
 
 
+@pytest.mark.long
 def test_outside_masters_read_a_virtual_node_and_a_virtual_line(tool, cli, tmp_path):
     with simulate(tmp_path / "node.flash", Scenario(speed=1)) as (device, _):
         assert cli("node", "set", device, "--address", 5).status == 0
@@ -232,6 +238,7 @@ def test_a_drives_speed_in_the_wrong_unit_hides_no_fault(tmp_path, rpm, conditio
         assert node.status().alarm_latched
 
 
+@pytest.mark.long
 def test_a_plant_is_updated_over_its_line_past_a_dead_node(cli, tmp_path):
     url = taught_line(tmp_path / "line", 1, speed=0)
     image = sealed_image(bytes(range(256)) * 4, read_image().board, [0, 3, 0], store_version=2)

@@ -217,6 +217,7 @@ def test_a_node_with_a_newer_store_takes_only_firmware_that_can_read_it(tmp_path
         assert (node.firmware().trial_left_s, node.status().store.version) == (120, 3)
 
 
+@pytest.mark.long
 def test_a_node_is_updated_through_the_gateway_that_follows_it(tmp_path, file):
     pump = Pump(tmp_path, 1)
     pump.device.steer(speed=3)

@@ -105,6 +105,7 @@ def number(text, before, after):
     return float(re.search(rf"{before}([\d.,-]+){after}", text)[1].replace(",", ""))
 
 
+@pytest.mark.long
 def test_a_spectrum_changes_its_axes_channels_and_marks(view_of, compared):
     view = view_of(compared, "Frequency spectrum")
     (hz, x), (_, y) = view.lines("signal")
@@ -214,6 +215,7 @@ def test_a_waveform_zooms_to_its_true_samples_or_says_that_it_cannot(view_of):
     assert view.readings()[0].startswith("x · 3.8000 s · ")
 
 
+@pytest.mark.long
 def test_on_a_phone_a_tap_sets_the_cursor_and_names_stay_text(browser, tmp_path):
     recording = recording_of(names=(MARKUP, "<b>%{y}</b>"), unit="<i>u</i>")
     analysis = rotorwatch.analyze(recording, train(f"m{MARKUP}", f"b{MARKUP}"))
