@@ -1,8 +1,6 @@
 """A survey of a thousand folders, run as a user runs it, and the poll of a quiet folder."""
 
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -10,6 +8,7 @@ from pathlib import Path
 
 from rotorwatch import SimulatedMachine, write_recording
 from rotorwatch.plant import FolderPoint, read_plant
+from tools.bench.bench_commands import command_cost
 from tools.bench.timing import Figure, best_seconds
 
 POINTS, FEWER_POINTS, POINTS_PER_MACHINE, MONTHS = 1000, 250, 4, 12
@@ -43,19 +42,9 @@ def _plant(root: Path, points: int) -> Path:
 
 
 def _surveyed(name: str, plant: Path, target: float | None) -> Figure:
-    words = [sys.executable, "-m", "rotorwatch", "survey", str(plant), "--json"]
-    start = time.perf_counter()
-    command = [*words, "--state", str(plant.with_suffix(".state"))]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    took_s = time.perf_counter() - start
-    if status:
-        raise subprocess.CalledProcessError(status, command)
-    detail = (
-        f"{usage.ru_utime + usage.ru_stime:.1f} s of CPU; "
-        f"{usage.ru_maxrss / 1e3:.0f} MB in its largest process"
-    )
-    return Figure(name, took_s, "s", target, at_most=True, detail=detail)
+    cost = command_cost(f"survey {plant.name} --json --state {plant.stem}.state", plant.parent)
+    detail = f"{cost.cpu_s:.1f} s of CPU; {cost.peak_bytes / 1e6:.0f} MB in its largest process"
+    return Figure(name, cost.wall_s, "s", target, at_most=True, detail=detail)
 
 
 def run() -> Iterator[Figure]:

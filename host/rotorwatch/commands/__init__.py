@@ -81,6 +81,8 @@ def _application(chosen: str | None) -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command line and exit with its status."""
+    # Our matrices are small. After each product OpenBLAS's threads spin, and starve our own.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     words = system.expand_arguments(sys.argv[1:]) if arguments is None else arguments
     system.prepare_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the terminal's encoding

@@ -56,3 +56,16 @@ def test_writing_and_reading_text_leave_an_installed_pandas_alone(tmp_path):
     )
     shape = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
     assert shape.strip() == "(2, 4000)"
+
+
+def test_a_command_keeps_openblas_to_one_thread(tmp_path, monkeypatch):
+    for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        monkeypatch.delenv(name, raising=False)
+    code = (
+        "import atexit, threadpoolctl, rotorwatch.commands\n"
+        "pools = threadpoolctl.threadpool_info\n"
+        "atexit.register(lambda: print({pool['num_threads'] for pool in pools()}))\n"
+        "rotorwatch.commands.main(['frequencies', '--rpm', '1800', '--bearing', '6205'])"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    assert printed.splitlines()[-1] == "{1}"
