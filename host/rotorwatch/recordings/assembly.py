@@ -19,6 +19,7 @@ from rotorwatch.recordings.recording import Channel, Recording
 from rotorwatch.recordings.roles import CLOCK, SPEED, Clock, assign_roles
 from rotorwatch.recordings.selection import check_simultaneous, select_channels
 from rotorwatch.recordings.sheet import Column, Sheet
+from rotorwatch.recordings.spectra import check_waveforms
 from rotorwatch.recordings.thousands import check_thousands
 from rotorwatch.recordings.timing import Timing, measure_timing, simplest
 from rotorwatch.recordings.units import conversion, g_per_unit
@@ -85,6 +86,8 @@ class Assembler:
         self._signals = [column.number for column in roles.signals]
         self._check_thousands(first)
         self._rate_hz = self._rate(roles.rate_hz or self._columns[0].rate_hz, first_tick)
+        if not options.force:
+            check_waveforms(roles, self._clock, self._rate_hz)
 
         self._rows = 0  # read so far, whether kept or not
         self._last_kept_row: int | None = None

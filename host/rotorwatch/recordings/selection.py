@@ -6,10 +6,10 @@ import logging
 from collections.abc import Iterable, Sequence
 
 from rotorwatch.errors import InputError
-from rotorwatch.recordings.formats.frames import is_one_signal_wrapped
 from rotorwatch.recordings.options import ReadOptions
 from rotorwatch.recordings.roles import DERIVED, EMPTY, MOSTLY_EMPTY, OTHER_SENSOR, Roles
 from rotorwatch.recordings.sheet import Column, is_placeholder
+from rotorwatch.recordings.wrapped import is_one_signal_wrapped
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ def select_channels(roles: Roles, options: ReadOptions, source: str) -> list[Col
                 f"its {among} series may be channels, or frames of one signal; save frames end to "
                 "end in one column, choose with --channel, or add --force if they are channels"
             )
-        unnamed = [c.values for c in chosen if is_placeholder(c.name) and not c.waveform]
+        unnamed = [c.values for c in chosen if _is_unnamed(c) and not c.waveform]
         is_bare = len(unnamed) == len(chosen) and not roles.clocks
         if is_bare and not options.force and is_one_signal_wrapped(unnamed):
             raise InputError(
@@ -56,6 +56,11 @@ def check_simultaneous(one: Column, other: Column, advice: str) -> None:
 def find_column(wish: str, columns: Sequence[Column], option: str) -> Column:
     """The column that an option names, whatever its role."""
     return _find(wish.strip(), Roles(tuple(columns), (), {}, None, None), False, option)
+
+
+def _is_unnamed(column: Column) -> bool:
+    """Whether it is known only by its place in a table, or in a matrix as `data[2]` is."""
+    return is_placeholder(column.name) or column.name.endswith(f"[{column.number}]")
 
 
 def _sampling(column: Column) -> tuple[int, float | None]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -25,8 +24,6 @@ _CLEAR_NATS = 8.0
 _BANDS, _LEAST_LINES = 8, 16
 # The power in a band varies by less than this factor between frames of a steady signal.
 _ALIKE = 3.0
-# Over so many rows, chance moves a correlation by less than the scatter, and never by the shape.
-_WRAPPED_ROWS, _MOST_SCATTER, _LEAST_SHAPE = 1024, 0.08, 0.2
 
 
 def doubtful_count(array: NDArray[Any], name: str = "") -> int:
@@ -52,30 +49,6 @@ def doubtful_count(array: NDArray[Any], name: str = "") -> int:
             or (len(rows) > _AXES and _share_a_spectrum(heads))
         )
     return len(rows) if are_frames else 0
-
-
-def is_one_signal_wrapped(columns: Sequence[NDArray[Any]]) -> bool:
-    """Whether the rows are one signal printed several to a line.
-
-    Two cells then correlate by how far apart they are in reading order, and by nothing else.
-    """
-    width = len(columns)
-    if not _AXES < width <= _MOST_COLUMNS or len(columns[0]) < _WRAPPED_ROWS // 4:
-        return False
-    table = np.array([values[:_WRAPPED_ROWS] for values in columns], np.float64)
-    with np.errstate(all="ignore"):
-        powers = np.einsum("ij,ij->i", table, table).tolist()
-        if max(powers) > 2 * min(powers):  # which spares most channels the rest
-            return False
-        table -= table.mean()
-        ahead = np.vstack([table[:, :-1], table[:-1, 1:]])
-        products = ahead[:width] @ ahead.T
-        by_lag = np.array([products.diagonal(lag) for lag in range(width)])
-        by_lag /= by_lag[0].mean()
-        usual = by_lag.mean(axis=1)
-        # Channels that are all unrelated, or all alike, correlate equally at any distance.
-        shape, scatter = np.ptp(usual[1:]), np.sqrt(np.mean((by_lag - usual[:, None]) ** 2))
-    return bool(shape > _LEAST_SHAPE and scatter < min(shape / 4, _MOST_SCATTER))
 
 
 def _run_on(heads: NDArray[np.float64], tails: NDArray[np.float64]) -> bool:
