@@ -14,8 +14,8 @@ _WRITTEN = np.array([*_NINES, *_REPEATED, *(10.0**n for n in range(6, 38))], np.
 # The ends of a converter's whole numbers, which a sensor also reaches when it clips.
 _TOPS = [2.0**bits - 1 for bits in (*range(10, 17), 23, 24, 31, 32)]
 _RAILS = np.array([*_TOPS, 2.0**15, 2.0**23], np.float32)
-_MARKS = np.concatenate([_WRITTEN, _RAILS])
-_MARK_SET = frozenset(_MARKS.tolist())
+MARKS = np.concatenate([_WRITTEN, _RAILS])
+_MARK_SET = frozenset(MARKS.tolist())
 # A real impact rings down, so some other sample comes within this factor of its peak.
 _APART = 8
 # A signal that is at its rail more often than this is a pulse train, or a sensor at fault.
@@ -62,7 +62,7 @@ def marked_as_missing(values: NDArray[Any]) -> NDArray[np.intp]:
         if not np.isinf(ends).any() and _MARK_SET.isdisjoint(np.abs(ends).tolist()):
             return none
         sizes = np.abs(values.astype(np.float32))
-    suspect = np.isin(sizes, _MARKS)
+    suspect = np.isin(sizes, MARKS)
     rest = values[~suspect & np.isfinite(sizes)].astype(np.float64)
     if np.isin(sizes, _RAILS).mean() > _MOST_AT_RAIL:
         return none

@@ -7,9 +7,14 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from rotorwatch.bindings.native import lib
 from rotorwatch.errors import InputError
+from rotorwatch.recordings.missing import MARKS
 from rotorwatch.recordings.names import Hint, meaning_of
 from rotorwatch.recordings.sheet import Column, Sheet
 
@@ -19,6 +24,9 @@ _FRACTION = re.compile(r"[-+]?(?:\d|[.,]\d).*")
 _THOUSANDS, _UNITS = re.compile(r"[-+]?[1-9]\d{0,2}"), re.compile(r"\d{3}(?:[.,]\d+)?")
 # No accelerometer reads thousands of these all the time, and no clock ticks in whole ones.
 _LARGE_UNITS = ("g", "m/s2", "V", "s")
+_GLANCE, _SAMPLE_ROWS = 8, 4096
+# Fewer different whole numbers may be glitches among true decimals.
+_LEAST_WHOLES = 3
 
 
 class Form(enum.IntEnum):
@@ -82,15 +90,44 @@ def check_thousands(
         unit: Of the signals that name none.
     """
     for column in sheet.columns:
-        if column.forms & (Form.GROUPED | UNGROUPED) != Form.GROUPED or column.number not in used:
+        if column.number not in used:
             continue
-        axes = [c for c in sheet.columns if c.number in signals] * (column.number in signals)
-        own_unit = column.unit or (unit if axes else None)
-        if hint := _hint(column, own_unit, axes, sheet):
+        hint = None
+        if column.forms & (Form.GROUPED | UNGROUPED) == Form.GROUPED:
+            axes = [c for c in sheet.columns if c.number in signals] * (column.number in signals)
+            hint = _hint(column, column.unit or (unit if axes else None), axes, sheet)
+        may_have_marks = column.forms & Form.GROUPED or not column.forms
+        if not hint and may_have_marks and _are_mixed(column.values):
+            hint = "its larger numbers are whole"
+        if hint:
             raise InputError(
                 f"every mark in {column} may be a thousands separator, since {hint}; "
                 "export it without thousands separators, or add --force if they are decimals"
             )
+
+
+def _are_mixed(values: NDArray[Any]) -> bool:
+    """Whether whole numbers like 987 stand among smaller ones like 13.138, and none is like 0.5.
+
+    That still shows after a spreadsheet or pandas has taken the marks for decimal ones.
+    """
+    if values.dtype.kind != "f" or any(0 < abs(v) < 1 for v in values[:_GLANCE].tolist()):
+        return False
+    sizes = np.abs(values[:: len(values) // _SAMPLE_ROWS + 1])
+    marked = sizes[sizes != np.rint(sizes)].astype(np.float64)
+    marked = marked[~np.isnan(marked)]
+    if len(marked) == 0 or not 1 < marked.min() <= marked.max() < 1000:
+        return False
+    # Only the few samples nearest to zero may be whole, so these are sought in all the rows.
+    larger = np.abs(values[np.abs(values) > marked.max() + 1])
+    larger = np.setdiff1d(larger[larger == np.rint(larger)], MARKS)
+    counts = np.rint(1000 * marked)
+    return bool(
+        len(larger) >= _LEAST_WHOLES
+        and np.allclose(1000 * marked, counts, rtol=2e-7)
+        # A signal printed to four figures, as 987.6 and 1024, has few such third decimals.
+        and np.mean(counts % 10 > 0) > 0.4
+    )
 
 
 def _hint(column: Column, unit: str | None, axes: Sequence[Column], sheet: Sheet) -> str | None:

@@ -52,6 +52,42 @@ def test_one_thousand_far_into_a_file_is_found(path, monkeypatch):
             reader(path)
 
 
+SWINGING = (9000 * X).round().astype(int)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [f"{float(cell):g}" for cell in grouped(SWINGING)],  # saved again, without trailing zeros
+        [f"{float(cell):.3f}" for cell in grouped(SWINGING)],
+        [grouped([v])[0] if abs(v) > 9999 else str(v) for v in SWINGING],  # as Spanish is written
+        [grouped([v])[0] if v > 9999 else str(v) for v in UPRIGHT - 3000],
+        [*grouped(SWINGING), "-9999"],
+        [f"{float(cell):g}" for cell in grouped([*np.tile(UPRIGHT, 50), 987, -412, 655])],
+    ],
+)
+def test_whole_numbers_among_smaller_decimals_show_thousands(path, cells):
+    write_table(path, "", "{}", cells)
+    for source in (path, pd.DataFrame({"z": cells}), np.float32(cells)):
+        with pytest.raises(InputError, match=r"thousands separator, since .* are whole.*--force"):
+            read(source)
+    assert read(path, force=True).samples[0, 0] == np.float32(cells[0])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [f"{value:g}" for value in GRAVITY],
+        [f"{value:.4g}" for value in 1000 * X],
+        [f"{value:.4g}" for value in 1000 + 30 * X],
+        [*(f"{value:.3f}" for value in GRAVITY), "-9999", "9999", "32767"],
+    ],
+)
+def test_some_whole_numbers_among_true_decimals_read(path, cells):
+    samples = read(write_table(path, "", "{}", cells)).samples[0]
+    np.testing.assert_array_equal(samples, np.float32(cells[: len(N)]))
+
+
 def test_thousands_in_a_worksheets_text_are_refused(tmp_path):
     table = pd.DataFrame({"time": N / 1000, "z": grouped(UPRIGHT, ",")})
     table.to_excel(path := tmp_path / "run.xlsx", index=False)
