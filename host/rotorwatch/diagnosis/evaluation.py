@@ -4,13 +4,13 @@ import logging
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
-from itertools import chain, compress, islice
+from itertools import compress
 
 import numpy as np
 
 from rotorwatch.bindings.pipeline import DIAGNOSIS, Diagnoses
 from rotorwatch.diagnosis.frames import too_short
-from rotorwatch.diagnosis.marks import mark_of, marks_in
+from rotorwatch.diagnosis.marks import Lookout
 from rotorwatch.diagnosis.running import blocks_for, diagnose_blocks
 from rotorwatch.diagnosis.scores import Scores
 from rotorwatch.diagnosis.sources import Labelled, examples_of, source_of
@@ -47,13 +47,12 @@ def evaluate(
     truths = [label for label in classifier.labels if label in labels] + strangers
 
     judge = partial(_diagnose_example, classifier, machine or Machine(), hop)
-    marks, batches = zip(*map_ordered(judge, examples, executor, progress), strict=True)
+    taught, batches = zip(*map_ordered(judge, examples, executor, progress), strict=True)
     judged = list(zip((str(example.path) for example in examples), labels, batches, strict=True))
     names = [*classifier.labels, *strangers]
     by_name = compress(strangers, healthy_by_name(names)[0][len(classifier.labels) :])
     scores = Scores.of(truths, classifier.labels, (*classifier.healthy, *by_name), judged)
-    taught = marks_in(classifier)
-    seen = tuple(str(one.path) for one, mark in zip(examples, marks, strict=True) if mark in taught)
+    seen = tuple(str(one.path) for one in compress(examples, taught))
     if seen:
         log.warning(
             "The model was trained on %d of these %d recordings, first %s: the score flatters.",
@@ -68,13 +67,13 @@ def evaluate(
 
 def _diagnose_example(
     model: Model, machine: Machine, hop: int | None, example: Example
-) -> tuple[str, Diagnoses]:
-    """Its mark, and the diagnoses of its frames."""
+) -> tuple[bool, Diagnoses]:
+    """Whether the model was trained on any of it, and the diagnoses of its frames."""
     running = replace(machine, rpm=example.rpm or machine.rpm)
     blocks = blocks_for(model, source_of(example), example.options, str(example.path))
-    first = list(islice(blocks, 1))
-    batches = diagnose_blocks(model, chain(first, blocks), running, hop)
+    lookout = Lookout(model)
+    batches = diagnose_blocks(model, lookout.watch(blocks), running, hop)
     diagnoses = np.concatenate([np.empty(0, DIAGNOSIS), *(b for b in batches if b is not None)])
     if len(diagnoses) == 0:
         raise too_short(example.path, model.frame_length)
-    return mark_of(first[0]), diagnoses
+    return lookout.found, diagnoses

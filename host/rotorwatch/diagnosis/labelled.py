@@ -12,6 +12,7 @@ import numpy as np
 from rotorwatch.bindings.native import Floats
 from rotorwatch.bindings.table import MAX_CLASSES, MAX_FRAME, MAX_LABEL_BYTES, MIN_FRAME
 from rotorwatch.diagnosis.frames import SENSOR_FAULT, UNKNOWN, too_short
+from rotorwatch.diagnosis.marks import Marks
 from rotorwatch.diagnosis.recipe import Examples, Features, Integers
 from rotorwatch.errors import InputError
 from rotorwatch.features import frames_of
@@ -40,6 +41,7 @@ class Surveyed:
     """The recording, or if it is not `whole` just its first samples."""
     whole: bool
     stretches_s: tuple[float, ...]
+    marks: Marks
 
 
 def class_names(examples: Sequence[Example]) -> tuple[str, ...]:
@@ -89,7 +91,7 @@ def survey(
         kept_bytes += recording.samples.nbytes
         whole = kept_bytes <= KEPT_BYTES
         header = recording if whole else _first_samples(recording)
-        surveyed.append(Surveyed(example, header, whole, seconds))
+        surveyed.append(Surveyed(example, header, whole, seconds, Marks.of(recording)))
     return surveyed
 
 

@@ -121,7 +121,7 @@ def train(
     ]
     scores = Scores.of(labels, labels, tuple(compress(labels, healthy)), judged)
     about = {"split": split.description, "balanced_accuracy": scores.balanced_accuracy}
-    model = _fit(recipe, frames, assemble, about | about_marks(one.header for one in surveyed))
+    model = _fit(recipe, frames, assemble, about | about_marks([one.marks for one in surveyed]))
     if options.method == "auto" and knows_a_bearing(machine) and not uses_lines(model):
         log.warning("The bearing's lines are left out: give --rpm, or an rpm column in a manifest.")
     for obstacle in node_obstacles(model):
