@@ -11,6 +11,8 @@ from rotorwatch.errors import InputError
 FAULTS = tuple(c_words("RW_FAULT_").values())
 #: The faults of a bearing whose geometry is known.
 BEARING_PARTS = FAULTS[: lib.RW_BEARING_PARTS]
+#: The cage of any radial bearing turns at between these shares of its shaft's speed.
+ANY_CAGE = (lib.RW_SLOWEST_CAGE_PER_CENT / 100, lib.RW_FASTEST_CAGE_PER_CENT / 100)
 DOMAINS = tuple(c_words("RW_DOMAIN_").values())
 
 

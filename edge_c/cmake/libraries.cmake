@@ -38,14 +38,23 @@ function(rotorwatch_add_core target)
   rotorwatch_apply_config(${target})
   # Clang's -Os still spends flash on speed. Its -Oz goes to the compiler itself, since zig's driver
   # would turn that back into -Os. Moving code about, and rewriting loops, only costs it registers.
+  # Its -enable-ipra would save more, but beside the outliner it makes code that crashes.
   if(CMAKE_C_COMPILER_ID MATCHES "Clang" AND NOT RW_UNROLL_KERNELS STREQUAL "" AND NOT RW_UNROLL_KERNELS)
-    target_compile_options(${target} PRIVATE "SHELL:-Xclang -Oz" "SHELL:-mllvm -disable-machine-licm"
-      "SHELL:-mllvm -disable-lsr" "SHELL:-mllvm -enable-pre=false" "SHELL:-mllvm -enable-load-pre=false"
+    set(passes -disable-machine-licm -disable-lsr -enable-pre=false -enable-load-pre=false
+      -inline-call-penalty=0 -phi-node-folding-threshold=0 -machine-outliner-reruns=2 -disable-post-ra
+      -two-entry-phi-node-folding-threshold=0)
+    list(TRANSFORM passes PREPEND "SHELL:-mllvm ")
+    target_compile_options(${target} PRIVATE "SHELL:-Xclang -Oz" ${passes}
       "$<$<AND:$<C_COMPILER_ID:Clang>,$<VERSION_GREATER_EQUAL:$<C_COMPILER_VERSION>,21>>:SHELL:-mllvm -opt-disable=licm>")
   endif()
   # GCC's -Os does the same, and copies blocks to save a jump: about 650 bytes in the monitor.
   target_compile_options(${target} PRIVATE
     "$<$<AND:$<C_COMPILER_ID:GNU>,$<CONFIG:MinSizeRel>>:-fno-move-loop-invariants;-fno-thread-jumps;-fno-caller-saves>")
+  # As one file the core is smaller, unless the compiler uses that for speed, as Clang's -Os does.
+  if(CMAKE_BUILD_TYPE STREQUAL "MinSizeRel" AND (CMAKE_C_COMPILER_ID STREQUAL "GNU" OR passes))
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    target_compile_definitions(${target} PRIVATE RW_ONE_FILE)
+  endif()
   if(UNIX)
     target_link_libraries(${target} PUBLIC m)
   endif()

@@ -14,9 +14,16 @@
 /* For the parts of a kernel that are only fast once they have melted into their caller. */
 #define RW_INLINE static inline __attribute__((always_inline))
 
-/* One copy for the whole program, where `static` would leave one in each file: the linker keeps
- * the first of several weak definitions, and drops the others' sections. */
+/* RW_ONE_COPY leaves one copy for the whole program, where `static` would leave one in each file:
+ * the linker keeps the first of several weak definitions. RW_INTERNAL marks what only the core
+ * calls. Where the core is compiled as one file, both can be static, which takes less flash. */
+#ifdef RW_ONE_FILE
+#define RW_ONE_COPY static __attribute__((noinline, unused))
+#define RW_INTERNAL static __attribute__((unused))
+#else
 #define RW_ONE_COPY __attribute__((weak))
+#define RW_INTERNAL
+#endif
 
 /* A classifier works on every sample, but a monitor on one second in many. So where that is alone
  * and size is asked for, the kernels leave out their tables and their short cuts. */

@@ -36,6 +36,8 @@ typedef struct {
     rw_decimator decimator;
     rw_biquad high_pass[2];
     rw_biquad low_pass;
+    float squares; /* summed over what passes */
+    float fourths;
 } rw_envelope_filters;
 
 /* The fields are private. */
@@ -56,6 +58,7 @@ typedef struct {
     float carrier;
     float variance_sum;
     float variance_squares;
+    float samples;
     rw_envelope_filters filters;
     rw_smoother smoother;
 } rw_envelope;

@@ -40,6 +40,8 @@ enum {
 /* Where the lines of any bearing lie: from a BPFO of 6 balls to a BPFI of 27 rollers. */
 #define RW_LOWEST_RACE_ORDER 2.15F
 #define RW_HIGHEST_RACE_ORDER 15.0F
+/* And how fast any cage turns. */
+enum { RW_SLOWEST_CAGE_PER_CENT = 33, RW_FASTEST_CAGE_PER_CENT = 47 };
 
 /* The kind of spectrum in which a family shows. A velocity is radial unless known to be axial. */
 typedef enum { RW_DOMAIN_ENVELOPE, RW_DOMAIN_VELOCITY, RW_DOMAIN_AXIAL_VELOCITY } rw_domain;

@@ -30,6 +30,8 @@ typedef struct {
     /* rw_evidence_weigh's own. */
     float order_bins; /* the first shaft's speed, as this spectrum shows it */
     float standing_height;
+
+    float kurtosis; /* of an envelope's band; 0 if that was not measured */
 } rw_power_spectrum;
 
 #ifdef __cplusplus

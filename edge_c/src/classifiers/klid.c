@@ -6,9 +6,9 @@
 #include "rotorwatch/status.h"
 
 /* Bounds on a table's numbers, so that sums and ratios of them stay finite. */
-#define LARGEST 1e30F
+#define LARGEST_SCORE 1e30F
 #define MAX_GAIN 1e12F
-#define MIN_LIMIT 1e-12F
+#define LEAST_KLID_LIMIT 1e-12F
 /* log(1 + exp(-x)) is 0 in float32 from here on. */
 #define SOFTPLUS_REACH 20.0F
 
@@ -81,7 +81,7 @@ int rw_klid_load(rw_klid *out, rw_reader *payload, uint32_t inputs, uint32_t cla
         return RW_ERR_TABLE_CONTENT;
     }
     *out = (rw_klid){.inputs = inputs, .classes = classes, .knots = *knots};
-    out->limits = rw_read_floats(payload, classes, MIN_LIMIT, LARGEST);
+    out->limits = rw_read_floats(payload, classes, LEAST_KLID_LIMIT, LARGEST_SCORE);
     out->axes = rw_read(payload, inputs, sizeof *out->axes);
     out->roots = rw_read(payload, inputs, (size_t)*knots * classes);
     if (!rw_reader_finished(payload)) {
@@ -118,6 +118,7 @@ void rw_klid_classify(const rw_klid *klid, const float *x, rw_verdict *out) {
     float scores[RW_MAX_CLASSES] = {0};
     rw_klid_scores(klid, x, scores);
     rw_choose_cheapest(scores, klid->classes, out);
-    out->novelty_score = rw_clamp(scores[out->closest] / klid->limits[out->closest], 0, LARGEST);
+    out->novelty_score =
+        rw_clamp(scores[out->closest] / klid->limits[out->closest], 0, LARGEST_SCORE);
     out->familiar = out->novelty_score <= 1;
 }

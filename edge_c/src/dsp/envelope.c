@@ -196,6 +196,7 @@ void rw_envelope_push(rw_envelope *envelope, const float *x, size_t count, size_
     const float offset = envelope->offset;
     const increments by[] = {increments_of(&own.high_pass[0]), increments_of(&own.high_pass[1]),
                              increments_of(&own.low_pass)};
+    envelope->samples += (float)count;
     size_t at = 0;
     while (count > 0) {
         uint32_t claimed = rw_decimator_claim(&own.decimator, count);
@@ -203,7 +204,10 @@ void rw_envelope_push(rw_envelope *envelope, const float *x, size_t count, size_
         RW_UNROLL(1)
         for (; claimed > 0; claimed--, at += stride) {
             const float ringing = band_pass(&own, by, x[at] - offset);
-            rw_decimator_add(&own.decimator, ringing * ringing);
+            const float power = ringing * ringing;
+            rw_decimator_add(&own.decimator, power);
+            own.squares += power;
+            own.fourths = rw_fma(power, power, own.fourths);
         }
         if (own.decimator.due == 0) {
             take_value(envelope, rw_decimator_take(&own.decimator));
@@ -247,6 +251,7 @@ int rw_envelope_finish(rw_envelope *envelope, rw_power_spectrum *spectrum) {
     /* One segment with a knock in it outweighs all the others, and is then worth one. */
     const float segments = e->variance_sum * e->variance_sum / e->variance_squares;
     spectrum->averages = 1.0F + OVERLAP_WORTH * rw_at_least_0(segments - 1.0F);
+    spectrum->kurtosis = e->filters.fourths / e->filters.squares / e->filters.squares * e->samples;
     const float scale = 1.0F / e->carrier;
     for (uint32_t bin = 0; bin < spectrum->bins; bin++) {
         e->power[bin] *= scale;

@@ -35,9 +35,9 @@ typedef struct {
     uint16_t may_be_negative;
     uint16_t in_units;         /* grows with the signal */
     uint16_t in_units_squared; /* grows with its square */
-} family;
+} feature_family;
 
-static const family FAMILIES[] = {
+static const feature_family FAMILIES[] = {
     [RW_FAMILY_TIME] = {.first_value = TIME_VALUES,
                         .count = RW_STATS_COUNT,
                         .may_be_negative = BIT(RW_TIME_MEAN) | BIT(RW_TIME_SKEWNESS),
@@ -71,7 +71,7 @@ static bool is_known(uint32_t id) {
     if (family_of(id) >= sizeof FAMILIES / sizeof FAMILIES[0]) {
         return false;
     }
-    const family *own = &FAMILIES[family_of(id)];
+    const feature_family *own = &FAMILIES[family_of(id)];
     return index_of(id) < own->count &&
            !(id >= RW_FEATURE_LOG && has(own->may_be_negative, index_of(id)));
 }
@@ -123,7 +123,7 @@ size_t rw_features_work_floats(const rw_features *features) {
 /* The frame's scale comes back only here, so a logarithm is right even where the feature itself
  * would not fit a float. */
 static float feature_value(uint32_t id, const float *values, float scale, float log_scale) {
-    const family *own = &FAMILIES[family_of(id)];
+    const feature_family *own = &FAMILIES[family_of(id)];
     const uint32_t index = index_of(id);
     const int degree = has(own->in_units_squared, index) ? 2 : has(own->in_units, index);
     float value = values[own->first_value + index];

@@ -13,7 +13,7 @@
 
 /* Grid points are taken this many at a time, in loops that a compiler vectorises. Without vectors,
  * one point at a time keeps its sums in registers. */
-enum { BLOCK = RW_LANES == 1 ? 1 : 32 };
+enum { GRID_BLOCK = RW_LANES == 1 ? 1 : 32 };
 
 /* count^-0.2 is taken through decibels, which spares flash another copy of exp and log. */
 float rw_kde_bandwidth(float deviation, size_t count) {
@@ -27,9 +27,9 @@ static inline float exp_or_nothing(float x) {
 /* Log-sum-exp over the kernels, about the nearest so that far tails do not underflow. */
 static inline void sum_kernels(const float *values, size_t count, float inverse_bandwidth,
                                float start, float step, int points, float *restrict out) {
-    float at[BLOCK];
-    float nearest[BLOCK];
-    float sum[BLOCK];
+    float at[GRID_BLOCK];
+    float nearest[GRID_BLOCK];
+    float sum[GRID_BLOCK];
     for (int g = 0; g < points; g++) {
         at[g] = start + step * (float)g;
         nearest[g] = rw_abs(at[g] - values[0]);
@@ -71,33 +71,33 @@ static inline void sum_kernels(const float *values, size_t count, float inverse_
 }
 
 static int block_length(size_t first, size_t points) {
-    return BLOCK > 1 && points - first < BLOCK ? (int)(points - first) : BLOCK;
+    return GRID_BLOCK > 1 && points - first < GRID_BLOCK ? (int)(points - first) : GRID_BLOCK;
 }
 
 static float total(const float *terms) {
     rw_vec sum = rw_load(terms);
-    for (int g = RW_LANES; g < BLOCK; g += RW_LANES) {
+    for (int g = RW_LANES; g < GRID_BLOCK; g += RW_LANES) {
         sum += rw_load(terms + g);
     }
     return rw_sum_lanes(sum);
 }
 
 static void normalise(float *log_density, size_t points) {
-    float peaks[BLOCK];
-    float masses[BLOCK] = {0};
-    for (int g = 0; g < BLOCK; g++) {
+    float peaks[GRID_BLOCK];
+    float masses[GRID_BLOCK] = {0};
+    for (int g = 0; g < GRID_BLOCK; g++) {
         peaks[g] = log_density[0];
     }
-    for (size_t first = 0; first < points; first += BLOCK) {
+    for (size_t first = 0; first < points; first += GRID_BLOCK) {
         for (int g = 0; g < block_length(first, points); g++) {
             peaks[g] = rw_max(peaks[g], log_density[first + g]);
         }
     }
     float peak = peaks[0];
-    for (int g = 1; g < BLOCK; g++) {
+    for (int g = 1; g < GRID_BLOCK; g++) {
         peak = rw_max(peak, peaks[g]);
     }
-    for (size_t first = 0; first < points; first += BLOCK) {
+    for (size_t first = 0; first < points; first += GRID_BLOCK) {
         for (int g = 0; g < block_length(first, points); g++) {
             masses[g] += exp_or_nothing(log_density[first + g] - peak);
         }
@@ -111,7 +111,7 @@ static void normalise(float *log_density, size_t points) {
 void rw_kde_log_density(const float *values, size_t count, float bandwidth, const rw_grid *grid,
                         float *log_density) {
     const float inverse_bandwidth = 1 / rw_max(bandwidth, FLT_MIN);
-    for (size_t first = 0; first < grid->points; first += BLOCK) {
+    for (size_t first = 0; first < grid->points; first += GRID_BLOCK) {
         const int points = block_length(first, grid->points);
         sum_kernels(values, count, inverse_bandwidth, grid->start + grid->step * (float)first,
                     grid->step, points, log_density + first);
@@ -120,8 +120,8 @@ void rw_kde_log_density(const float *values, size_t count, float bandwidth, cons
 }
 
 float rw_symmetric_kl(const float *log_p, const float *log_q, size_t points) {
-    float terms[BLOCK] = {0};
-    for (size_t first = 0; first < points; first += BLOCK) {
+    float terms[GRID_BLOCK] = {0};
+    for (size_t first = 0; first < points; first += GRID_BLOCK) {
         for (int g = 0; g < block_length(first, points); g++) {
             const float p = log_p[first + g];
             const float q = log_q[first + g];

@@ -26,6 +26,8 @@
 #define UNTOLD_RACE_WORTH 0.5F
 /* A bearing that is not described is likelier than no cause at all. */
 #define UNEXPLAINED_WORTH 0.4F
+/* A row of half orders with this share of the first order, without its tallest, is no accident. */
+#define LOOSE_HALVES 0.2F
 /* A motor's magnetic forces modulate its noise at twice the mains frequency. */
 enum { MAGNETIC_HARMONIC = 2 };
 /* They do so smoothly. Noise that swells as 1 + cos has lines of 4/3 and 1/3: this, together. */
@@ -81,7 +83,9 @@ static float merit(const rw_power_spectrum *spectrum, const rw_family *family,
                    const rw_evidence *found) {
     const rw_pattern pattern = rw_pattern_of(family);
     float worth = 1;
-    if (pattern == RW_PATTERN_BEARING) {
+    if (rw_is_unnamed(family, found)) {
+        worth = pattern == RW_PATTERN_SEARCH ? UNTOLD_RACE_WORTH : 1;
+    } else if (pattern == RW_PATTERN_BEARING) {
         const float due_hz = family->order * spectrum->order_bins * spectrum->bin_hz;
         const float miss = rw_abs(found->line_hz / due_hz - 1.0F);
         worth -= MISS_PENALTY * miss / rw_max(family->tolerance, miss + FLT_MIN);
@@ -245,13 +249,34 @@ static void settle(weighing *w, bool impacts) {
             rw_power_spectrum *spectrum = &w->spectra[s];
             rw_evidence *found = evidence_at(w, s, best.family);
             found->rank = w->rank;
-            found->fault = best.found->fault;
+            if (found->fault != best.found->fault) {
+                found->fault = best.found->fault;
+                found->line_hz = best.found->line_hz;
+            }
             if (hum && found->grade == RW_GRADE_CLEAR && !is_struck(spectrum, family, found)) {
                 found->grade = RW_GRADE_WEAK;
             }
             if (spectrum->order_bins > 0 && is_envelope(spectrum->domain) == impacts) {
                 rw_explain(spectrum, family, best.found);
             }
+        }
+    }
+}
+
+/* Looseness raises the first order too, while no unbalance gives a long row or half orders. */
+static void put_looseness_first(const weighing *w, size_t spectrum, size_t shaken) {
+    rw_evidence *unbalance = evidence_at(w, spectrum, shaken);
+    for (size_t f = 0; f < w->train->count; f++) {
+        const rw_family *family = &w->train->families[f];
+        rw_evidence *row = evidence_at(w, spectrum, f);
+        if (unbalance->fault == RW_FAULT_UNBALANCE && unbalance->grade == RW_GRADE_CLEAR &&
+            row->fault == RW_FAULT_LOOSENESS &&
+            family->shaft_order == w->train->families[shaken].shaft_order &&
+            (row->grade == RW_GRADE_WEAK ||
+             (family->order < family->shaft_order &&
+              row->strength >= LOOSE_HALVES * unbalance->strength))) {
+            row->grade = RW_GRADE_CLEAR;
+            unbalance->grade = RW_GRADE_WEAK;
         }
     }
 }
@@ -314,6 +339,9 @@ void rw_evidence_weigh(rw_power_spectrum *spectra, size_t count, const rw_train 
         const rw_family *family = &train->families[f];
         if (rw_pattern_of(family) == RW_PATTERN_ROW && rattles(&w, family)) {
             mask_rattle(&w, family);
+        }
+        for (size_t s = 0; s < count; s++) {
+            put_looseness_first(&w, s, f);
         }
     }
     settle(&w, true);

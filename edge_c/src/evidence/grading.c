@@ -36,6 +36,10 @@ static const struct {
 /* A power is never negative, so tones make no line deeper than this many times their share. That
  * is measured a little low, which lets the brief pulses of exactly periodic impacts through. */
 #define DEEPEST_LINE 2.0F
+/* Noise whose level is modulated gains 1.5 times the lines' power in kurtosis, and a resonance that
+ * dies away before the next impact 0.75 times or more. Three equal tones in phase gain 0.07. */
+#define NOISE_KURTOSIS 3.0F
+#define BEAT_KURTOSIS 0.25F
 /* No sound bearing's swell is deeper. */
 #define SWELL_DEPTH 0.35F
 /* A weak sign takes this share of what a clear one would. */
@@ -63,6 +67,8 @@ enum { PARTED_HARMONICS = 4 };
 #define OUTER_TURNS 16.0F
 /* BPFI is over half the number of rolling elements, which is seven or more. */
 #define LOWEST_INNER_ORDER 4.0F
+/* No ball is over 0.3 of its pitch diameter. */
+#define LOWEST_SPIN_ORDER 1.5F
 /* A search's first line has at least this share of the highest one's power, or it is a subharmonic.
  */
 #define FIRST_LINE_SHARE 0.25F
@@ -283,6 +289,36 @@ static void find_lines(const rw_power_spectrum *spectrum, const rw_train *train,
     rw_harmonics_find(spectrum, family, rw_tolerance_in(train, family), synchronous, lines);
 }
 
+/* Impacts make a band more peaked than noise, by about as much as they modulate it. Steady tones
+ * that beat deeply do not. */
+static bool is_beat(const rw_power_spectrum *spectrum, const rw_harmonics *lines) {
+    const float sure = DEPTHS[RW_PATTERN_BEARING].sure;
+    return spectrum->kurtosis > 0 && lines->power >= sure * sure &&
+           spectrum->kurtosis < NOISE_KURTOSIS + BEAT_KURTOSIS * lines->power;
+}
+
+/* Takes a bearing's name from lines that something else gives. A row is still the damage of a
+ * bearing with no geometry, if one of its parts can strike at that rate. */
+RW_CALLED_IF_PLAIN void doubt_name(const rw_power_spectrum *spectrum, const rw_family *family,
+                                   const rw_harmonics *lines, rw_evidence *found) {
+    const float row = rw_slower_row(spectrum, family, lines, found);
+    if (row > 0) {
+        const float order = row / (family->shaft_order * spectrum->order_bins);
+        /* A ball strikes twice in each spin, so its second line is much the taller. */
+        const float lowest = 2 * rw_lines_top(spectrum, row) < rw_lines_top(spectrum, 2 * row)
+                                 ? LOWEST_SPIN_ORDER
+                                 : RW_LOWEST_RACE_ORDER;
+        const bool own = family->fault == RW_FAULT_BEARING &&
+                         (order >= lowest || rw_within(order, RW_SLOWEST_CAGE_PER_CENT / 100.0F,
+                                                       RW_FASTEST_CAGE_PER_CENT / 100.0F));
+        found->fault = own ? RW_FAULT_BEARING : RW_FAULT_UNEXPLAINED_IMPACTS;
+        found->line_hz = row * spectrum->bin_hz;
+    }
+    if (is_beat(spectrum, lines)) {
+        found->fault = RW_FAULT_UNEXPLAINED_IMPACTS;
+    }
+}
+
 /* Leaves `found` as it is if the spectrum cannot show the family. */
 static void weigh_lines(const rw_power_spectrum *spectrum, const rw_train *train,
                         const rw_family *family, bool synchronous, rw_evidence *found) {
@@ -311,6 +347,10 @@ static void weigh_lines(const rw_power_spectrum *spectrum, const rw_train *train
     } else if (family->fault == RW_FAULT_BALL && is_estimate(family) &&
                found->sidebands < INNER_SIDEBANDS * found->strength) {
         found->fault = RW_FAULT_BEARING; /* only sidebands of the cage would vouch for it */
+    }
+    if (found->grade >= RW_GRADE_WEAK && family->fault <= RW_FAULT_BEARING &&
+        family->domain == RW_DOMAIN_ENVELOPE) {
+        doubt_name(spectrum, family, &lines, found);
     }
 }
 

@@ -2,10 +2,11 @@
 #ifndef RW_GRADING_H
 #define RW_GRADING_H
 
+#include "numeric.h"
 #include "rotorwatch/evidence.h"
 
 /* Weighs the lines that are not explained yet. */
-void rw_grade_family(const rw_power_spectrum *spectrum, const rw_train *train,
-                     const rw_family *family, rw_evidence *found);
+RW_INTERNAL void rw_grade_family(const rw_power_spectrum *spectrum, const rw_train *train,
+                                 const rw_family *family, rw_evidence *found);
 
 #endif

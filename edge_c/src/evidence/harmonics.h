@@ -3,6 +3,7 @@
 #define RW_HARMONICS_H
 
 #include "evidence/lines.h"
+#include "numeric.h"
 #include "rotorwatch/family.h"
 
 enum { RW_HIGHEST_HARMONIC = 16 }; /* the bits of a family's `harmonics` */
@@ -28,7 +29,7 @@ static inline bool rw_has_harmonic(const rw_family *family, uint32_t k) {
 
 /* The best fit within that tolerance. Lines that are hidden as a shaft's harmonics count
  * only for a family that is `synchronous` with its shaft. */
-void rw_harmonics_find(const rw_power_spectrum *spectrum, const rw_family *family, float tolerance,
-                       bool synchronous, rw_harmonics *found);
+RW_INTERNAL void rw_harmonics_find(const rw_power_spectrum *spectrum, const rw_family *family,
+                                   float tolerance, bool synchronous, rw_harmonics *found);
 
 #endif

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "dsp/vector.h"
+#include "numeric.h"
 #include "rotorwatch/power_spectrum.h"
 
 /* A spectrum's `work` holds each bin's height: its power over the mean power of the noise around
@@ -17,21 +18,21 @@ RW_INLINE_IF_FAST float rw_lines_cell(const rw_power_spectrum *spectrum) {
     return spectrum->resolution_hz / spectrum->bin_hz;
 }
 
-static inline uint32_t rw_lines_bin(float position) {
+RW_INLINE_UNLESS_PLAIN uint32_t rw_lines_bin(float position) {
     return (uint32_t)(position + 0.5F);
 }
 
 enum { RW_FEWEST_CELLS = 64 };
 
 /* Whether the spectrum has that many independent values, as a noise floor takes. */
-bool rw_lines_measurable(const rw_power_spectrum *spectrum);
+RW_INTERNAL bool rw_lines_measurable(const rw_power_spectrum *spectrum);
 
 /* Works out the heights of a measurable spectrum. */
-void rw_lines_measure(rw_power_spectrum *spectrum);
+RW_INTERNAL void rw_lines_measure(rw_power_spectrum *spectrum);
 
 /* A lower bound on -log10 of the probability that noise gives `count` given bins this sum of
  * heights. */
-float rw_lines_score(const rw_power_spectrum *spectrum, float heights, uint32_t count);
+RW_INTERNAL float rw_lines_score(const rw_power_spectrum *spectrum, float heights, uint32_t count);
 
 /* The heights that values of `work` stand for. A hidden line counts only if `synchronous`. */
 RW_INLINE rw_vec rw_lines_shown(rw_vec work, bool synchronous) {
@@ -46,19 +47,22 @@ RW_INLINE_IF_FAST float rw_lines_height(const rw_power_spectrum *spectrum, float
 }
 
 /* The power of the line at any position, less the noise; 0 unless it stands out by itself. */
-float rw_lines_power(const rw_power_spectrum *spectrum, float position, bool synchronous);
+RW_INTERNAL float rw_lines_power(const rw_power_spectrum *spectrum, float position,
+                                 bool synchronous);
 
 /* The highest power within a bin of `position`, or 0 if that is outside the spectrum. */
-float rw_lines_top(const rw_power_spectrum *spectrum, float position);
+RW_INTERNAL float rw_lines_top(const rw_power_spectrum *spectrum, float position);
 
 /* Where the peak lies whose highest bin is at `position`. */
-float rw_lines_summit(const rw_power_spectrum *spectrum, float position);
+RW_INTERNAL float rw_lines_summit(const rw_power_spectrum *spectrum, float position);
 
 /* Hides the peaks at the multiples of `spacing`, following them if it is off by up to that share.
  * Returns the spacing that they showed. */
-float rw_lines_hide_harmonics(rw_power_spectrum *spectrum, float spacing, float tolerance);
+RW_INTERNAL float rw_lines_hide_harmonics(rw_power_spectrum *spectrum, float spacing,
+                                          float tolerance);
 
 /* Hides whatever stands within `reach` of `position` or, with `erase`, takes it out. */
-void rw_lines_hide(rw_power_spectrum *spectrum, float position, float reach, bool erase);
+RW_INTERNAL void rw_lines_hide(rw_power_spectrum *spectrum, float position, float reach,
+                               bool erase);
 
 #endif

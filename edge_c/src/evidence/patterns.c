@@ -34,6 +34,16 @@
 /* A line at half a family's order, which is no shaft's, is the true fundamental from this share of
  * the power. */
 #define SUBHARMONIC_SHARE 0.5F
+/* A row's lines stand apart if they are this many cells from each other. */
+#define ROW_CELLS 4.0F
+/* Several strikes in a cycle make a row uneven. Most of its lines still have this share of any
+ * one's power: of two equal strikes, three in four. */
+#define ROW_LINE_SHARE 0.125F
+/* Sidebands fill a row whose spacing is within this share of their own. */
+#define CARRIER_REACH 0.03F
+/* One line may be another fault's, so a row takes two. It is given up once so many are missing. */
+#define ROW_VOTES 2.0F
+#define ROW_GAP 3.0F
 
 rw_pattern rw_pattern_of(const rw_family *family) {
     const bool search = family->tolerance >= RW_SEARCH_TOLERANCE;
@@ -50,6 +60,10 @@ float rw_tolerance_in(const rw_train *train, const rw_family *family) {
     const bool in_step =
         family->fault > RW_FAULT_BEARING && family->tolerance < RW_SEARCH_TOLERANCE;
     return in_step ? rw_at_least_0(family->tolerance - train->spare_tolerance) : family->tolerance;
+}
+
+bool rw_is_unnamed(const rw_family *family, const rw_evidence *found) {
+    return found->fault == RW_FAULT_UNEXPLAINED_IMPACTS && family->fault != found->fault;
 }
 
 bool rw_is_level_row(const rw_harmonics *lines) {
@@ -167,7 +181,8 @@ static void find_footprint(const rw_power_spectrum *spectrum, const rw_family *f
                            const rw_evidence *found, footprint *lines) {
     *lines = (footprint){.fundamental = found->line_hz / spectrum->bin_hz,
                          .foot = FOOT_CELLS * rw_lines_cell(spectrum)};
-    if (rw_pattern_of(family) != RW_PATTERN_ROW && found->fault != RW_FAULT_CAGE) {
+    if (rw_pattern_of(family) != RW_PATTERN_ROW && found->fault != RW_FAULT_CAGE &&
+        !rw_is_unnamed(family, found)) {
         const float order = family->sideband > 0 ? family->sideband : family->shaft_order;
         lines->carrier = order * spectrum->order_bins;
         lines->sidebands = UNBALANCE_SIDEBANDS;
@@ -217,6 +232,52 @@ float rw_stray_power(const rw_power_spectrum *spectrum, const rw_family *family,
         }
     }
     return sum;
+}
+
+/* Whether the row shows whose `k`-th line is the family's first. Each line votes from -1, if it is
+ * missing, to 1. The fault's own lines and a shaft's cannot vote for it. */
+static bool fills_row(const rw_power_spectrum *spectrum, const footprint *own,
+                      const rw_harmonics *lines, uint32_t k) {
+    float votes = 0;
+    for (uint32_t j = 1; votes > -ROW_GAP; j++) {
+        const float line = lines->fundamental * (float)j / (float)k;
+        const uint32_t bin = rw_lines_bin(line);
+        if (bin >= spectrum->bins) {
+            break;
+        }
+        const float height = spectrum->work[bin];
+        const float power = spectrum->power[bin] * (1 - (1 / rw_abs(height)));
+        votes += rw_clamp((power / (ROW_LINE_SHARE * lines->first_power)) - 1, -1,
+                          height < 0 || is_harmonic_or_sideband(own, line) ? 0 : 1);
+        if (j >= k && votes >= ROW_VOTES) {
+            return true;
+        }
+    }
+    return false;
+}
+
+float rw_slower_row(const rw_power_spectrum *spectrum, const rw_family *family,
+                    const rw_harmonics *lines, const rw_evidence *found) {
+    footprint own;
+    find_footprint(spectrum, family, found, &own);
+    const float carrier = own.carrier;
+    own.foot /= 3; /* a row's line is looked for in one bin, so only a line's top can feign it */
+    if (family->sideband > 0 &&
+        100 * found->sidebands < RW_OWN_SIDEBANDS_PER_CENT * found->strength) {
+        own.carrier = 0;
+    }
+    if (family->fault == RW_FAULT_BALL) {
+        own.fundamental /= 2; /* it may strike one race harder than the other */
+    }
+    for (uint32_t k = (uint32_t)(lines->fundamental / (ROW_CELLS * rw_lines_cell(spectrum))); k > 1;
+         k--) {
+        const float spacing = lines->fundamental / (float)k;
+        if (rw_abs(carrier - spacing) > CARRIER_REACH * spacing &&
+            fills_row(spectrum, &own, lines, k)) {
+            return spacing;
+        }
+    }
+    return 0;
 }
 
 static void explain_tones(rw_power_spectrum *spectrum, const rw_family *family,

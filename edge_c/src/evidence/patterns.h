@@ -3,6 +3,7 @@
 #define RW_PATTERNS_H
 
 #include "evidence/harmonics.h"
+#include "numeric.h"
 #include "rotorwatch/evidence.h"
 
 typedef enum {
@@ -13,53 +14,61 @@ typedef enum {
     RW_PATTERN_ROW      /* a long, level row of harmonics in the envelope: an impact in each turn */
 } rw_pattern;
 
-rw_pattern rw_pattern_of(const rw_family *family);
+RW_INTERNAL rw_pattern rw_pattern_of(const rw_family *family);
 
 /* How far the family's fundamental may lie from its order in this train, as a share. */
-float rw_tolerance_in(const rw_train *train, const rw_family *family);
+RW_INTERNAL float rw_tolerance_in(const rw_train *train, const rw_family *family);
+
+/* Whether a bearing's family has found lines that are not a bearing's. */
+RW_INTERNAL bool rw_is_unnamed(const rw_family *family, const rw_evidence *found);
 
 /* Whether nearly all the lines stand out, and the upper ones hold their share. */
-bool rw_is_level_row(const rw_harmonics *lines);
+RW_INTERNAL bool rw_is_level_row(const rw_harmonics *lines);
 
 /* Whether the envelope line at `line` is only a sideband, a harmonic or the skirt of a taller one.
  */
-bool rw_is_outranked(const rw_power_spectrum *spectrum, const rw_train *train,
-                     const rw_family *family, float line);
+RW_INTERNAL bool rw_is_outranked(const rw_power_spectrum *spectrum, const rw_train *train,
+                                 const rw_family *family, float line);
 
 /* The power of the envelope lines that this fault would leave unexplained. */
-float rw_stray_power(const rw_power_spectrum *spectrum, const rw_family *family,
-                     const rw_evidence *found);
+RW_INTERNAL float rw_stray_power(const rw_power_spectrum *spectrum, const rw_family *family,
+                                 const rw_evidence *found);
+
+/* The spacing, in bins, of a row of slower impacts that these lines are only some of; or 0. */
+RW_INTERNAL float rw_slower_row(const rw_power_spectrum *spectrum, const rw_family *family,
+                                const rw_harmonics *lines, const rw_evidence *found);
 
 /* Takes out what the fault accounts for. `found` may come from another spectrum. */
-void rw_explain(rw_power_spectrum *spectrum, const rw_family *family, const rw_evidence *found);
+RW_INTERNAL void rw_explain(rw_power_spectrum *spectrum, const rw_family *family,
+                            const rw_evidence *found);
 
 /* How many orders of its own shaft a family lies from the nearest whole one. */
-float rw_off_whole_order(const rw_family *family);
+RW_INTERNAL float rw_off_whole_order(const rw_family *family);
 
 /* Whether a bearing's line is due on a harmonic of its own shaft, and near none of another's. */
-bool rw_is_whole_order(const rw_train *train, const rw_family *family);
+RW_INTERNAL bool rw_is_whole_order(const rw_train *train, const rw_family *family);
 
 /* Whether this order is a whole or a half one of the family's shaft. */
-bool rw_is_shaft_harmonic(const rw_family *family, float order);
+RW_INTERNAL bool rw_is_shaft_harmonic(const rw_family *family, float order);
 
 /* Whether a cage turns about as fast as the shaft or the belt that has this row. */
-bool rw_keeps_pace(const rw_family *cage, const rw_family *row);
+RW_INTERNAL bool rw_keeps_pace(const rw_family *cage, const rw_family *row);
 
 /* Whether no other shaft, and no belt, turns in the train. */
-bool rw_has_one_shaft(const rw_train *train);
+RW_INTERNAL bool rw_has_one_shaft(const rw_train *train);
 
 /* Whether a shaft turns, or teeth or blades pass, at this order, which modulates any sound
  * machine's noise. */
-bool rw_is_passing_rate(const rw_train *train, float order);
+RW_INTERNAL bool rw_is_passing_rate(const rw_train *train, float order);
 
 /* The share of its shaft's first order from which a family in the velocity is the likelier fault.
  */
-float rw_tone_ratio(const rw_family *family);
+RW_INTERNAL float rw_tone_ratio(const rw_family *family);
 
 /* A rattle makes each shaft harmonic a cluster, about this many orders wide to each side. */
 #define RW_CLUSTER_ORDERS 0.15F
 
 /* Takes out those clusters of the shaft whose row this is. A gear's row can still see them. */
-void rw_hide_rattle(rw_power_spectrum *spectrum, const rw_family *row);
+RW_INTERNAL void rw_hide_rattle(rw_power_spectrum *spectrum, const rw_family *row);
 
 #endif

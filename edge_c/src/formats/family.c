@@ -12,13 +12,13 @@ enum { FEW_HARMONICS = 0x0F, ROW_HARMONICS = 0xFF };
 
 /* A search between two orders. */
 #define MIDDLE(low, high) (((low) + (high)) / 2)
-#define REACH(low, high) (((high) - (low)) / ((high) + (low)))
+#define HALF_SPAN(low, high) (((high) - (low)) / ((high) + (low)))
 
 /* Looseness shows at orders 3 to 10, and at the odd half orders. */
 const rw_family rw_first_shaft_families[RW_SHAFT_FAMILIES] = {
     {1, 1, 0, RW_MOTOR_SLIP, ROW_HARMONICS, RW_FAULT_UNEXPLAINED_IMPACTS, RW_DOMAIN_ENVELOPE, 0},
     {MIDDLE(RW_LOWEST_RACE_ORDER, RW_HIGHEST_RACE_ORDER), 1, 1,
-     REACH(RW_LOWEST_RACE_ORDER, RW_HIGHEST_RACE_ORDER), FEW_HARMONICS,
+     HALF_SPAN(RW_LOWEST_RACE_ORDER, RW_HIGHEST_RACE_ORDER), FEW_HARMONICS,
      RW_FAULT_UNEXPLAINED_IMPACTS, RW_DOMAIN_ENVELOPE, 0},
     {1, 1, 0, RW_MOTOR_SLIP, 0x001, RW_FAULT_UNBALANCE, RW_DOMAIN_VELOCITY, 0},
     {1, 1, 0, RW_MOTOR_SLIP, 0x00A, RW_FAULT_MISALIGNMENT, RW_DOMAIN_VELOCITY, 0},
@@ -65,7 +65,7 @@ void rw_families_of_shaft(float shaft_order, float tolerance, bool bearings_are_
 
 rw_family rw_family_between(rw_family family, float low, float high) {
     family.order = MIDDLE(low, high);
-    family.tolerance = REACH(low, high);
+    family.tolerance = HALF_SPAN(low, high);
     return family;
 }
 

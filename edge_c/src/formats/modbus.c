@@ -105,9 +105,10 @@ void rw_map_fill(const rw_point *point, uint16_t *registers) {
 }
 
 /* The remainders of the 16 nibbles under the reflected polynomial 0xA001. */
-#define BIT(c) (((c) >> 1U) ^ (((c) & 1U) * 0xA001U))
-#define NIBBLE(c) BIT(BIT(BIT(BIT(c))))
-#define FOUR(c) NIBBLE(c), NIBBLE((c) + 1U), NIBBLE((c) + 2U), NIBBLE((c) + 3U)
+#define CRC16_STEP(c) (((c) >> 1U) ^ (((c) & 1U) * 0xA001U))
+#define CRC16_NIBBLE(c) CRC16_STEP(CRC16_STEP(CRC16_STEP(CRC16_STEP(c))))
+#define FOUR(c)                                                                                    \
+    CRC16_NIBBLE(c), CRC16_NIBBLE((c) + 1U), CRC16_NIBBLE((c) + 2U), CRC16_NIBBLE((c) + 3U)
 
 uint16_t rw_modbus_crc(const uint8_t *bytes, size_t count) {
     static const uint16_t remainders[16] = {FOUR(0U), FOUR(4U), FOUR(8U), FOUR(12U)};

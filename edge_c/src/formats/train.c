@@ -17,7 +17,7 @@ bool rw_speed_range_is_valid(const rw_speed_range *range) {
 
 /* The bytes of the character at `text`, or 0 if it is a control character or not UTF-8. It reads no
  * further than a zero byte. */
-static size_t character_bytes(const uint8_t *text) {
+RW_CALLED_IF_PLAIN size_t character_bytes(const uint8_t *text) {
     static const uint32_t lowest[] = {0, 0x20, 0xA0, 0x800, 0x10000};
     if (text[0] < 0x80) {
         return text[0] >= lowest[1] && text[0] != 0x7F;

@@ -15,7 +15,7 @@
 /* The baseline's references are a sample, and miss its rarest states. */
 #define LIMIT_MARGIN 1.5F
 /* The index of a shift by one standard deviation in every component of a constant baseline. */
-#define MIN_LIMIT 2.0F
+#define LEAST_INDEX_LIMIT 2.0F
 
 enum { MAX_GRID_POINTS = 32 };
 
@@ -50,8 +50,8 @@ float rw_drift_divergence(const float *scores, uint32_t count, const float *wind
     return rw_symmetric_kl(baseline, recent, grid.points);
 }
 
-static float integrate(const rw_drift_reference *reference, const float *window, uint32_t length,
-                       uint32_t stride) {
+static float weighted_index(const rw_drift_reference *reference, const float *window,
+                            uint32_t length, uint32_t stride) {
     float index = 0;
     for (uint32_t j = 0; j < reference->components; j++) {
         if (reference->weights[j] > 0) {
@@ -64,7 +64,7 @@ static float integrate(const rw_drift_reference *reference, const float *window,
 }
 
 float rw_drift_index(const rw_drift_reference *reference, const float *window, uint32_t count) {
-    return integrate(reference, window, count, count);
+    return weighted_index(reference, window, count, count);
 }
 
 float rw_drift_limit(const rw_drift_reference *reference) {
@@ -81,8 +81,9 @@ float rw_drift_limit(const rw_drift_reference *reference) {
             farthest = i;
         }
     }
-    const float dwelling = integrate(reference, reference->scores + farthest, 1, reference->count);
-    return rw_max(LIMIT_MARGIN * dwelling, MIN_LIMIT);
+    const float dwelling =
+        weighted_index(reference, reference->scores + farthest, 1, reference->count);
+    return rw_max(LIMIT_MARGIN * dwelling, LEAST_INDEX_LIMIT);
 }
 
 bool rw_drift_is_changed(float index, float limit, bool was_changed) {

@@ -4,13 +4,15 @@
 #include "evidence/lines.h"
 #include "monitor/snapshot.h"
 #include "monitor/steps.h"
+#include "monitor/tuning.h"
+#include "rotorwatch/mains.h"
 
 enum { TONES, ENVELOPE, SPECTRA };
 _Static_assert(sizeof(rw_evidence) * SPECTRA * RW_MAX_FAMILIES <= RW_SCRATCH_FLOATS * sizeof(float),
                "the scratch holds the evidence");
 
 /* Below this cell the floor is too steep to measure a line against. */
-enum { LOWEST_CELL = 4 };
+enum { FIRST_ENVELOPE_CELL = 4 };
 
 void rw_reference_take(const rw_monitor *monitor, uint32_t channel, int16_t *out) {
     for (int i = 0; i < RW_LEARNED_INDICATORS; i++) {
@@ -58,18 +60,25 @@ static void measure_levels(rw_monitor *monitor, uint32_t c) {
 }
 
 /* One line may be any two tones beating, so each counts as no taller than its second harmonic. */
-static float tallest_line(rw_power_spectrum *envelope) {
+static float tallest_line(rw_power_spectrum *envelope, bool *struck) {
     if (!rw_lines_measurable(envelope)) {
         return 0;
     }
     rw_lines_measure(envelope);
     const float *heights = envelope->work;
     float tallest = 1;
-    for (uint32_t second = (uint32_t)(2 * LOWEST_CELL * rw_lines_cell(envelope));
+    float line_hz = 0;
+    for (uint32_t second = (uint32_t)(2 * FIRST_ENVELOPE_CELL * rw_lines_cell(envelope));
          second < envelope->bins; second++) {
         const float first = rw_max(heights[second / 2], heights[(second + 1) / 2]);
-        tallest = rw_max(tallest, rw_min(first, heights[second]));
+        const float height = rw_min(first, heights[second]);
+        if (height > tallest) {
+            tallest = height;
+            line_hz = 0.5F * (float)second * envelope->bin_hz;
+        }
     }
+    *struck |= tallest >= RW_STANDING_HEIGHT &&
+               rw_mains_harmonic(line_hz, 2 * envelope->resolution_hz) == 0;
     return tallest;
 }
 
@@ -131,7 +140,9 @@ static void listen(rw_monitor *monitor, const rw_train *train, uint32_t e) {
     }
     if (view == c) {
         const uint32_t line = (c * RW_CHANNEL_INDICATORS) + RW_INDICATOR_ENVELOPE_LINE;
-        rw_reading_set(monitor, line, tallest_line(&spectra[ENVELOPE]), RW_SOURCE_STEADY);
+        rw_reading_set(monitor, line,
+                       tallest_line(&spectra[ENVELOPE], &monitor->indicators->struck),
+                       RW_SOURCE_STEADY);
         monitor->indicators->views[line] = (uint8_t)view;
     }
     rw_evidence *found = (void *)snapshot->scratch;
@@ -169,6 +180,7 @@ void rw_indicators_measure(rw_monitor *monitor, const rw_train *train) {
         rw_indicators_clear(monitor);
     }
     rw_zero(monitor->indicators->sources, sizeof monitor->indicators->sources);
+    monitor->indicators->struck = false;
     monitor->reading_count = monitor->first_family + (uint32_t)train->count;
     for (uint32_t c = 0; c < monitor->signal.channels; c++) {
         measure_levels(monitor, c);

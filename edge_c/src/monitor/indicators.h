@@ -3,6 +3,7 @@
 #define RW_INDICATORS_H
 
 #include "monitor/memory.h"
+#include "numeric.h"
 
 /* What a reading rests on. */
 typedef enum {
@@ -16,6 +17,7 @@ typedef struct rw_indicators {
     uint8_t sources[RW_MOST_READINGS];
     uint8_t views[RW_MOST_READINGS];   /* of those that come from an envelope; else RW_NONE */
     float lines_hz[RW_LAST_FAULT + 1]; /* where each fault last showed */
+    bool struck; /* impacts repeat in this snapshot, at a rate that is not the mains' */
 } rw_indicators;
 
 static inline rw_reading *rw_readings_of(const rw_monitor *monitor, uint32_t channel) {
@@ -23,18 +25,19 @@ static inline rw_reading *rw_readings_of(const rw_monitor *monitor, uint32_t cha
 }
 
 /* Writes a channel's learned indicators. */
-void rw_reference_take(const rw_monitor *monitor, uint32_t channel, int16_t *out);
+RW_INTERNAL void rw_reference_take(const rw_monitor *monitor, uint32_t channel, int16_t *out);
 
 /* The rw_exceedance that the reading of this index is. */
-uint8_t rw_exceedance_of(const rw_monitor *monitor, uint32_t reading);
+RW_INTERNAL uint8_t rw_exceedance_of(const rw_monitor *monitor, uint32_t reading);
 
 /* Gives the reading of this index a power, unless that is 0. */
-void rw_reading_set(rw_monitor *monitor, uint32_t reading, float power, rw_source source);
+RW_INTERNAL void rw_reading_set(rw_monitor *monitor, uint32_t reading, float power,
+                                rw_source source);
 
 /* Leaves every reading without a value. */
-void rw_indicators_clear(rw_monitor *monitor);
+RW_INTERNAL void rw_indicators_clear(rw_monitor *monitor);
 
 /* Writes all but the KLID. The train's speed is 0 if it is not known. */
-void rw_indicators_measure(rw_monitor *monitor, const rw_train *train);
+RW_INTERNAL void rw_indicators_measure(rw_monitor *monitor, const rw_train *train);
 
 #endif

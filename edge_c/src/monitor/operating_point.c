@@ -2,7 +2,7 @@
 #include "monitor/operating_point.h"
 
 #include "evidence/lines.h"
-#include "monitor/memory.h"
+#include "monitor/indicators.h"
 #include "monitor/snapshot.h"
 #include "monitor/steps.h"
 #include "monitor/tuning.h"
@@ -288,7 +288,7 @@ void rw_operating_point_neighbours(const rw_baseline_head *head, const rw_operat
 
 /* The level that the machine keeps up at its lowest speed, or one under any other. While a first
  * baseline is learned that is used only for want of a unit, since its start may be too loud. */
-static int32_t running_level(const rw_monitor *monitor, uint32_t c) {
+RW_CALLED_IF_PLAIN int32_t running_level(const rw_monitor *monitor, uint32_t c) {
     const rw_memory *memory = monitor->memory;
     const rw_baseline_head *head = &memory->head;
     const bool provisional = head->settled == 0 && monitor->signal.g_per_unit == 0;
@@ -306,7 +306,8 @@ static int32_t running_level(const rw_monitor *monitor, uint32_t c) {
     return values[rw_higher((int32_t)count - RW_MIN_LEARNING, 0)];
 }
 
-/* A machine that runs for a quarter of a snapshot, or reaches zone C over all of it, has run. */
+/* A machine that runs for a quarter of a snapshot, or reaches zone C over all of it, has run. So
+ * has one that is as quiet as a still sensor but is struck, unless it is known to run louder. */
 bool rw_is_stopped(const rw_monitor *monitor, rw_turning turning, bool unheard) {
     const int32_t drop = unheard ? 0 : RW_STEPS(RW_STOP_DROP_DB);
     const float g_per_unit = monitor->signal.g_per_unit;
@@ -316,7 +317,7 @@ bool rw_is_stopped(const rw_monitor *monitor, rw_turning turning, bool unheard) 
         return false;
     }
     bool still = true;
-    bool dropped = turning == RW_TURNING_NONE;
+    bool dropped = true;
     for (uint32_t c = 0; c < monitor->signal.channels; c++) {
         const rw_levels *levels = &monitor->snapshot->channels[c].levels;
         if (monitor->channels[c].rms > 0) {
@@ -327,7 +328,8 @@ bool rw_is_stopped(const rw_monitor *monitor, rw_turning turning, bool unheard) 
             dropped &= rw_steps_of_power(levels->upper_power) + drop < running_level(monitor, c);
         }
     }
-    return still || dropped;
+    return (still && (dropped || !monitor->indicators->struck)) ||
+           (dropped && turning == RW_TURNING_NONE);
 }
 
 int rw_moved_channel(const rw_monitor *monitor) {

@@ -7,6 +7,7 @@
 #define RW_OPERATING_POINT_H
 
 #include "monitor/usual.h"
+#include "numeric.h"
 #include "rotorwatch/monitor.h"
 #include "rotorwatch/standstill.h"
 
@@ -22,20 +23,20 @@ typedef struct {
 } rw_operating_point;
 
 /* Of the snapshot that has just been finished. */
-void rw_operating_point_find(rw_monitor *monitor, rw_operating_point *out);
+RW_INTERNAL void rw_operating_point_find(rw_monitor *monitor, rw_operating_point *out);
 
 /* The baseline's references for that speed. */
-void rw_operating_point_neighbours(const rw_baseline_head *head, const rw_operating_point *point,
-                                   rw_neighbours *out);
+RW_INTERNAL void rw_operating_point_neighbours(const rw_baseline_head *head,
+                                               const rw_operating_point *point, rw_neighbours *out);
 
 /* Whether every channel that is not dead is at rest. */
-bool rw_is_stopped(const rw_monitor *monitor, rw_turning turning, bool unheard);
+RW_INTERNAL bool rw_is_stopped(const rw_monitor *monitor, rw_turning turning, bool unheard);
 
 /* The channel on which gravity has changed most, if it has turned; else -1. */
-int rw_moved_channel(const rw_monitor *monitor);
+RW_INTERNAL int rw_moved_channel(const rw_monitor *monitor);
 
 /* The operating state whose speed is nearest; or a free one, with no snapshots, if there is none.
  */
-rw_mode *rw_nearest_mode(rw_mode *modes, float speed);
+RW_INTERNAL rw_mode *rw_nearest_mode(rw_mode *modes, float speed);
 
 #endif

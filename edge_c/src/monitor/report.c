@@ -42,8 +42,7 @@ uint32_t rw_monitor_summarise(const rw_monitor *monitor, rw_reading *out) {
     return count;
 }
 
-RW_CALLED_IF_PLAIN void find(rw_monitor *monitor, const rw_outcome *outcome,
-                             const rw_train *train) {
+static void find(rw_monitor *monitor, const rw_outcome *outcome, const rw_train *train) {
     const rw_memory *memory = monitor->memory;
     const rw_severity standing = rw_alarm_severity(monitor);
     const bool doubtful = standing == RW_SEVERITY_NORMAL && outcome->running &&

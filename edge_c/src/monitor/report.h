@@ -2,6 +2,7 @@
 #ifndef RW_REPORT_H
 #define RW_REPORT_H
 
+#include "numeric.h"
 #include "rotorwatch/monitor.h"
 
 typedef struct {
@@ -17,7 +18,7 @@ static inline uint32_t rw_flag(rw_health_flag flag, bool holds) {
     return (uint32_t)flag * holds;
 }
 
-void rw_report(rw_monitor *monitor, const rw_outcome *outcome, const rw_train *train,
-               rw_health *out);
+RW_INTERNAL void rw_report(rw_monitor *monitor, const rw_outcome *outcome, const rw_train *train,
+                           rw_health *out);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 
+#include "numeric.h"
 #include "rotorwatch/clipping.h"
 #include "rotorwatch/indicator.h"
 
@@ -35,10 +36,10 @@ typedef struct {
 } rw_levels;
 
 /* Adds RW_BLOCK samples, and destroys them. `work` is as long. */
-void rw_segments_add(rw_segments *channel, float *block, float *work);
+RW_INTERNAL void rw_segments_add(rw_segments *channel, float *block, float *work);
 
 /* False if the channel is empty, constant or not finite. What is slower than `low_cycles` a sample
  * is no vibration. It destroys the sums. */
-bool rw_segments_levels(rw_segments *channel, float low_cycles, rw_levels *out);
+RW_INTERNAL bool rw_segments_levels(rw_segments *channel, float low_cycles, rw_levels *out);
 
 #endif

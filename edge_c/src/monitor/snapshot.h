@@ -5,6 +5,7 @@
 #include "dsp/samples.h"
 #include "monitor/segments.h"
 #include "monitor/tones.h"
+#include "numeric.h"
 #include "rotorwatch/envelope.h"
 #include "rotorwatch/monitor.h"
 #include "rotorwatch/velocity.h"
@@ -50,13 +51,13 @@ static inline uint32_t rw_channel_of_view(uint32_t view, uint32_t channels) {
 }
 
 /* NULL if the arena gives no memory. */
-rw_snapshot *rw_snapshot_create(uint32_t channels, bool hears_all, rw_arena *arena);
+RW_INTERNAL rw_snapshot *rw_snapshot_create(uint32_t channels, bool hears_all, rw_arena *arena);
 
-void rw_snapshot_push(rw_monitor *monitor, const rw_samples *samples, size_t count);
-void rw_snapshot_gap(rw_monitor *monitor);
+RW_INTERNAL void rw_snapshot_push(rw_monitor *monitor, const rw_samples *samples, size_t count);
+RW_INTERNAL void rw_snapshot_gap(rw_monitor *monitor);
 
 /* Closes the snapshot, and writes what was measured to monitor->channels. Returns a bit for each
  * channel that is constant, not finite or too short. The envelopes are yet to be finished. */
-uint32_t rw_snapshot_finish(rw_monitor *monitor);
+RW_INTERNAL uint32_t rw_snapshot_finish(rw_monitor *monitor);
 
 #endif

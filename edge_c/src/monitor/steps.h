@@ -3,6 +3,7 @@
 #define RW_STEPS_H
 
 #include "dsp/decibels.h"
+#include "numeric.h"
 #include "rotorwatch/indicator.h"
 
 /* Of a constant that is not negative, to the nearest. */
@@ -11,8 +12,8 @@
 /* What lies above RW_MAX_STEPS is no limit, and this stays there whatever is taken off. */
 #define RW_NEVER (8 * RW_MAX_STEPS)
 
-int32_t rw_steps_of(float db);
-int32_t rw_steps_of_power(float power);
+RW_INTERNAL int32_t rw_steps_of(float db);
+RW_INTERNAL int32_t rw_steps_of_power(float power);
 
 static inline float rw_db_of(int32_t steps) {
     return (float)steps * (1.0F / RW_STEPS_PER_DB);

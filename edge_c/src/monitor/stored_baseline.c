@@ -73,7 +73,7 @@ static int check_head(const rw_baseline_head *head) {
     return valid ? head->settled > 0 : -1;
 }
 
-static int load(rw_baseline *out, rw_reader *payload, uint32_t channels, int fewest) {
+static int load_parts(rw_baseline *out, rw_reader *payload, uint32_t channels, int fewest) {
     /* Both versions start alike, and each channel starts with all the floats that are used of it.
      */
     *out = (rw_baseline){payload->next, (uint32_t)payload->left, channels};
@@ -102,11 +102,11 @@ static int load(rw_baseline *out, rw_reader *payload, uint32_t channels, int few
 }
 
 int rw_baseline_load_unfinished(rw_baseline *out, rw_reader *payload, uint32_t channels) {
-    return load(out, payload, channels, 0);
+    return load_parts(out, payload, channels, 0);
 }
 
 int rw_baseline_load(rw_baseline *out, rw_reader *payload, const rw_signal *signal) {
-    return load(out, payload, signal->channels, 1);
+    return load_parts(out, payload, signal->channels, 1);
 }
 
 /* A reference that lies so many deviations from a mode's mean. */

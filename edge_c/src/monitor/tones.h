@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 
+#include "numeric.h"
 #include "rotorwatch/filter.h"
 #include "rotorwatch/power_spectrum.h"
 
@@ -21,16 +22,17 @@ typedef struct {
 } rw_tones;
 
 /* The last two are the speeds of the machine's slowest and fastest shafts. */
-void rw_tones_start(rw_tones *tones, float rate_hz, float slowest_hz, float fastest_hz);
+RW_INTERNAL void rw_tones_start(rw_tones *tones, float rate_hz, float slowest_hz, float fastest_hz);
 /* `work` is as long as `x`, which is not empty. */
-void rw_tones_push(rw_tones *tones, const float *x, size_t count, float *work);
-void rw_tones_gap(rw_tones *tones);
+RW_INTERNAL void rw_tones_push(rw_tones *tones, const float *x, size_t count, float *work);
+RW_INTERNAL void rw_tones_gap(rw_tones *tones);
 
 /* Raises each bin of `all` to this channel's power, unless it had too little to show a line. The
  * first such channel lends it its memory. `work` holds RW_TONE_VALUES + 2 floats. */
-void rw_tones_finish(rw_tones *tones, float g_per_unit, float *work, rw_power_spectrum *all);
+RW_INTERNAL void rw_tones_finish(rw_tones *tones, float g_per_unit, float *work,
+                                 rw_power_spectrum *all);
 
 /* The power in (mm/s)^2 of a sine of 1 g at its peak. */
-float rw_tones_power_of_g(float hz);
+RW_INTERNAL float rw_tones_power_of_g(float hz);
 
 #endif

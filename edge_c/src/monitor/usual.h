@@ -3,6 +3,7 @@
 #define RW_USUAL_H
 
 #include "monitor/steps.h"
+#include "numeric.h"
 #include "rotorwatch/monitor.h"
 
 typedef struct {
@@ -26,23 +27,24 @@ typedef struct {
 typedef rw_usual rw_channel_usual[RW_LEARNED_INDICATORS];
 
 /* By what share the higher of two speeds exceeds the lower. */
-float rw_speed_distance(float one, float other);
+RW_INTERNAL float rw_speed_distance(float one, float other);
 
 /* Whether they lie within a motor's slip. A speed of 0 is like no other. */
-bool rw_is_same_speed(float one, float other);
+RW_INTERNAL bool rw_is_same_speed(float one, float other);
 
 /* Among the rows from `first` to before `end`: the nearest, and those within a motor's slip more.
  */
-void rw_neighbours_find(rw_neighbours *out, const float *speeds, uint32_t first, uint32_t end,
-                        float speed);
+RW_INTERNAL void rw_neighbours_find(rw_neighbours *out, const float *speeds, uint32_t first,
+                                    uint32_t end, float speed);
 
 /* Writes their values of one indicator as at that speed, lowest first. Returns how many have one.
  */
-uint32_t rw_neighbours_values(const rw_neighbours *neighbours, const rw_reference *references,
-                              uint32_t indicator, int32_t *out);
+RW_INTERNAL uint32_t rw_neighbours_values(const rw_neighbours *neighbours,
+                                          const rw_reference *references, uint32_t indicator,
+                                          int32_t *out);
 
 /* Writes what is usual of each of a channel's learned indicators. */
-void rw_usual_find(const rw_monitor *monitor, const rw_neighbours *neighbours, uint32_t channel,
-                   rw_usual *out);
+RW_INTERNAL void rw_usual_find(const rw_monitor *monitor, const rw_neighbours *neighbours,
+                               uint32_t channel, rw_usual *out);
 
 #endif

@@ -3,6 +3,7 @@
 #define RW_WINDOW_H
 
 #include "monitor/usual.h"
+#include "numeric.h"
 #include "rotorwatch/drift.h"
 #include "rotorwatch/monitor.h"
 
@@ -13,10 +14,11 @@ typedef struct rw_window {
 } rw_window;
 
 /* Takes the monitor's readings in place of the oldest. */
-void rw_window_push(rw_monitor *monitor, float speed);
+RW_INTERNAL void rw_window_push(rw_monitor *monitor, float speed);
 
 /* The index of one channel, between the snapshots and the references that are near that speed. */
-float rw_window_index(const rw_monitor *monitor, uint32_t channel, const rw_neighbours *references,
-                      const rw_usual *usual, float speed);
+RW_INTERNAL float rw_window_index(const rw_monitor *monitor, uint32_t channel,
+                                  const rw_neighbours *references, const rw_usual *usual,
+                                  float speed);
 
 #endif

@@ -10,21 +10,19 @@ from rotorwatch.analysis.hiss import HISS_BAND_HZ, HISS_LIMIT_G, Hiss, hiss_of
 from rotorwatch.analysis.inspection import Inspection
 from rotorwatch.analysis.knocks import EVEN, even_knocks
 from rotorwatch.analysis.results import UNEXPLAINED, Finding, Transient
-from rotorwatch.analysis.rivals import in_words, may_strike_at, rivals_of, slower_row
+from rotorwatch.analysis.rivals import in_words, rivals_of
 from rotorwatch.analysis.speed import Speed
 from rotorwatch.analysis.velocity import TOP_HZ, is_below_band, tones_mm_s
 from rotorwatch.bindings.evidence import GRADES
-from rotorwatch.bindings.families import BEARING_PARTS, Family, is_search
+from rotorwatch.bindings.families import BEARING_PARTS, Family
 from rotorwatch.bindings.lines import MOTOR_SLIP, is_mains
 from rotorwatch.bindings.severity import SEVERITIES, limits_in_force, velocity_severity
 from rotorwatch.bindings.velocity import velocity_low_hz
-from rotorwatch.physics.families import SAME_LINE, SYNCHRONOUS_TOLERANCE
+from rotorwatch.physics.families import SAME_LINE
 from rotorwatch.physics.machine import Machine
 
 #: Gaussian noise has a kurtosis of 3, and analysts take twice that for impacts.
 WEAK_KURTOSIS, CLEAR_KURTOSIS = 6.0, 12.0
-#: A row of half orders with this share of the first order, without its tallest, is no accident.
-LOOSE_HALVES = 0.2
 #: Two lone impacts may be a tool that was dropped and bounced. This many keep coming.
 RECURRING_TRANSIENTS = 3
 #: Channels hear one transient within this time.
@@ -40,19 +38,16 @@ def findings_of(part: Inspection, names: Sequence[str], machine: Machine) -> lis
     findings: list[Finding] = []
     first_lines: list[tuple[str, float]] = []
     named_mm_s = []
-    graded = list(_graded(part))
-    for family, channel, found in graded:
-        if any(_is_harmonic(found, of, row) for of, _, row in graded):
-            continue
+    for family, channel, found in _graded(part):
         first = family.domain, found.line_hz * family.harmonics[0]
         seen = (hz for domain, hz in first_lines if domain == first[0])
         if found.grade == "weak" and any(_is_near(first[1], hz) for hz in seen):
             continue
         first_lines.append(first)
         envelope = part.channels[channel].envelope
-        if row_hz := slower_row(family, found.line_hz, envelope, part.speed.shaft_hz):
-            family = _striking_at(row_hz, family, part)
-            found = replace(found, fault=family.fault, component=family.component, line_hz=row_hz)
+        if found.fault in UNEXPLAINED and family.fault in BEARING_PARTS:
+            family = Family(found.fault, part.rotors[0].name, 0, 1, (1,), 0)
+            found = replace(found, component=family.component)
         severity = _severity(found, level, machine)
         reason = _reason(family, found, names[channel], part)
         if found.domain != "envelope" and is_below_band(first[1], low_hz):
@@ -70,7 +65,6 @@ def findings_of(part: Inspection, names: Sequence[str], machine: Machine) -> lis
         if found.domain != "envelope":  # looseness raises more orders than its own lines
             named_mm_s.append(math.inf if found.fault == "looseness" else found.depth)
 
-    findings = [each for finding in findings for each in _loose_first(finding, part, names)]
     struck = any(f.confidence == "clear" and f.is_of_impacts for f in findings)
     if level != "normal" and not struck and math.hypot(*named_mm_s) < max(mm_s) / 2:
         name = names[mm_s.index(max(mm_s))]
@@ -166,25 +160,6 @@ def finding_in(
     return Finding(fault, part.rotors[0].name, confidence, severity, reason, channel, *span)
 
 
-def _loose_first(finding: Finding, part: Inspection, names: Sequence[str]) -> list[Finding]:
-    """Looseness raises the first order too, while no unbalance gives a long row or half orders."""
-    unbalance = finding.family
-    if (finding.fault, finding.confidence) != ("unbalance", "clear") or not unbalance:
-        return [finding]
-    channel = part.channels[names.index(finding.channel)]
-    shown = dict(zip(part.families, channel.families, strict=True))
-    for family, row in shown.items():
-        if (family.fault, family.shaft_order) != ("looseness", unbalance.shaft_order):
-            continue
-        halves = family.order < family.shaft_order
-        if row.grade == "weak" or (halves and row.depth >= LOOSE_HALVES * shown[unbalance].depth):
-            reason = f"{_tones_reason(family, row, finding.channel)} {finding.reason}"
-            loose = replace(finding, fault="looseness", reason=reason, family=family)
-            sign = replace(finding, confidence="weak", severity="warning")
-            return [replace(loose, line_hz=row.line_hz), sign]
-    return [finding]
-
-
 def _many_lines(part: Inspection, names: Sequence[str], machine: Machine) -> Iterator[Finding]:
     """Lines that no one fault holds enough of, and that together pass the limit for one."""
     limit_mm_s = max(limits_in_force(own.zone_limits_mm_s)[0] for own in (machine, Machine()))
@@ -249,24 +224,6 @@ def _graded(part: Inspection) -> Iterator[tuple[Family, int, Evidence]]:
         if signs:
             best = max(signs, key=lambda sign: (GRADES.index(sign[1].grade), sign[1].depth))
             yield part.families[index], *best
-
-
-def _is_harmonic(found: Evidence, family: Family, row: Evidence) -> bool:
-    """Described parts are weighed first, so one may take the harmonics of a row found later."""
-    if not (
-        is_search(family) and row.grade == "clear" and found.domain == row.domain == "envelope"
-    ):
-        return False
-    k = round(found.line_hz / row.line_hz)
-    in_step = k > 1 and abs(found.line_hz / (k * row.line_hz) - 1) < SYNCHRONOUS_TOLERANCE
-    return in_step and row.depth >= found.depth
-
-
-def _striking_at(hz: float, family: Family, part: Inspection) -> Family:
-    """Whose row it is that a family took a harmonic of."""
-    if family.fault == "bearing" and may_strike_at(family, hz / part.speed.shaft_hz):
-        return family
-    return Family("unexplained-impacts", part.rotors[0].name, 0, 1, (1,), 0)
 
 
 def _component(part: Inspection, family: Family, found: Evidence) -> str:

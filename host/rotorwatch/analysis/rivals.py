@@ -3,23 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from rotorwatch.analysis.channel import Envelope, Evidence
 from rotorwatch.bindings.evidence import OWN_SIDEBANDS
-from rotorwatch.bindings.families import BEARING_PARTS, Family
+from rotorwatch.bindings.families import ANY_CAGE, BEARING_PARTS, Family
 from rotorwatch.physics.families import SAME_LINE, SYNCHRONOUS_TOLERANCE
 from rotorwatch.physics.look_alikes import look_alikes
-from rotorwatch.physics.train import ANY_CAGE
 
 #: A harmonic has a line if it has this share of the tallest one's depth.
 SHOWN_SHARE = 0.25
-#: A row's lines stand apart if they are this many steps of the resolution from each other.
-ROW_CELLS = 4
-#: Three in four of a row's harmonics are nearer to any one's depth than to the floor.
-ROW_SHARE = 0.5
-#: A sideband passes for a row's line within this share of the row's rate.
-SIDEBAND_REACH = 0.05
 
 
 def rivals_of(
@@ -52,29 +43,7 @@ def first_shown(family: Family, line_hz: float, envelope: Envelope) -> int:
     return min(k for k, depth in depths.items() if depth >= SHOWN_SHARE * max(depths.values()))
 
 
-def slower_row(family: Family, line_hz: float, envelope: Envelope, shaft_hz: float) -> float | None:
-    """The rate of slower impacts, if a bearing's line is just one of their harmonics."""
-    if family.fault not in (*BEARING_PARTS, "bearing") or family.domain != "envelope":
-        return None
-    line_hz *= first_shown(family, line_hz, envelope)
-    # A ball may strike one race harder than the other.
-    fewest = 3 if family.fault == "ball" else 2
-    sideband_hz = shaft_hz * (family.shaft_order if family.fault == "bearing" else family.sideband)
-    for k in range(int(line_hz / (ROW_CELLS * envelope.resolution_hz)), fewest - 1, -1):
-        hz = line_hz / k
-        # Sidebands lie a whole number of the load's cycles apart, and may fill any such row.
-        if sideband_hz and abs(sideband_hz / hz - max(round(sideband_hz / hz), 1)) < SIDEBAND_REACH:
-            continue
-        # No race has lines below its own rate. A rate that was only searched for falls by two such.
-        above = () if family.fault == "bearing" and k > 2 else (k + 1,)
-        others = np.array([envelope.depth_at(j * hz) for j in (*range(1, k), *above)])
-        floor = np.median([envelope.depth_at((j + 0.5) * hz) for j in range(1, k + 1)])
-        if np.quantile(others, 0.25) - floor > ROW_SHARE * (envelope.depth_at(line_hz) - floor) > 0:
-            return hz
-    return None
-
-
-def may_strike_at(search: Family, order: float) -> bool:
+def _may_strike_at(search: Family, order: float) -> bool:
     """Whether a race, a ball or the cage of a bearing with no geometry can have that order."""
     return _reaches(search, order) or ANY_CAGE[0] <= order / search.shaft_order <= ANY_CAGE[1]
 
@@ -111,7 +80,7 @@ def _may_be_undescribed(seen: Family, search: Family) -> bool:
     """A bearing with no geometry may have its lines anywhere, but hardly in step with a shaft."""
     if search.fault != "bearing" or seen.fault not in (*BEARING_PARTS, "bearing", "belt"):
         return False
-    return search.component != seen.component and may_strike_at(search, seen.order)
+    return search.component != seen.component and _may_strike_at(search, seen.order)
 
 
 def _is_row_of(seen: Family, other: Family) -> bool:

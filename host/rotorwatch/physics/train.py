@@ -11,8 +11,6 @@ from rotorwatch.physics.bearings import BearingOrders
 ONLY_SHAFT = "shaft"
 #: A V-belt creeps by 1 to 2%, and rides on a diameter that differs from the pulley's own.
 BELT_SLIP = 0.03
-#: The cage of any radial bearing turns at between these shares of its shaft's speed.
-ANY_CAGE = (0.33, 0.47)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from elftools.dwarf.callframe import FDE
 from elftools.elf.elffile import ELFFile
 
 from rotorwatch.errors import NodeError
+from rotorwatch.hil_tests import test_parity
 from rotorwatch.node import Node
 from rotorwatch.node.flashing import IMAGE, flash
 from rotorwatch.node.images import read_image
@@ -80,6 +81,20 @@ def test_the_gcc_build_is_within_the_limits_and_runs(tool, tmp_path):
 
 @pytest.mark.long
 @needs_image
+@pytest.mark.parametrize("toolchain", ["zig", "arm-none-eabi-gcc"])
+def test_the_smallest_monitor_judges_as_the_host_does(tool, tmp_path, toolchain):
+    tool("cmake" if toolchain == "zig" else toolchain)
+    off = ("UNROLL_KERNELS", "WITH_DISCRIMINANT", "WITH_KLID", "WITH_CHMM")
+    settings = ["-DCMAKE_BUILD_TYPE=MinSizeRel", *(f"-DRW_{name}=0" for name in off)]
+    build(tool, tmp_path, f"{toolchain}.cmake", "-DROTORWATCH_BOARD=stm32f4", *settings)
+    port = f"emu://{tmp_path}/node.flash"
+    flash(port, image=tmp_path / "stm32f4.bin")
+    with Node(port) as node:
+        test_parity.test_every_health_state_matches_the_host(node, "learned", lambda *_: None)
+
+
+@pytest.mark.long
+@needs_image
 def test_a_build_without_replay_is_smaller_and_says_why_it_refuses_one(tool, tmp_path):
     build(tool, tmp_path, "zig.cmake", "-DROTORWATCH_BOARD=stm32f4", "-DRW_WITH_REPLAY=0")
     image = tmp_path / "stm32f4.bin"
@@ -100,5 +115,5 @@ def test_a_build_without_replay_is_smaller_and_says_why_it_refuses_one(tool, tmp
 def test_the_core_and_the_application_compile_without_a_warning(tool, tmp_path, cpu, machine):
     settings = (f"-DROTORWATCH_CPU={cpu}", "-DCMAKE_BUILD_TYPE=MinSizeRel")
     build(tool, tmp_path, "zig.cmake", *settings, target="rotorwatch_firmware")
-    with next(tmp_path.rglob("pipeline.c.o*j")).open("rb") as file:
+    with next(tmp_path.rglob("app.c.o*j")).open("rb") as file:
         assert ELFFile(file).get_machine_arch() == machine

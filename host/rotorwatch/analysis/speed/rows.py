@@ -13,7 +13,8 @@ from rotorwatch.analysis.speed.search import (
     Fit,
     Search,
 )
-from rotorwatch.physics.train import ANY_CAGE, BELT_SLIP, ONLY_SHAFT, Rotor, Shaft, rotors_of
+from rotorwatch.bindings.families import ANY_CAGE
+from rotorwatch.physics.train import BELT_SLIP, ONLY_SHAFT, Rotor, Shaft, rotors_of
 
 Span = tuple[float, float]
 

@@ -1,0 +1,69 @@
+"""What gives a bearing's lines without being one, and what is quiet without being stopped."""
+
+import numpy as np
+import pytest
+
+from rotorwatch import Machine, machine_from
+from support.monitors import node_monitor, states
+from support.signals import RATE_HZ, Rig
+
+HZ = 24.7
+BPFO_HZ = 3.585 * HZ
+PUMP = machine_from(rpm=60 * HZ, bearing="6205")
+SECONDS = 10
+
+
+def turning(seed=0):
+    return Rig(SECONDS, seed=seed).tones(HZ, 0.6, 0.2, 0.1)
+
+
+def followed(*rigs, machine=PUMP, baseline=SECONDS):
+    monitor = node_monitor(baseline, 1, RATE_HZ, machine)
+    return [monitor.snapshot([x[None]]) for rig in rigs for x in rig.x.reshape(SECONDS, -1)]
+
+
+def with_tones(rig, count, random):
+    carrier_hz = random.uniform(2500, 5000)
+    for k in range(count):
+        phase = random.random() * (count > 3)
+        rig.x += 0.12 * np.cos(2 * np.pi * ((carrier_hz + k * BPFO_HZ) * rig.time_s + phase))
+    return rig
+
+
+@pytest.mark.parametrize("order", [0.6, 0.715, 0.9, 1.2, 1.338, 1.56, 1.8])
+@pytest.mark.parametrize("second_g", [0, 0.65])
+def test_a_rub_alarms_and_names_no_bearing(order, second_g):
+    turns = np.arange(1, int((SECONDS - 0.2) * order * HZ))
+    rub = turning().strikes(turns / (order * HZ), 1)
+    verdicts = followed(turning(1), rub.strikes((turns + 0.38) / (order * HZ), second_g))
+    assert verdicts[-1].alarm_latched
+    assert {each.fault for each in verdicts} == {None}
+
+
+@pytest.mark.parametrize("count", [3, 5, 7, 11])
+def test_steady_tones_at_a_races_spacing_are_no_alarm_and_no_all_clear(count):
+    rigs = [with_tones(turning(seed), count, np.random.default_rng(1)) for seed in (0, 1)]
+    last = followed(*rigs)[-1]
+    assert (last.severity, last.fault, last.baseline_fault) == ("warning", None, None)
+
+
+@pytest.mark.parametrize("peak_g", [0.4, 1, 5])
+@pytest.mark.parametrize("tone_g", [0, 0.05])
+def test_a_race_that_does_not_slip_is_named_beside_a_tone(peak_g, tone_g):
+    rig = turning().impacts(BPFO_HZ, peak_g, jitter=0)
+    rig.x += tone_g * np.sin(2 * np.pi * 2711 * rig.time_s)
+    last = followed(rig, baseline=0)[-1]
+    assert (last.severity, last.fault) == ("alarm", "outer-race")
+
+
+@pytest.mark.parametrize(("hz", "stopped"), [(37, False), (88.5, False), (100, True), (120, True)])
+def test_a_machine_under_a_sensors_noise_runs_while_it_is_struck(hz, stopped):
+    rig = Rig(SECONDS, noise_g=0.003).impacts(hz, 0.04, jitter=0)
+    assert rig.x.std() < 0.017
+    verdicts = followed(rig, machine=Machine(), baseline=0)
+    assert {state == "stopped" for state in states(verdicts)} == {stopped}
+
+
+def test_a_neighbours_impacts_do_not_start_a_machine_that_runs_louder():
+    heard = Rig(SECONDS, noise_g=0.003).impacts(88.5, 0.04)
+    assert set(states(followed(turning(), heard, machine=Machine())[SECONDS:])) == {"stopped"}
