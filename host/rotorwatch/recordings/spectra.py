@@ -27,7 +27,9 @@ _RATE_OVER_TOP = (1, 2, 2.56)
 
 
 def check_waveforms(roles: Roles, clock: Clock | None, rate_hz: float | None) -> None:
-    """Refuse signals that all look like spectra, or that lie along an axis that is no time."""
+    """Refuse signals that lie along an axis that is no time, or have none and look like spectra."""
+    if clock and (clock.unit_s or clock.named_time):
+        return
     verdicts = (not c.waveform and looks_like_spectrum(c.values) for c in roles.signals)
     if clock and rate_hz and (axis := _odd_axis(clock, rate_hz)) is not None:
         is_span = any(math.isclose(k * axis[-1], rate_hz, rel_tol=0.01) for k in _RATE_OVER_TOP)
@@ -47,7 +49,7 @@ def check_waveforms(roles: Roles, clock: Clock | None, rate_hz: float | None) ->
 def _odd_axis(clock: Clock, rate_hz: float) -> NDArray[Any] | None:
     """Its values, if they rise from near zero, and are neither times at that rate nor a count."""
     axis = clock.columns[0].values
-    if clock.unit_s or clock.named_time or len(axis) < _LEAST_LINES:
+    if len(axis) < _LEAST_LINES:
         return None
     step = float(np.median(np.diff(axis[:_GLANCE])))
     is_time = any(math.isclose(step * rate_hz, k, rel_tol=0.05) for k in (1, 1e3, 1e6, 1e9))

@@ -61,6 +61,13 @@ def test_a_waveform_on_one_side_of_zero_is_no_spectrum(name):
     np.testing.assert_array_equal(read(samples, rate=RATE).samples, np.float32(samples))
 
 
+def test_a_column_of_times_outweighs_the_shape(tmp_path):
+    levels = SPECTRA["magnitudes"]
+    table = np.c_[np.arange(len(levels)) / RATE, levels]
+    np.savetxt(path := tmp_path / "a.csv", table, delimiter=",", header="time (s),x", comments="")
+    np.testing.assert_array_equal(read(path).samples[0], np.float32(levels))
+
+
 def test_a_spectrum_beside_its_frequencies_is_refused_without_a_rate(tmp_path):
     np.savetxt(path := tmp_path / "a.csv", np.c_[HZ, abs(LINES)], delimiter=",")
     for reader in (read, summarize):
