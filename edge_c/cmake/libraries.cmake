@@ -42,7 +42,7 @@ function(rotorwatch_add_core target)
   if(CMAKE_C_COMPILER_ID MATCHES "Clang" AND NOT RW_UNROLL_KERNELS STREQUAL "" AND NOT RW_UNROLL_KERNELS)
     set(passes -disable-machine-licm -disable-lsr -enable-pre=false -enable-load-pre=false
       -inline-call-penalty=0 -phi-node-folding-threshold=0 -machine-outliner-reruns=2 -disable-post-ra
-      -two-entry-phi-node-folding-threshold=0)
+      -two-entry-phi-node-folding-threshold=0 -enable-shrink-wrap=false)
     list(TRANSFORM passes PREPEND "SHELL:-mllvm ")
     target_compile_options(${target} PRIVATE "SHELL:-Xclang -Oz" ${passes}
       "$<$<AND:$<C_COMPILER_ID:Clang>,$<VERSION_GREATER_EQUAL:$<C_COMPILER_VERSION>,21>>:SHELL:-mllvm -opt-disable=licm>")

@@ -26,6 +26,9 @@
 #define UNTOLD_RACE_WORTH 0.5F
 /* A bearing that is not described is likelier than no cause at all. */
 #define UNEXPLAINED_WORTH 0.4F
+/* A row at under half a shaft's speed may be a cage's, so a family that cannot name it gives way.
+ */
+#define SLOW_ROW_WORTH 0.25F
 /* A row of half orders with this share of the first order, without its tallest, is no accident. */
 #define LOOSE_HALVES 0.2F
 /* A motor's magnetic forces modulate its noise at twice the mains frequency. */
@@ -83,9 +86,7 @@ static float merit(const rw_power_spectrum *spectrum, const rw_family *family,
                    const rw_evidence *found) {
     const rw_pattern pattern = rw_pattern_of(family);
     float worth = 1;
-    if (rw_is_unnamed(family, found)) {
-        worth = pattern == RW_PATTERN_SEARCH ? UNTOLD_RACE_WORTH : 1;
-    } else if (pattern == RW_PATTERN_BEARING) {
+    if (pattern == RW_PATTERN_BEARING) {
         const float due_hz = family->order * spectrum->order_bins * spectrum->bin_hz;
         const float miss = rw_abs(found->line_hz / due_hz - 1.0F);
         worth -= MISS_PENALTY * miss / rw_max(family->tolerance, miss + FLT_MIN);
@@ -207,13 +208,23 @@ static void weigh_pattern(const weighing *w, rw_pattern pattern, candidate *best
             rw_grade_family(&w->spectra[s], w->train, family, evidence_at(w, s, f));
         }
         discount_by_products(w, f);
+        float most = 0;
+        const rw_evidence *telling = NULL;
         for (size_t s = 0; s < w->count; s++) {
             const rw_evidence *found = evidence_at(w, s, f);
             const float own =
                 found->grade == RW_GRADE_CLEAR ? merit(&w->spectra[s], family, found) : 0.0F;
-            if (own > best->merit) {
-                *best = (candidate){own, f, found};
+            if (own > most) {
+                most = own;
+                telling = found;
             }
+        }
+        if (telling != NULL && rw_is_unnamed(family, telling) &&
+            2 * telling->line_hz < family->shaft_order * w->train->shaft_hz) {
+            most *= SLOW_ROW_WORTH;
+        }
+        if (most > best->merit) {
+            *best = (candidate){most, f, telling};
         }
     }
 }
@@ -222,7 +233,7 @@ static void weigh_pattern(const weighing *w, rw_pattern pattern, candidate *best
 static candidate next_fault(const weighing *w, bool impacts) {
     candidate best = {0};
     weigh_pattern(w, impacts ? RW_PATTERN_BEARING : RW_PATTERN_TONES, &best);
-    if (best.found == NULL) {
+    if (best.found == NULL || best.found->fault == RW_FAULT_UNEXPLAINED_IMPACTS) {
         weigh_pattern(w, impacts ? RW_PATTERN_SEARCH : RW_PATTERN_STRAY, &best);
     }
     if (impacts) {

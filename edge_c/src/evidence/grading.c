@@ -57,6 +57,8 @@ enum { PARTED_HARMONICS = 4 };
 #define LEAST_WIDTH_SHARE 0.33F
 
 #define INNER_SIDEBANDS ((float)RW_OWN_SIDEBANDS_PER_CENT / 100.0F)
+/* A search takes the load zone's full share: an unbalance gives an outer race sidebands too. */
+#define LOAD_ZONE_SHARE 0.5F
 #define OUTER_SIDEBANDS 0.15F
 /* An outer race's lines leave less than this share of their power unexplained. */
 #define OUTER_STRAY_SHARE 0.3F
@@ -101,7 +103,7 @@ static uint8_t race_of(const rw_power_spectrum *spectrum, const rw_family *famil
     const float sidebands = found->sidebands / rw_max(found->strength, FLT_MIN);
     const bool low =
         lines->fundamental < LOWEST_INNER_ORDER * family->shaft_order * spectrum->order_bins;
-    if (!low && sidebands >= INNER_SIDEBANDS) {
+    if (!low && sidebands >= LOAD_ZONE_SHARE) {
         return RW_FAULT_INNER_RACE;
     }
     /* A ball's lines have no sidebands of the shaft either, but they scatter others about. */

@@ -181,8 +181,11 @@ static void find_footprint(const rw_power_spectrum *spectrum, const rw_family *f
                            const rw_evidence *found, footprint *lines) {
     *lines = (footprint){.fundamental = found->line_hz / spectrum->bin_hz,
                          .foot = FOOT_CELLS * rw_lines_cell(spectrum)};
-    if (rw_pattern_of(family) != RW_PATTERN_ROW && found->fault != RW_FAULT_CAGE &&
-        !rw_is_unnamed(family, found)) {
+    if (rw_pattern_of(family) != RW_PATTERN_ROW && found->fault != RW_FAULT_CAGE) {
+        lines->spread = LINE_SPREAD;
+        if (rw_is_unnamed(family, found)) {
+            return;
+        }
         const float order = family->sideband > 0 ? family->sideband : family->shaft_order;
         lines->carrier = order * spectrum->order_bins;
         lines->sidebands = UNBALANCE_SIDEBANDS;
@@ -191,7 +194,6 @@ static void find_footprint(const rw_power_spectrum *spectrum, const rw_family *f
             lines->carried =
                 found->fault == RW_FAULT_BALL ? CAGE_HARMONICS * lines->carrier : FLT_MAX;
         }
-        lines->spread = LINE_SPREAD;
     }
 }
 
@@ -234,21 +236,24 @@ float rw_stray_power(const rw_power_spectrum *spectrum, const rw_family *family,
     return sum;
 }
 
-/* Whether the row shows whose `k`-th line is the family's first. Each line votes from -1, if it is
- * missing, to 1. The fault's own lines and a shaft's cannot vote for it. */
+/* Whether the row shows whose `k`-th line is the family's first. Each line votes from -1 to 1, by
+ * how far it stands over the noise and the gap below it. The fault's own lines and a shaft's cannot
+ * vote for it. */
 static bool fills_row(const rw_power_spectrum *spectrum, const footprint *own,
                       const rw_harmonics *lines, uint32_t k) {
+    const float spacing = lines->fundamental / (float)k;
     float votes = 0;
     for (uint32_t j = 1; votes > -ROW_GAP; j++) {
-        const float line = lines->fundamental * (float)j / (float)k;
+        const float line = spacing * (float)j;
         const uint32_t bin = rw_lines_bin(line);
         if (bin >= spectrum->bins) {
             break;
         }
-        const float height = spectrum->work[bin];
-        const float power = spectrum->power[bin] * (1 - (1 / rw_abs(height)));
+        const float floor = spectrum->power[bin] / rw_abs(spectrum->work[bin]);
+        const float gap = spectrum->power[rw_lines_bin(line - (spacing / 2))];
+        const float power = spectrum->power[bin] - rw_max(floor, gap);
         votes += rw_clamp((power / (ROW_LINE_SHARE * lines->first_power)) - 1, -1,
-                          height < 0 || is_harmonic_or_sideband(own, line) ? 0 : 1);
+                          spectrum->work[bin] < 0 || is_harmonic_or_sideband(own, line) ? 0 : 1);
         if (j >= k && votes >= ROW_VOTES) {
             return true;
         }

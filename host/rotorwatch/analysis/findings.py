@@ -7,7 +7,7 @@ from dataclasses import replace
 from rotorwatch.analysis.channel import Evidence
 from rotorwatch.analysis.forcing import forcings_of
 from rotorwatch.analysis.hiss import HISS_BAND_HZ, HISS_LIMIT_G, Hiss, hiss_of
-from rotorwatch.analysis.inspection import Inspection
+from rotorwatch.analysis.inspection import CLEAR_KURTOSIS, WEAK_KURTOSIS, Inspection
 from rotorwatch.analysis.knocks import EVEN, even_knocks
 from rotorwatch.analysis.results import UNEXPLAINED, Finding, Transient
 from rotorwatch.analysis.rivals import in_words, rivals_of
@@ -21,8 +21,6 @@ from rotorwatch.bindings.velocity import velocity_low_hz
 from rotorwatch.physics.families import SAME_LINE
 from rotorwatch.physics.machine import Machine
 
-#: Gaussian noise has a kurtosis of 3, and analysts take twice that for impacts.
-WEAK_KURTOSIS, CLEAR_KURTOSIS = 6.0, 12.0
 #: Two lone impacts may be a tool that was dropped and bounced. This many keep coming.
 RECURRING_TRANSIENTS = 3
 #: Channels hear one transient within this time.

@@ -9,14 +9,12 @@ from numpy.typing import NDArray
 from scipy.ndimage import median_filter
 
 from rotorwatch.analysis.findings import (
-    CLEAR_KURTOSIS,
-    WEAK_KURTOSIS,
     damage_severity,
     finding_in,
     level_of,
     merged,
 )
-from rotorwatch.analysis.inspection import Inspection
+from rotorwatch.analysis.inspection import CLEAR_KURTOSIS, WEAK_KURTOSIS, Inspection
 from rotorwatch.analysis.results import Finding, GearAverage
 from rotorwatch.bindings.evidence import MIN_TURNS
 from rotorwatch.physics.families import SYNCHRONOUS_TOLERANCE

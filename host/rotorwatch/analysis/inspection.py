@@ -51,6 +51,8 @@ SEGMENT_TURNS = 64
 #: With no speed, impacts are sought at these rates, as if a shaft turned at 1500 rpm.
 UNKNOWN_IMPACTS_HZ = (4.0, 500.0)
 UNKNOWN_TURN_S = 0.04
+#: Gaussian noise has a kurtosis of 3, and analysts take twice that for impacts.
+WEAK_KURTOSIS, CLEAR_KURTOSIS = 6.0, 12.0
 #: How analysts name the channel that lies along the shaft.
 AXIAL = re.compile(r"(?i)(^|[^a-z])ax(ial)?([^a-z]|$)")
 #: Beside one of these, "ax" is only the acceleration along x.
@@ -355,6 +357,10 @@ def _is_too_short_for_a_stop(speed: Speed, rotors: Sequence[Rotor], machine: Mac
     return fastest_hz * speed.duration_s < (VELOCITY_CYCLES if in_band else MIN_TURNS)
 
 
+def _shows_turning(found: Evidence) -> bool:
+    return found.grade == "clear" or (found.grade == "weak" and found.domain == "envelope")
+
+
 def _with_state(part: ChannelPart, channel: Channel, samples: Floats) -> ChannelPart:
     if part.state != "running" or part.steady_velocity_mm_s is None:
         return part
@@ -367,7 +373,9 @@ def _with_state(part: ChannelPart, channel: Channel, samples: Floats) -> Channel
         for peak in part.spectrum.peaks_near(0, TURNING_TOP_HZ)
     )
     own_hz = [line.hz for line in part.lines if line.amplitude]
-    own_hz += [each.line_hz for each in part.families if each.grade == "clear"]
+    own_hz += [each.line_hz for each in part.families if _shows_turning(each)]
     own_line = not all(is_mains(hz, bin_hz) for hz in own_hz)
+    # A still sensor gives noise, and hum has few impacts, whose rate the envelope would show.
+    own_line |= not own_hz and (part.impulsiveness >= WEAK_KURTOSIS or part.burst is not None)
     stopped = is_standstill(*levels, any_line=any_line, own_line=own_line)
     return replace(part, state="stopped", families=()) if stopped else part

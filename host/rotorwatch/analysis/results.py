@@ -225,6 +225,11 @@ class Analysis(Result):
         chosen = [*(name for name in named if name in described), *described][:1]
         return {f.fault: f.order * self.machine.shaft_hz for f in parts if f.component in chosen}
 
+    @property
+    def state(self) -> str:
+        """The worst channel's: "running", "stopped" or "sensor-fault"."""
+        return self.worst.state
+
     @cached_property
     def forcings(self) -> tuple[Forcing, ...]:
         """The rates of the machine's parts, in the part of the recording that decided."""
@@ -297,7 +302,7 @@ class Analysis(Result):
         return {
             "source": self.source,
             "severity": self.severity,
-            "state": self.worst.state,
+            "state": self.state,
             "fault": self.fault,
             "channel": self.worst.name,
             "verdict": self.verdict,

@@ -107,3 +107,28 @@ def test_a_race_with_no_geometry_stays_a_bearings_though_its_second_line_is_foun
     found = found_with(rig)
     assert (found.fault, found.severity) == ("outer-race", "alarm")
     assert found.findings[0].line_hz == pytest.approx(5.037 * HZ, rel=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_cage_keeps_its_name_though_a_race_has_a_line_in_its_row(seed):
+    rig = Rig(seed=seed).tones(HZ, 0.6).impacts(0.3983 * HZ, 2, jitter=0.002)
+    found = found_with(rig.impacts(BPFO * HZ, 1, jitter=0.002), "6205")
+    faults = {each.fault for each in found.findings}
+    assert found.severity == "alarm"
+    assert {"cage"} <= faults <= {"cage", "outer-race"}
+
+
+@pytest.mark.parametrize("order", [0.398, BPFO, BPFI])
+@pytest.mark.parametrize("rpm", [120, 200, 300])
+def test_a_speed_does_not_stop_a_quiet_machine_that_is_struck(order, rpm):
+    rig = Rig(seconds=6, noise_g=0.003).impacts(order * rpm / 60, 0.15)
+    assert rig.x.std() < 0.017
+    found = analyze(rig.recording(), Machine(rpm=rpm))
+    assert (found.state, found.severity != "normal") == ("running", True)
+
+
+@pytest.mark.parametrize("sway", [0.1, 0.24])
+def test_an_outer_race_whose_load_sways_is_no_inner_race_without_geometry(sway):
+    times_s = np.arange(1, 500) / (5.237 * HZ)
+    rig = turning().strikes(times_s, 2 * (1 + sway * np.cos(2 * np.pi * HZ * times_s)))
+    assert found_with(rig).fault in ("bearing", "outer-race")

@@ -67,3 +67,11 @@ def test_a_machine_under_a_sensors_noise_runs_while_it_is_struck(hz, stopped):
 def test_a_neighbours_impacts_do_not_start_a_machine_that_runs_louder():
     heard = Rig(SECONDS, noise_g=0.003).impacts(88.5, 0.04)
     assert set(states(followed(turning(), heard, machine=Machine())[SECONDS:])) == {"stopped"}
+
+
+@pytest.mark.parametrize("rpm", [200, 300])
+@pytest.mark.parametrize(("mm_s", "stopped"), [(0, True), (0.2, False), (0.5, False)])
+def test_a_quiet_shaft_runs_though_a_snapshot_is_too_short_for_its_line(rpm, mm_s, stopped):
+    rig = Rig(SECONDS, noise_g=0.003).tones(rpm / 60, mm_s)
+    verdicts = followed(rig, machine=Machine(rpm=rpm), baseline=0)
+    assert {state == "stopped" for state in states(verdicts)} == {stopped}
