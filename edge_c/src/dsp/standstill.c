@@ -10,6 +10,8 @@
 #define NEIGHBOUR_MM_S 0.14F
 
 bool rw_is_standstill(float rms_g, float velocity_mm_s, rw_turning turning) {
+    /* A quieter sensor's noise gives less velocity. More may be a line too slow to stand out. */
+    const float noise_mm_s = turning == RW_TURNING_ANY ? 0 : NOISE_MM_S / NOISE_G * rms_g;
     return turning != RW_TURNING_OWN && rms_g > 0 && rms_g < NOISE_G &&
-           velocity_mm_s < (turning == RW_TURNING_ANY ? NEIGHBOUR_MM_S : NOISE_MM_S);
+           (velocity_mm_s < NEIGHBOUR_MM_S || velocity_mm_s < noise_mm_s);
 }

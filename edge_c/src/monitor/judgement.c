@@ -159,7 +159,7 @@ void rw_monitor_end_snapshot(rw_monitor *monitor, rw_health *out) {
 
     outcome.speed = point.speed;
     outcome.moved = rw_moved_channel(monitor);
-    outcome.running = !rw_is_stopped(monitor, &point, turning_of(monitor, &point));
+    outcome.running = !rw_is_stopped(monitor, turning_of(monitor, &point), point.unheard);
     if (outcome.running) {
         judge(monitor, &point, &train, &outcome);
     } else {

@@ -15,8 +15,6 @@
 #define PROMINENT (0.693F * RW_TURNING_PROMINENCE)
 /* Below this cell lies what the window leaves of the offset. */
 enum { LOWEST_CELL = 3, SHAFT_HARMONICS = 3 };
-/* Below this one the floor falls so steeply that a line hardly stands over it. */
-#define SEEN_CELL 7.0F
 
 /* An account's merit is this for each line that speaks for it. Of two with as many, the one that
  * rests on the stronger is better, by that line's steps. */
@@ -310,11 +308,8 @@ RW_CALLED_IF_PLAIN int32_t running_level(const rw_monitor *monitor, uint32_t c) 
 
 /* A machine that runs for a quarter of a snapshot, or reaches zone C over all of it, has run. So
  * has one that is as quiet as a still sensor but is struck, unless it is known to run louder. */
-bool rw_is_stopped(const rw_monitor *monitor, const rw_operating_point *point, rw_turning turning) {
-    /* So near 0 Hz a shaft's line cannot stand out, and may be there unseen. */
-    const bool unseen =
-        rw_within(point->shaft_hz, FLT_MIN, SEEN_CELL * monitor->snapshot->tones.resolution_hz);
-    const int32_t drop = point->unheard ? 0 : RW_STEPS(RW_STOP_DROP_DB);
+bool rw_is_stopped(const rw_monitor *monitor, rw_turning turning, bool unheard) {
+    const int32_t drop = unheard ? 0 : RW_STEPS(RW_STOP_DROP_DB);
     const float g_per_unit = monitor->signal.g_per_unit;
     const float fastest_mm_s = monitor->channels[monitor->snapshot->fastest].velocity_mm_s;
     if (g_per_unit > 0 &&
@@ -329,9 +324,7 @@ bool rw_is_stopped(const rw_monitor *monitor, const rw_operating_point *point, r
             /* A transient is left out of the level, but not of the velocity. */
             const bool unusable = levels->transient && turning == RW_TURNING_NONE;
             const float mm_s = unusable ? 0 : monitor->channels[c].velocity_mm_s;
-            still &=
-                rw_is_standstill(rw_sqrt(levels->upper_power) * g_per_unit, mm_s,
-                                 unseen && turning == RW_TURNING_NONE ? RW_TURNING_ANY : turning);
+            still &= rw_is_standstill(rw_sqrt(levels->upper_power) * g_per_unit, mm_s, turning);
             dropped &= rw_steps_of_power(levels->upper_power) + drop < running_level(monitor, c);
         }
     }

@@ -30,8 +30,7 @@ RW_INTERNAL void rw_operating_point_neighbours(const rw_baseline_head *head,
                                                const rw_operating_point *point, rw_neighbours *out);
 
 /* Whether every channel that is not dead is at rest. */
-RW_INTERNAL bool rw_is_stopped(const rw_monitor *monitor, const rw_operating_point *point,
-                               rw_turning turning);
+RW_INTERNAL bool rw_is_stopped(const rw_monitor *monitor, rw_turning turning, bool unheard);
 
 /* The channel on which gravity has changed most, if it has turned; else -1. */
 RW_INTERNAL int rw_moved_channel(const rw_monitor *monitor);
