@@ -22,6 +22,20 @@ function(rotorwatch_apply_config target)
   endforeach()
 endfunction()
 
+# Which of the classifiers and the monitor are switched on, by CMake or else by config.h.
+function(rotorwatch_parts_on out)
+  set(header ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../include/rotorwatch/config.h)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+  set(parts "")
+  foreach(part DISCRIMINANT KLID CHMM MONITOR)
+    file(STRINGS ${header} default REGEX "^#define RW_WITH_${part} 1")
+    if(RW_WITH_${part} OR (default AND "${RW_WITH_${part}}" STREQUAL ""))
+      list(APPEND parts ${part})
+    endif()
+  endforeach()
+  set(${out} "${parts}" PARENT_SCOPE)
+endfunction()
+
 function(rotorwatch_set_options target)
   set_target_properties(${target} PROPERTIES C_STANDARD 11 C_EXTENSIONS OFF)
   target_compile_options(${target} PRIVATE
@@ -50,8 +64,13 @@ function(rotorwatch_add_core target)
   # GCC's -Os does the same, and copies blocks to save a jump: about 650 bytes in the monitor.
   target_compile_options(${target} PRIVATE
     "$<$<AND:$<C_COMPILER_ID:GNU>,$<CONFIG:MinSizeRel>>:-fno-move-loop-invariants;-fno-thread-jumps;-fno-caller-saves>")
-  # As one file the core is smaller, unless the compiler uses that for speed, as Clang's -Os does.
-  if(CMAKE_BUILD_TYPE STREQUAL "MinSizeRel" AND (CMAKE_C_COMPILER_ID STREQUAL "GNU" OR passes))
+  # As one file the monitor is smaller, unless the compiler uses that for speed, as Clang's -Os does.
+  # The classifiers stay apart, so that a linker leaves them out even without --gc-sections.
+  rotorwatch_parts_on(parts)
+  if(parts STREQUAL "MONITOR" AND CMAKE_BUILD_TYPE STREQUAL "MinSizeRel"
+     AND (CMAKE_C_COMPILER_ID STREQUAL "GNU" OR passes))
+    list(FILTER sources INCLUDE REGEX "/src/classifiers[/_][^/]*$")
+    set_source_files_properties(${sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
     target_compile_definitions(${target} PRIVATE RW_ONE_FILE)
   endif()

@@ -8,7 +8,7 @@
 #define RW_MAX_DB 300.0F
 #define RW_DB_PER_LOG 4.34294482F /* 10 / ln 10 */
 
-RW_INTERNAL float rw_power_db(float power);
-RW_INTERNAL float rw_amplitude_of(float db);
+float rw_power_db(float power);
+float rw_amplitude_of(float db);
 
 #endif

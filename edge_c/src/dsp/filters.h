@@ -14,10 +14,10 @@ RW_INLINE_IF_FAST float rw_hann(uint32_t index, float step) {
 }
 
 /* The integrator gain for a corner at `cycles` per sample, which is below one half. */
-RW_INTERNAL float rw_corner_gain(float cycles);
+float rw_corner_gain(float cycles);
 
 /* Leaves the states as they are. */
-RW_INTERNAL void rw_biquad_tune(rw_biquad *section, float gain, float quality);
+void rw_biquad_tune(rw_biquad *section, float gain, float quality);
 
 static inline void rw_biquad_clear(rw_biquad *section) {
     section->band_state = 0.0F;
@@ -48,8 +48,8 @@ RW_INLINE_IF_UNROLLED rw_biquad_output rw_biquad_step(rw_biquad *s, float x) {
 /* Its step response is within 0.2% after so many values, kept or not. */
 enum { RW_SMOOTHER_SETTLING = 16 };
 
-RW_INTERNAL void rw_smoother_start(rw_smoother *smoother);
-RW_INTERNAL float rw_smoother_step(rw_smoother *smoother, float x);
+void rw_smoother_start(rw_smoother *smoother);
+float rw_smoother_step(rw_smoother *smoother, float x);
 
 /* The most samples in a block. Beyond this, float32 sums would lose the small ones. */
 #define RW_MOST_DECIMATION 65536.0F
@@ -86,11 +86,11 @@ RW_INLINE float rw_decimator_take(rw_decimator *d) {
 }
 
 /* What it leaves of a sine's amplitude, at so many cycles per value that is kept. */
-RW_INTERNAL float rw_decimator_gain(const rw_decimator *d, float cycles);
+float rw_decimator_gain(const rw_decimator *d, float cycles);
 
 /* Takes x[0], x[stride] and so on, at least one, each less `offset`. Writes the values that they
  * complete, and returns how many. */
-RW_INTERNAL size_t rw_decimate(rw_decimator *d, const float *x, size_t count, size_t stride,
-                               float offset, float *restrict values);
+size_t rw_decimate(rw_decimator *d, const float *x, size_t count, size_t stride, float offset,
+                   float *restrict values);
 
 #endif

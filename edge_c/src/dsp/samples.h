@@ -4,8 +4,6 @@
 
 #include <stddef.h>
 
-#include "numeric.h"
-
 typedef struct {
     const void *values; /* int16 counts, or floats if `units_per_count` is 0 */
     float units_per_count;
@@ -13,7 +11,7 @@ typedef struct {
 } rw_samples;
 
 /* Writes `count` samples of one channel as floats, from sample `first` on. */
-RW_INTERNAL void rw_samples_channel(const rw_samples *samples, size_t channel, size_t first,
-                                    size_t count, float *restrict to);
+void rw_samples_channel(const rw_samples *samples, size_t channel, size_t first, size_t count,
+                        float *restrict to);
 
 #endif

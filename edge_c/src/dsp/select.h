@@ -4,9 +4,7 @@
 
 #include <stdint.h>
 
-#include "numeric.h"
-
 /* The value that would stand at `rank` (below `count`) if they were sorted. It reorders them. */
-RW_INTERNAL float rw_select(float *values, uint32_t count, uint32_t rank);
+float rw_select(float *values, uint32_t count, uint32_t rank);
 
 #endif

@@ -115,5 +115,5 @@ def test_a_build_without_replay_is_smaller_and_says_why_it_refuses_one(tool, tmp
 def test_the_core_and_the_application_compile_without_a_warning(tool, tmp_path, cpu, machine):
     settings = (f"-DROTORWATCH_CPU={cpu}", "-DCMAKE_BUILD_TYPE=MinSizeRel")
     build(tool, tmp_path, "zig.cmake", *settings, target="rotorwatch_firmware")
-    with next(tmp_path.rglob("app.c.o*j")).open("rb") as file:
+    with next(tmp_path.rglob("pipeline.c.o*j")).open("rb") as file:
         assert ELFFile(file).get_machine_arch() == machine
