@@ -11,6 +11,8 @@ from rotorwatch.bindings.families import DOMAINS, Family, c_families
 from rotorwatch.bindings.native import Floats, c_words, ffi, floats, lib
 
 MIN_TURNS: int = lib.RW_EVIDENCE_MIN_TURNS
+#: Lines are not chance from this score on.
+CLEAR_SCORE: int = lib.RW_CLEAR_SCORE
 #: Sidebands of this share of a family's strength are those of its shaft or its cage.
 OWN_SIDEBANDS: float = lib.RW_OWN_SIDEBANDS_PER_CENT / 100
 #: The `rank` of a family whose lines a rattling shaft drowns.
@@ -53,6 +55,7 @@ def weigh(
     families: Sequence[Family],
     shaft_hz: float,
     zone_limits_mm_s: Sequence[float] = (0.0, 0.0, 0.0),
+    beats_hz: Sequence[float] = (),
 ) -> NDArray[np.void]:
     """What each spectrum shows of each family, as `EVIDENCE` of shape (spectra, families)."""
     powers = [floats(spectrum.power, 1) for spectrum in spectra]
@@ -76,6 +79,8 @@ def weigh(
         used += len(power)
     held = c_families(families)
     train = ffi.new("rw_train *", (held, len(families), shaft_hz, list(zone_limits_mm_s)))
+    train.beats_hz = beats = ffi.new("float[]", list(beats_hz))
+    train.beat_count = len(beats)
     found = np.zeros((len(spectra), len(families)), EVIDENCE)
     lib.rw_evidence_weigh(array, len(spectra), train, ffi.from_buffer("rw_evidence[]", found))
     return found

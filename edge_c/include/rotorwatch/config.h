@@ -28,6 +28,12 @@
 #define RW_WITH_REPLAY 1 /* the node application runs a host's recordings */
 #endif
 
+/* What the evidence test does only for a host's analysis: many bands, beats, and a worn race's
+ * tones. */
+#ifndef RW_WITH_ANALYSIS
+#define RW_WITH_ANALYSIS 1
+#endif
+
 #define RW_WITH_ANY_CLASSIFIER (RW_WITH_DISCRIMINANT || RW_WITH_KLID || RW_WITH_CHMM)
 
 /* A monitor with no classifier beside it works on one second in many. So at -Os, or with this at 0,

@@ -25,6 +25,7 @@ typedef enum {
 
 enum {
     RW_EVIDENCE_MIN_TURNS = 6,
+    RW_CLEAR_SCORE = 6, /* a node weighs a million spectra in its life */
     /* The load zone gives a travelling defect's lines sidebands of half their size or more, taken
      * together. From this share they count as its own. */
     RW_OWN_SIDEBANDS_PER_CENT = 35,
@@ -55,6 +56,9 @@ typedef struct {
      * those that keep step with a shaft. Else 0. */
     float spare_tolerance;
     const rw_pause *pause; /* taken before each search for lines; or NULL */
+    /* Rates at which steady tones are known to beat. They count only with RW_WITH_ANALYSIS. */
+    const float *beats_hz;
+    size_t beat_count;
 } rw_train;
 
 /* How far an envelope spectrum should reach for these families, in orders; 0 if none shows there.

@@ -21,7 +21,7 @@ typedef struct {
     float resolution_hz; /* one over a segment's duration */
     float averages;      /* how many independent segments the mean is worth */
 
-    /* Of an envelope, what its band is like. */
+    /* Of an envelope, what its band is like. These count only with RW_WITH_ANALYSIS. */
     float width_hz;    /* if it is one of many that are tried; else 0 */
     float tonal_share; /* of its power, in steady tones; 0 if that was not measured */
     bool whitened;     /* those tones were levelled before the envelope was taken */

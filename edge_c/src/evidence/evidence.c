@@ -1,6 +1,7 @@
 /* Explaining lines away, strongest family first, across all the spectra of a recording. */
 #include "rotorwatch/evidence.h"
 
+#include "evidence/bands.h"
 #include "evidence/grading.h"
 #include "evidence/patterns.h"
 #include "numeric.h"
@@ -36,14 +37,6 @@ enum { MAGNETIC_HARMONIC = 2 };
 /* They do so smoothly. Noise that swells as 1 + cos has lines of 4/3 and 1/3: this, together. */
 #define SMOOTH_STRENGTH 1.38F
 
-typedef struct {
-    rw_power_spectrum *spectra;
-    size_t count;
-    const rw_train *train;
-    rw_evidence *evidence;
-    uint8_t rank; /* of the latest family that was found clear */
-} weighing;
-
 float rw_evidence_top_order(const rw_family *families, size_t count) {
     float top = 0.0F;
     for (const rw_family *family = families; family < families + count; family++) {
@@ -57,10 +50,6 @@ float rw_evidence_top_order(const rw_family *families, size_t count) {
 
 static bool is_envelope(uint32_t domain) {
     return domain == RW_DOMAIN_ENVELOPE;
-}
-
-RW_CALLED_IF_PLAIN rw_evidence *evidence_at(const weighing *w, size_t spectrum, size_t family) {
-    return &w->evidence[spectrum * w->train->count + family];
 }
 
 static void prepare(rw_power_spectrum *spectrum, const rw_train *train) {
@@ -101,10 +90,10 @@ static float merit(const rw_power_spectrum *spectrum, const rw_family *family,
                            SIDEBAND_WORTH * found->sidebands * found->sidebands);
 }
 
-static float strongest_clear(const weighing *w, size_t family) {
+static float strongest_clear(const rw_weighing *w, size_t family) {
     float most = 0.0F;
     for (size_t s = 0; s < w->count; s++) {
-        const rw_evidence *found = evidence_at(w, s, family);
+        const rw_evidence *found = rw_evidence_at(w, s, family);
         most = found->grade == RW_GRADE_CLEAR ? rw_max(most, found->strength) : most;
     }
     return most;
@@ -149,30 +138,23 @@ static rw_grade grade_beside(const rw_family *family, float strength, const rw_f
     }
 }
 
-static void discount_by_products(const weighing *w, size_t f) {
+static void discount_by_products(const rw_weighing *w, size_t f) {
     const rw_family *family = &w->train->families[f];
     for (size_t e = 0; e < w->train->count; e++) {
         const rw_family *earlier = &w->train->families[e];
-        if (evidence_at(w, 0, e)->rank == 0 ||
+        if (rw_evidence_at(w, 0, e)->rank == 0 ||
             is_envelope(earlier->domain) != is_envelope(family->domain)) {
             continue;
         }
         const float anywhere = strongest_clear(w, e);
         for (size_t s = 0; s < w->count; s++) {
-            rw_evidence *found = evidence_at(w, s, f);
+            rw_evidence *found = rw_evidence_at(w, s, f);
             const rw_grade most = grade_beside(family, found->strength, earlier,
-                                               evidence_at(w, s, e)->strength, anywhere);
+                                               rw_evidence_at(w, s, e)->strength, anywhere);
             found->grade = found->grade > most ? (uint8_t)most : found->grade;
         }
     }
 }
-
-/* The best clear evidence so far, and whose it is. There is none while `found` is NULL. */
-typedef struct {
-    float merit;
-    size_t family;
-    const rw_evidence *found;
-} candidate;
 
 /* A defect that travels with a shaft gives that shaft's row too, and a cage may turn about as fast
  * as another shaft. */
@@ -181,11 +163,11 @@ static bool may_feign(const rw_family *family, const rw_family *row) {
                                           : family->shaft_order == row->order;
 }
 
-static bool waits_for_a_bearing(const weighing *w, const rw_family *row) {
+static bool waits_for_a_bearing(const rw_weighing *w, const rw_family *row) {
     for (size_t f = 0; f < w->train->count; f++) {
         const rw_family *family = &w->train->families[f];
         for (size_t s = 0; s < w->count && may_feign(family, row); s++) {
-            const rw_evidence *found = evidence_at(w, s, f);
+            const rw_evidence *found = rw_evidence_at(w, s, f);
             if (found->grade == RW_GRADE_CLEAR && found->rank == 0 &&
                 (rw_pattern_of(family) == RW_PATTERN_BEARING ||
                  found->fault == RW_FAULT_INNER_RACE)) {
@@ -196,45 +178,73 @@ static bool waits_for_a_bearing(const weighing *w, const rw_family *row) {
     return false;
 }
 
+/* The clear evidence of a family that has most merit. */
+static rw_candidate best_spectrum(const rw_weighing *w, size_t f) {
+    const rw_evidence *row = RW_WITH_ANALYSIS ? rw_bands_slower_row(w, f) : NULL;
+    rw_candidate best = {.family = f};
+    for (size_t s = 0; s < w->count; s++) {
+        const rw_evidence *found = rw_evidence_at(w, s, f);
+        const bool counts = row == NULL ? found->grade == RW_GRADE_CLEAR : found == row;
+        const float own = counts ? merit(&w->spectra[s], &w->train->families[f], found) : 0.0F;
+        if (own > best.merit) {
+            best.merit = own;
+            best.found = found;
+        }
+    }
+    return best;
+}
+
+/* Whether a cage, a belt or a slower shaft may be what strikes at this rate. */
+static bool may_be_named(const rw_train *train, float hz) {
+    for (const rw_family *other = train->families; other < train->families + train->count;
+         other++) {
+        if (other->fault == RW_FAULT_BEARING ||
+            (is_envelope(other->domain) && other->tolerance < RW_SEARCH_TOLERANCE &&
+             rw_abs(hz / (other->order * train->shaft_hz) - 1) <= 2 * other->tolerance)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Weighs the open families of one pattern, and keeps the best clear one if it beats `best`. */
-static void weigh_pattern(const weighing *w, rw_pattern pattern, candidate *best) {
+static void weigh_pattern(const rw_weighing *w, rw_pattern pattern, rw_candidate *best) {
     for (size_t f = 0; f < w->train->count; f++) {
         const rw_family *family = &w->train->families[f];
-        if (rw_pattern_of(family) != pattern || evidence_at(w, 0, f)->rank != 0 ||
+        if (rw_pattern_of(family) != pattern || rw_evidence_at(w, 0, f)->rank != 0 ||
             (pattern == RW_PATTERN_ROW && waits_for_a_bearing(w, family))) {
             continue;
         }
         for (size_t s = 0; s < w->count; s++) {
-            rw_grade_family(&w->spectra[s], w->train, family, evidence_at(w, s, f));
+            rw_grade_family(&w->spectra[s], w->train, family, rw_evidence_at(w, s, f));
+        }
+        if (RW_WITH_ANALYSIS) {
+            rw_bands_rule_out_tones(w, f);
+            rw_bands_doubt_lone(w, f);
         }
         discount_by_products(w, f);
-        float most = 0;
-        const rw_evidence *telling = NULL;
-        for (size_t s = 0; s < w->count; s++) {
-            const rw_evidence *found = evidence_at(w, s, f);
-            const float own =
-                found->grade == RW_GRADE_CLEAR ? merit(&w->spectra[s], family, found) : 0.0F;
-            if (own > most) {
-                most = own;
-                telling = found;
-            }
+        rw_candidate own = best_spectrum(w, f);
+        if (own.found != NULL && rw_is_unnamed(family, own.found) &&
+            2 * own.found->line_hz < family->shaft_order * w->train->shaft_hz &&
+            may_be_named(w->train, own.found->line_hz)) {
+            own.merit *= SLOW_ROW_WORTH;
         }
-        if (telling != NULL && rw_is_unnamed(family, telling) &&
-            2 * telling->line_hz < family->shaft_order * w->train->shaft_hz) {
-            most *= SLOW_ROW_WORTH;
-        }
-        if (most > best->merit) {
-            *best = (candidate){most, f, telling};
+        if (own.merit > best->merit) {
+            *best = own;
         }
     }
 }
 
 /* What is described comes before what is searched for. */
-static candidate next_fault(const weighing *w, bool impacts) {
-    candidate best = {0};
+static rw_candidate next_fault(const rw_weighing *w, bool impacts) {
+    rw_candidate best = {0};
     weigh_pattern(w, impacts ? RW_PATTERN_BEARING : RW_PATTERN_TONES, &best);
     if (best.found == NULL || best.found->fault == RW_FAULT_UNEXPLAINED_IMPACTS) {
         weigh_pattern(w, impacts ? RW_PATTERN_SEARCH : RW_PATTERN_STRAY, &best);
+        if (RW_WITH_ANALYSIS && best.found != NULL &&
+            rw_pattern_of(&w->train->families[best.family]) == RW_PATTERN_SEARCH) {
+            rw_bands_name_search(w, &best);
+        }
     }
     if (impacts) {
         weigh_pattern(w, RW_PATTERN_ROW, &best);
@@ -245,20 +255,20 @@ static candidate next_fault(const weighing *w, bool impacts) {
 /* A described bearing's impacts are no hum if they are sharp, and outlast the steady tones. */
 static bool is_struck(const rw_power_spectrum *spectrum, const rw_family *family,
                       const rw_evidence *found) {
-    return spectrum->whitened && family->fault < RW_BEARING_PARTS &&
+    return rw_lines_whitened(spectrum) && family->fault < RW_BEARING_PARTS &&
            found->strength > SMOOTH_STRENGTH;
 }
 
 /* Explains the clear families of the velocity, or of the envelope, away one by one. What may be hum
  * is only a sign, but explains its lines too, so that they name no other part. */
-static void settle(weighing *w, bool impacts) {
-    for (candidate best; (best = next_fault(w, impacts)).found != NULL;) {
+static void settle(rw_weighing *w, bool impacts) {
+    for (rw_candidate best; (best = next_fault(w, impacts)).found != NULL;) {
         const rw_family *family = &w->train->families[best.family];
         const bool hum = impacts && rw_mains_harmonic(best.found->line_hz, 0) == MAGNETIC_HARMONIC;
         w->rank += w->rank < RW_RANK_MASKED - 1;
         for (size_t s = 0; s < w->count; s++) {
             rw_power_spectrum *spectrum = &w->spectra[s];
-            rw_evidence *found = evidence_at(w, s, best.family);
+            rw_evidence *found = rw_evidence_at(w, s, best.family);
             found->rank = w->rank;
             if (found->fault != best.found->fault) {
                 found->fault = best.found->fault;
@@ -275,11 +285,11 @@ static void settle(weighing *w, bool impacts) {
 }
 
 /* Looseness raises the first order too, while no unbalance gives a long row or half orders. */
-static void put_looseness_first(const weighing *w, size_t spectrum, size_t shaken) {
-    rw_evidence *unbalance = evidence_at(w, spectrum, shaken);
+static void put_looseness_first(const rw_weighing *w, size_t spectrum, size_t shaken) {
+    rw_evidence *unbalance = rw_evidence_at(w, spectrum, shaken);
     for (size_t f = 0; f < w->train->count; f++) {
         const rw_family *family = &w->train->families[f];
-        rw_evidence *row = evidence_at(w, spectrum, f);
+        rw_evidence *row = rw_evidence_at(w, spectrum, f);
         if (unbalance->fault == RW_FAULT_UNBALANCE && unbalance->grade == RW_GRADE_CLEAR &&
             row->fault == RW_FAULT_LOOSENESS &&
             family->shaft_order == w->train->families[shaken].shaft_order &&
@@ -293,12 +303,12 @@ static void put_looseness_first(const weighing *w, size_t spectrum, size_t shake
 }
 
 /* Whether this is the row of a shaft that is unbalanced or loose, and knocks in each turn. */
-static bool rattles(const weighing *w, const rw_family *row) {
+static bool rattles(const rw_weighing *w, const rw_family *row) {
     bool shaken = false;
     for (size_t f = 0; f < w->train->count; f++) {
         const rw_family *cause = &w->train->families[f];
         shaken =
-            shaken || (evidence_at(w, 0, f)->rank != 0 && cause->shaft_order == row->order &&
+            shaken || (rw_evidence_at(w, 0, f)->rank != 0 && cause->shaft_order == row->order &&
                        (cause->fault == RW_FAULT_UNBALANCE || cause->fault == RW_FAULT_LOOSENESS));
     }
     for (size_t s = 0; shaken && s < w->count; s++) {
@@ -313,7 +323,7 @@ static bool rattles(const weighing *w, const rw_family *row) {
 
 /* Such a shaft's impacts have their cause, and they drown the bearing lines beside its harmonics.
  */
-static void mask_rattle(const weighing *w, const rw_family *row) {
+static void mask_rattle(const rw_weighing *w, const rw_family *row) {
     for (size_t s = 0; s < w->count; s++) {
         if (w->spectra[s].order_bins > 0 && is_envelope(w->spectra[s].domain)) {
             rw_hide_rattle(&w->spectra[s], row);
@@ -326,7 +336,7 @@ static void mask_rattle(const weighing *w, const rw_family *row) {
                              rw_off_whole_order(family) < RW_CLUSTER_ORDERS;
         if (drowned || (family == row && row->fault == RW_FAULT_UNEXPLAINED_IMPACTS)) {
             for (size_t s = 0; s < w->count; s++) {
-                evidence_at(w, s, f)->rank = RW_RANK_MASKED;
+                rw_evidence_at(w, s, f)->rank = RW_RANK_MASKED;
             }
         }
     }
@@ -334,11 +344,11 @@ static void mask_rattle(const weighing *w, const rw_family *row) {
 
 void rw_evidence_weigh(rw_power_spectrum *spectra, size_t count, const rw_train *train,
                        rw_evidence *evidence) {
-    weighing w = {spectra, count, train, evidence, 0};
+    rw_weighing w = {spectra, count, train, evidence, 0};
     for (size_t s = 0; s < count; s++) {
         prepare(&spectra[s], train);
         for (size_t f = 0; f < train->count; f++) {
-            *evidence_at(&w, s, f) = (rw_evidence){.fault = train->families[f].fault};
+            *rw_evidence_at(&w, s, f) = (rw_evidence){.fault = train->families[f].fault};
         }
     }
     if (count == 0) {

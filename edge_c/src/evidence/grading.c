@@ -9,9 +9,7 @@
 #include "rotorwatch/slip.h"
 #include "rotorwatch/velocity.h"
 
-/* Scores are -log10 of a bound on the chance in noise. A node weighs a million spectra in its
- * life, hence the clear one, and a host some hundreds for one recording. */
-#define CLEAR_SCORE 6.0F
+/* A host weighs some hundreds of spectra for one recording. */
 #define WEAK_SCORE 5.0F
 /* One line may be any two tones beating, so the others must stand out without the highest. */
 #define SUPPORT_SCORE 2.0F
@@ -40,14 +38,11 @@ static const struct {
  * dies away before the next impact 0.75 times or more. Three equal tones in phase gain 0.07. */
 #define NOISE_KURTOSIS 3.0F
 #define BEAT_KURTOSIS 0.25F
-/* No sound bearing's swell is deeper. */
-#define SWELL_DEPTH 0.35F
 /* A weak sign takes this share of what a clear one would. */
 #define WEAK_SHARE 0.75F
-/* Nothing else shows if the unexplained lines hold less than this share of the family's power, */
+/* Nothing else shows if the unexplained lines hold less than this share of the family's power, and
+ * tones hold none of the band. */
 #define STRAY_SHARE 0.75F
-/* and tones, which could beat, hold none of the band. From this share on, they may be all of it. */
-#define FULLY_TONAL 0.15F
 enum { FAINT_HARMONICS = 3, SEARCH_HARMONICS = 4 };
 /* Half of a row. */
 enum { PARTED_HARMONICS = 4 };
@@ -56,9 +51,9 @@ enum { PARTED_HARMONICS = 4 };
 #define FULL_WIDTH_HZ 4000.0F
 #define LEAST_WIDTH_SHARE 0.33F
 
-#define INNER_SIDEBANDS ((float)RW_OWN_SIDEBANDS_PER_CENT / 100.0F)
-/* A search takes the load zone's full share: an unbalance gives an outer race sidebands too. */
-#define LOAD_ZONE_SHARE 0.5F
+/* An unbalance gives an outer race sidebands too, though hardly a second pair. So a search asks
+ * of both pairs what the mildest load zone gives, a power that goes as 1 + cos. */
+#define LOAD_ZONE_SHARE 0.7F
 #define OUTER_SIDEBANDS 0.15F
 /* An outer race's lines leave less than this share of their power unexplained. */
 #define OUTER_STRAY_SHARE 0.3F
@@ -94,6 +89,12 @@ static float turns_of(const rw_power_spectrum *spectrum, const rw_family *family
     return family->shaft_order * spectrum->order_bins / rw_lines_cell(spectrum);
 }
 
+/* A tooth's or a belt's impacts keep step with a shaft. Other impacts do not. */
+static bool slips(const rw_family *family) {
+    const rw_pattern pattern = rw_pattern_of(family);
+    return pattern == RW_PATTERN_BEARING || pattern == RW_PATTERN_SEARCH;
+}
+
 static bool is_estimate(const rw_family *family) {
     return rw_pattern_of(family) == RW_PATTERN_BEARING && family->tolerance > ESTIMATE_TOLERANCE;
 }
@@ -103,7 +104,9 @@ static uint8_t race_of(const rw_power_spectrum *spectrum, const rw_family *famil
     const float sidebands = found->sidebands / rw_max(found->strength, FLT_MIN);
     const bool low =
         lines->fundamental < LOWEST_INNER_ORDER * family->shaft_order * spectrum->order_bins;
-    if (!low && sidebands >= LOAD_ZONE_SHARE) {
+    const float second = rw_sqrt(lines->sideband_power[1] / lines->power);
+    /* Whitening levels a line and its sidebands. */
+    if (!low && !rw_lines_whitened(spectrum) && sidebands + second >= LOAD_ZONE_SHARE) {
         return RW_FAULT_INNER_RACE;
     }
     /* A ball's lines have no sidebands of the shaft either, but they scatter others about. */
@@ -133,7 +136,7 @@ static bool may_swell(const rw_family *family) {
 }
 
 static float width_share(const rw_power_spectrum *spectrum) {
-    const float share = spectrum->width_hz > 0 ? spectrum->width_hz / FULL_WIDTH_HZ : 1.0F;
+    const float share = rw_lines_searched(spectrum) ? spectrum->width_hz / FULL_WIDTH_HZ : 1.0F;
     return rw_clamp(share, LEAST_WIDTH_SHARE, 1.0F);
 }
 
@@ -146,25 +149,29 @@ static float depth_of(const rw_family *family, const rw_harmonics *lines, float 
     if (rw_pattern_of(family) == RW_PATTERN_ROW) {
         return sharp;
     }
-    return may_swell(family) ? rw_max(sharp, depth - SWELL_DEPTH) : depth;
+    return may_swell(family) ? rw_max(sharp, depth - RW_SWELL_DEPTH) : depth;
+}
+
+static bool stands_alone(const rw_power_spectrum *spectrum, const rw_family *family,
+                         const rw_harmonics *lines, const rw_evidence *found) {
+    const bool partless =
+        rw_pattern_of(family) == RW_PATTERN_ROW && family->fault == RW_FAULT_UNEXPLAINED_IMPACTS;
+    return !partless && lines->standing >= FAINT_HARMONICS &&
+           !(rw_lines_searched(spectrum) && spectrum->quiet && may_swell(family)) &&
+           rw_stray_power(spectrum, family, found) <= STRAY_SHARE * lines->power;
 }
 
 /* How far a faint family may be something else: from 0, not at all, to 1. */
 static float doubt_of(const rw_power_spectrum *spectrum, const rw_train *train,
                       const rw_family *family, const rw_harmonics *lines,
                       const rw_evidence *found) {
-    const float tonal = rw_min(spectrum->tonal_share / FULLY_TONAL, 1.0F);
+    const float tonal = rw_min(rw_lines_tonal_share(spectrum) / RW_FULLY_TONAL, 1.0F);
     /* A ball's spin wanders, which scatters its lines, and which no levelled tone can feign. The
      * harmonics of two shafts can, as they mix. */
     if (family->fault == RW_FAULT_BALL && !is_estimate(family) && rw_has_one_shaft(train)) {
-        return spectrum->whitened ? 0.0F : tonal;
+        return rw_lines_whitened(spectrum) ? 0.0F : tonal;
     }
-    const bool partless =
-        rw_pattern_of(family) == RW_PATTERN_ROW && family->fault == RW_FAULT_UNEXPLAINED_IMPACTS;
-    const bool alone = !partless && lines->standing >= FAINT_HARMONICS &&
-                       !(spectrum->quiet && may_swell(family)) &&
-                       rw_stray_power(spectrum, family, found) <= STRAY_SHARE * lines->power;
-    return alone ? tonal : 1.0F;
+    return stands_alone(spectrum, family, lines, found) ? tonal : 1.0F;
 }
 
 static rw_grade grade_impacts(const rw_power_spectrum *spectrum, const rw_train *train,
@@ -176,7 +183,7 @@ static rw_grade grade_impacts(const rw_power_spectrum *spectrum, const rw_train 
     const rw_pattern pattern = rw_pattern_of(family);
     const bool known = pattern == RW_PATTERN_BEARING;
     const float faint = DEPTHS[is_estimate(family) ? RW_PATTERN_SEARCH : pattern].faint;
-    const float tones = spectrum->whitened ? 0.0F : spectrum->tonal_share;
+    const float tones = rw_lines_whitened(spectrum) ? 0.0F : rw_lines_tonal_share(spectrum);
     const float sure = rw_max(DEPTHS[pattern].sure, BEAT_DEPTH * tones);
     const float width = width_share(spectrum);
     const float plain = DEPTHS[RW_PATTERN_BEARING].sure;
@@ -189,7 +196,7 @@ static rw_grade grade_impacts(const rw_power_spectrum *spectrum, const rw_train 
                             ? doubt_of(spectrum, train, family, lines, found)
                             : 1;
     const float needed = faint + (sure - faint) * doubt;
-    const bool certain = lines->score >= CLEAR_SCORE && lines->support_score >= SUPPORT_SCORE;
+    const bool certain = lines->score >= RW_CLEAR_SCORE && lines->support_score >= SUPPORT_SCORE;
     /* A tooth's or a belt's impacts keep step, and so are steady tones themselves. */
     const float beat = pattern == RW_PATTERN_ROW ? 0.0F : DEEPEST_LINE * tones;
     if (certain && depth >= needed && lines->power > beat * beat * (float)lines->standing) {
@@ -214,7 +221,8 @@ static bool holds_most(const rw_power_spectrum *spectrum, const rw_harmonics *li
 
 /* Late in its life a race no longer rings, and shakes the machine at its own rate. */
 static bool is_worn_race(const rw_family *family) {
-    return family->fault < RW_BEARING_PARTS && family->domain != RW_DOMAIN_ENVELOPE;
+    return RW_WITH_ANALYSIS && family->fault < RW_BEARING_PARTS &&
+           family->domain != RW_DOMAIN_ENVELOPE;
 }
 
 /* A fourth order alone is no coupling's, and one harmonic alone is no row. */
@@ -253,7 +261,7 @@ static rw_grade grade_tones(const rw_power_spectrum *spectrum, const rw_train *t
     }
     const float counted = counted_power(family, lines) / (ratio * ratio);
     const float mm_s = rw_sqrt(rw_min(all_power, counted));
-    if (mm_s >= limit_mm_s && lines->score >= CLEAR_SCORE) {
+    if (mm_s >= limit_mm_s && lines->score >= RW_CLEAR_SCORE) {
         return RW_GRADE_CLEAR;
     }
     /* Every rotor has a first and a second order, but a sound one has no long row of others. */
@@ -279,7 +287,7 @@ static bool is_shallow(const rw_power_spectrum *spectrum, uint32_t bin, bool syn
  * its lowest order. */
 static void find_lines(const rw_power_spectrum *spectrum, const rw_train *train,
                        const rw_family *family, bool synchronous, rw_harmonics *lines) {
-    if (RW_LANES > 1 && spectrum->width_hz > 0 && rw_pattern_of(family) == RW_PATTERN_SEARCH &&
+    if (RW_LANES > 1 && rw_lines_searched(spectrum) && rw_pattern_of(family) == RW_PATTERN_SEARCH &&
         family->harmonics >> SEARCH_HARMONICS == 0) {
         rw_family lowest = *family;
         lowest.order *= 1.0F - family->tolerance;
@@ -337,17 +345,21 @@ static void weigh_lines(const rw_power_spectrum *spectrum, const rw_train *train
     found->line_hz = fundamental * spectrum->bin_hz;
     found->height_db = rw_power_db(rw_max(lines.height, 1.0F));
     found->strength = rw_sqrt(counted_power(family, &lines));
-    found->sidebands = rw_sqrt(lines.sideband_power);
+    found->sidebands = rw_sqrt(lines.sideband_power[0]);
     found->score = lines.score;
     if (lines.score >= WEAK_SCORE) {
         found->grade = (uint8_t)(family->domain == RW_DOMAIN_ENVELOPE
                                      ? grade_impacts(spectrum, train, family, &lines, found)
                                      : grade_tones(spectrum, train, family, &lines));
     }
+    if (RW_WITH_ANALYSIS && found->grade == RW_GRADE_CLEAR && slips(family) &&
+        rw_is_known_beat(train, found->line_hz, spectrum->resolution_hz)) {
+        found->grade = RW_GRADE_WEAK;
+    }
     if (family->fault == RW_FAULT_BEARING && found->grade == RW_GRADE_CLEAR) {
         found->fault = race_of(spectrum, family, &lines, found);
     } else if (family->fault == RW_FAULT_BALL && is_estimate(family) &&
-               found->sidebands < INNER_SIDEBANDS * found->strength) {
+               !rw_has_own_sidebands(found)) {
         found->fault = RW_FAULT_BEARING; /* only sidebands of the cage would vouch for it */
     }
     if (found->grade >= RW_GRADE_WEAK && family->fault <= RW_FAULT_BEARING &&
@@ -376,8 +388,7 @@ void rw_grade_family(const rw_power_spectrum *spectrum, const rw_train *train,
     give_way(train);
     weigh_lines(spectrum, train, family, pattern == RW_PATTERN_ROW || pattern == RW_PATTERN_TONES,
                 found);
-    const bool slips = pattern == RW_PATTERN_BEARING || pattern == RW_PATTERN_SEARCH;
-    if (found->grade != RW_GRADE_NONE || !slips) {
+    if (found->grade != RW_GRADE_NONE || !slips(family)) {
         return;
     }
     /* A cage parts from a shaft of nearly its speed only at its higher harmonics. */

@@ -116,9 +116,10 @@ void rw_harmonics_find(const rw_power_spectrum *spectrum, const rw_family *famil
             } else if (2 * n >= sought) {
                 found->upper_power += power;
             }
-            if (spacing >= LOWEST_CELLS * cell) {
-                found->sideband_power += rw_lines_power(spectrum, line - spacing, false) +
-                                         rw_lines_power(spectrum, line + spacing, false);
+            for (int pair = 0; pair < RW_SIDEBAND_PAIRS && spacing >= LOWEST_CELLS * cell; pair++) {
+                const float away = (float)(pair + 1) * spacing;
+                found->sideband_power[pair] += rw_lines_power(spectrum, line - away, false) +
+                                               rw_lines_power(spectrum, line + away, false);
             }
         }
     }

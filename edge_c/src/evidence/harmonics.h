@@ -7,6 +7,7 @@
 #include "rotorwatch/family.h"
 
 enum { RW_HIGHEST_HARMONIC = 16 }; /* the bits of a family's `harmonics` */
+enum { RW_SIDEBAND_PAIRS = 2 };
 
 /* Powers are those of the lines that stand out and are not explained yet, less the noise. */
 typedef struct {
@@ -19,8 +20,8 @@ typedef struct {
     float power;
     float first_power;
     float highest_power;
-    float upper_power; /* of the upper half of the lines */
-    float sideband_power;
+    float upper_power;                       /* of the upper half of the lines */
+    float sideband_power[RW_SIDEBAND_PAIRS]; /* the nearest pair first */
 } rw_harmonics;
 
 static inline bool rw_has_harmonic(const rw_family *family, uint32_t k) {

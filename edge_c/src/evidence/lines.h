@@ -13,6 +13,19 @@
  * it. A height is negated where the line is a shaft's harmonic, which hides it from the bearings.
  */
 
+static inline float rw_lines_tonal_share(const rw_power_spectrum *spectrum) {
+    return RW_WITH_ANALYSIS ? spectrum->tonal_share : 0.0F;
+}
+
+static inline bool rw_lines_whitened(const rw_power_spectrum *spectrum) {
+    return RW_WITH_ANALYSIS && spectrum->whitened;
+}
+
+/* Whether the spectrum's band is one of many that are tried. */
+static inline bool rw_lines_searched(const rw_power_spectrum *spectrum) {
+    return RW_WITH_ANALYSIS && spectrum->width_hz > 0;
+}
+
 /* Bins in one step of the resolution. A line is four such cells wide at its foot. */
 RW_INLINE_IF_FAST float rw_lines_cell(const rw_power_spectrum *spectrum) {
     return spectrum->resolution_hz / spectrum->bin_hz;

@@ -124,6 +124,15 @@ bool rw_is_passing_rate(const rw_train *train, float order) {
     return false;
 }
 
+bool rw_is_known_beat(const rw_train *train, float hz, float reach_hz) {
+    for (size_t b = 0; b < train->beat_count; b++) {
+        if (is_multiple(hz, train->beats_hz[b], reach_hz)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 float rw_tone_ratio(const rw_family *family) {
     if (family->fault == RW_FAULT_LOOSENESS || family->fault < RW_BEARING_PARTS) {
         return LOOSE_RATIO;
@@ -236,13 +245,14 @@ float rw_stray_power(const rw_power_spectrum *spectrum, const rw_family *family,
     return sum;
 }
 
-/* Whether the row shows whose `k`-th line is the family's first. Each line votes from -1 to 1, by
- * how far it stands over the noise and the gap below it. The fault's own lines and a shaft's cannot
- * vote for it. */
+/* Whether a row with that spacing shows, up to the family's first line or beyond. Each line votes
+ * from -1 to 1, by how far it stands over the noise and the gap below it. The fault's own lines and
+ * a shaft's cannot vote for it. Nor can the harmonics of a later first voter, since that may be a
+ * second fault's line. */
 static bool fills_row(const rw_power_spectrum *spectrum, const footprint *own,
-                      const rw_harmonics *lines, uint32_t k) {
-    const float spacing = lines->fundamental / (float)k;
+                      const rw_harmonics *lines, float spacing) {
     float votes = 0;
+    uint32_t first = 0;
     for (uint32_t j = 1; votes > -ROW_GAP; j++) {
         const float line = spacing * (float)j;
         const uint32_t bin = rw_lines_bin(line);
@@ -252,9 +262,13 @@ static bool fills_row(const rw_power_spectrum *spectrum, const footprint *own,
         const float floor = spectrum->power[bin] / rw_abs(spectrum->work[bin]);
         const float gap = spectrum->power[rw_lines_bin(line - (spacing / 2))];
         const float power = spectrum->power[bin] - rw_max(floor, gap);
-        votes += rw_clamp((power / (ROW_LINE_SHARE * lines->first_power)) - 1, -1,
-                          spectrum->work[bin] < 0 || is_harmonic_or_sideband(own, line) ? 0 : 1);
-        if (j >= k && votes >= ROW_VOTES) {
+        const bool mute = spectrum->work[bin] < 0 || is_harmonic_or_sideband(own, line) ||
+                          (first > 1 && j % first == 0);
+        const float vote =
+            rw_clamp((power / (ROW_LINE_SHARE * lines->first_power)) - 1, -1, mute ? 0 : 1);
+        first = first == 0 && vote > 0 ? j : first;
+        votes += vote;
+        if (line + (spacing / 2) > lines->fundamental && votes >= ROW_VOTES) {
             return true;
         }
     }
@@ -267,8 +281,7 @@ float rw_slower_row(const rw_power_spectrum *spectrum, const rw_family *family,
     find_footprint(spectrum, family, found, &own);
     const float carrier = own.carrier;
     own.foot /= 3; /* a row's line is looked for in one bin, so only a line's top can feign it */
-    if (family->sideband > 0 &&
-        100 * found->sidebands < RW_OWN_SIDEBANDS_PER_CENT * found->strength) {
+    if (family->sideband > 0 && !rw_has_own_sidebands(found)) {
         own.carrier = 0;
     }
     if (family->fault == RW_FAULT_BALL) {
@@ -278,7 +291,7 @@ float rw_slower_row(const rw_power_spectrum *spectrum, const rw_family *family,
          k--) {
         const float spacing = lines->fundamental / (float)k;
         if (rw_abs(carrier - spacing) > CARRIER_REACH * spacing &&
-            fills_row(spectrum, &own, lines, k)) {
+            fills_row(spectrum, &own, lines, spacing)) {
             return spacing;
         }
     }

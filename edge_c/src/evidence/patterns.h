@@ -22,6 +22,11 @@ RW_INTERNAL float rw_tolerance_in(const rw_train *train, const rw_family *family
 /* Whether a bearing's family has found lines that are not a bearing's. */
 RW_INTERNAL bool rw_is_unnamed(const rw_family *family, const rw_evidence *found);
 
+/* Whether the sidebands are those of a defect that travels through the load zone. */
+static inline bool rw_has_own_sidebands(const rw_evidence *found) {
+    return 100 * found->sidebands >= RW_OWN_SIDEBANDS_PER_CENT * found->strength;
+}
+
 /* Whether nearly all the lines stand out, and the upper ones hold their share. */
 RW_INTERNAL bool rw_is_level_row(const rw_harmonics *lines);
 
@@ -47,6 +52,9 @@ RW_INTERNAL float rw_off_whole_order(const rw_family *family);
 
 /* Whether a bearing's line is due on a harmonic of its own shaft, and near none of another's. */
 RW_INTERNAL bool rw_is_whole_order(const rw_train *train, const rw_family *family);
+
+/* Whether a line is that near a harmonic of a rate at which steady tones are known to beat. */
+RW_INTERNAL bool rw_is_known_beat(const rw_train *train, float hz, float reach_hz);
 
 /* Whether this order is a whole or a half one of the family's shaft. */
 RW_INTERNAL bool rw_is_shaft_harmonic(const rw_family *family, float order);

@@ -5,13 +5,15 @@ bearings slip, which smears their high lines. Those of one that hardly does are 
 but they are harmonics of its rate, and they lie on the slopes of a resonance.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from rotorwatch.bindings.evidence import PowerSpectrum
+from rotorwatch.bindings.evidence import CLEAR_SCORE, GRADES, PowerSpectrum
+from rotorwatch.bindings.families import BEARING_PARTS, Family, is_search
 from rotorwatch.physics.spectrum import Floats, hann, quick_length
 
 Bins = NDArray[np.intp]
@@ -22,28 +24,66 @@ LEAST_TONAL_SHARE = 0.05
 TONE_BINS = 2
 #: It has this many times the mean power of the bins beside it, out to the second figure.
 SHARPNESS, SHOULDER_BINS = 10.0, 8
-#: Tones are all there is to a swell if less than this share of it is left without them.
-LEFT_SHARE = 0.25
+#: No two impacts are alike, so a swell is left without their tones. It counts if it is over this
+#: share of the whole, which is more than tones leak, and this many times what noise gives. Only
+#: tones that leave less than that share of their band leak into a whitened envelope.
+LEAKED_SHARE, NOISE_MARGIN = 0.01, 5.0
 #: A harmonic lies within this share of the rate from its place. Sidebands take much of an inner
 #: race's or a ball's swell, but leave its harmonics the second figure.
 HARMONIC_REACH, HARMONIC_SHARE = 0.05, 0.1
 #: On no resonance's slope has a line this many times the power of all that lies a step below it.
 STEEPEST = 100.0
+_WEAK = GRADES.index("weak")
 _TONE = np.arange(-TONE_BINS, TONE_BINS + 1)
 
 
-def is_beat(
-    views: Sequence[Floats], rate_hz: float, envelope: PowerSpectrum, line_hz: float
+def with_beats(
+    weigh: Callable[[Sequence[float]], NDArray[np.void]],
+    families: Sequence[Family],
+    envelopes: Sequence[tuple[Sequence[Floats], PowerSpectrum]],
+    rate_hz: float,
+) -> tuple[NDArray[np.void], tuple[float, ...]]:
+    """The evidence, once the core knows each rate at which a sign is only a beat; and those rates.
+
+    Args:
+        weigh: The evidence test, given such rates. Its first rows are those of `envelopes`.
+        families: Its columns.
+        envelopes: Each with its channel in time and by angle. A changing speed distorts a race's
+            lines in the one and its resonance in the other, so both must show the tones.
+        rate_hz: Of the channels.
+    """
+    beats_hz: tuple[float, ...] = ()
+    whitened = np.array([envelope.whitened for _, envelope in envelopes], bool)
+    while True:
+        found = weigh(beats_hz)
+        grades = set()
+        for family, signs in zip(families, found[: len(envelopes)].T, strict=True):
+            if not (_slips(family) and (signs["grade"] >= _WEAK).any()):
+                continue
+            row = np.lexsort((signs["score"], signs["grade"]))[-1]
+            hz, (views, envelope) = float(signs["line_hz"][row]), envelopes[row]
+            random = bool((signs["score"][whitened] >= CLEAR_SCORE).any())
+            if hz not in beats_hz and all(
+                _is_beat(samples, rate_hz, envelope, hz, random=random) for samples in views
+            ):
+                beats_hz += (hz,)
+                grades.add(signs["grade"][row])
+        if grades <= {_WEAK}:
+            return found, beats_hz
+
+
+def _slips(family: Family) -> bool:
+    """A tooth's or a belt's impacts keep step, and so are steady tones themselves."""
+    return family.domain == "envelope" and (family.fault in BEARING_PARTS or is_search(family))
+
+
+def _is_beat(
+    samples: Floats, rate_hz: float, envelope: PowerSpectrum, line_hz: float, *, random: bool
 ) -> bool:
     """Whether steady tones, and no impacts, make that envelope's band swell at that rate.
 
-    A changing speed distorts a race's lines in time and its resonance by angle, so a channel must
-    show the tones in each of those views.
+    `random` says that a whitened envelope swells so too.
     """
-    return all(_beats_in(samples, rate_hz, envelope, line_hz) for samples in views)
-
-
-def _beats_in(samples: Floats, rate_hz: float, envelope: PowerSpectrum, line_hz: float) -> bool:
     length = quick_length(len(samples))
     step = line_hz * length / rate_hz
     if envelope.tonal_share < LEAST_TONAL_SHARE or step < 2 * SHOULDER_BINS:
@@ -57,7 +97,11 @@ def _beats_in(samples: Floats, rate_hz: float, envelope: PowerSpectrum, line_hz:
     tones = _steady_tones(power, low, high)
     whole = _swell(lines[low:high], round(step))
     lines[tones[:, None] + _TONE] = 0
-    if _swell(lines[low:high], round(step)) >= LEFT_SHARE * whole:
+    power_left = np.abs(lines[low:high]).astype(np.float64) ** 2
+    if random and power_left.sum() > LEAKED_SHARE * power[low:high].sum():
+        return False
+    noise = math.sqrt(power_left[: -round(step)] @ power_left[round(step) :])
+    if _swell(lines[low:high], round(step)) >= max(LEAKED_SHARE * whole, NOISE_MARGIN * noise):
         return False
     return not _are_of_impacts(power, tones, step)
 

@@ -50,7 +50,7 @@ def findings_of(part: Inspection, names: Sequence[str], machine: Machine) -> lis
         reason = _reason(family, found, names[channel], part)
         if found.domain != "envelope" and is_below_band(first[1], low_hz):
             reason += f" That is below {low_hz:g} Hz, where the band of the zones starts."
-        if family in part.channels[channel].beats:
+        if found.grade == "weak" and any(_is_near(found.line_hz, hz) for hz in part.beats_hz):
             reason += " They come of steady tones that beat, as an inverter's do."
         component = _component(part, family, found)
         if found.fault not in UNEXPLAINED and (
@@ -74,8 +74,7 @@ def findings_of(part: Inspection, names: Sequence[str], machine: Machine) -> lis
     shaken = any(f.fault in ("unbalance", "looseness") for f in findings)
     if max(kurtoses) >= WEAK_KURTOSIS and not struck and not shaken:
         name = names[kurtoses.index(max(kurtoses))]
-        beating = part.channels[names.index(name)].beats
-        confidence = "clear" if max(kurtoses) >= CLEAR_KURTOSIS and not beating else "weak"
+        confidence = "clear" if max(kurtoses) >= CLEAR_KURTOSIS and not part.beats_hz else "weak"
         reason = (
             f"Channel {name} is struck again and again: it or its slope has a kurtosis of "
             f"{max(kurtoses):.0f}, where noise has 3. No part's rate clearly fits the impacts."

@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rotorwatch.analysis.beats import is_beat
+from rotorwatch.analysis.beats import with_beats
 from rotorwatch.analysis.channel import Envelope, Evidence
 from rotorwatch.analysis.coherence import Reach, envelope_spectra
 from rotorwatch.analysis.knocks import BURST_RING_S, Knocks, even_knocks
@@ -27,7 +27,6 @@ from rotorwatch.analysis.velocity import (
 from rotorwatch.bindings.envelope import default_band
 from rotorwatch.bindings.evidence import GRADES, MASKED, MIN_TURNS, PowerSpectrum, weigh
 from rotorwatch.bindings.families import (
-    BEARING_PARTS,
     FAULTS,
     Family,
     is_search,
@@ -73,8 +72,6 @@ class ChannelPart:
     lines: tuple[Line, ...]
     envelope: Envelope
     families: tuple[Evidence, ...] = ()
-    #: Those whose lines are only steady tones that beat, and so no more than a weak sign.
-    beats: tuple[Family, ...] = ()
     #: Even knocks, sought with the transients left in.
     burst: Knocks | None = None
 
@@ -87,6 +84,7 @@ class Inspection:
         ranks: For each family, its place among those found clear, 0, or `MASKED`.
         by_angle: Each channel without its transients, at even steps of the first shaft's angle.
         needed_s: The shortest part in which the first shaft can be judged.
+        beats_hz: The rates at which steady tones beat, which is no more than a weak sign.
     """
 
     speed: Speed
@@ -97,6 +95,7 @@ class Inspection:
     by_angle: Floats
     rate_hz: float
     needed_s: float
+    beats_hz: tuple[float, ...]
 
     @property
     def running(self) -> bool:
@@ -132,14 +131,14 @@ def inspect(
     ]
     velocities = _velocity_spectra(channels, measured, live, speed.duration_s)
     spectra = [spectrum for _, spectrum in owned] + velocities
-    found = weigh(spectra, families, speed.shaft_hz or 1.0, machine.zone_limits_mm_s)
+    views = [[row] if by_angle is rows else [row, by_angle[n]] for n, row in enumerate(rows)]
+    weighed = partial(weigh, spectra, families, speed.shaft_hz or 1.0, machine.zone_limits_mm_s)
+    found, beats_hz = with_beats(weighed, families, [(views[n], s) for n, s in owned], rate_hz)
     for index in live:
         own = [n for n, (owner, _) in enumerate(owned) if owner == index]
         own += range(len(owned), len(spectra))
-        views = [rows[index]] if by_angle is rows else [rows[index], by_angle[index]]
-        beat = partial(is_beat, views, rate_hz)
         measured[index] = _with_evidence(
-            index, measured, [spectra[n] for n in own], found[own], families, speed, beat
+            index, measured, [spectra[n] for n in own], found[own], families, speed
         )
     ranks = found["rank"][0].tolist() if spectra else [0] * len(families)
     too_short = _is_too_short_for_a_stop(speed, rotors, machine)
@@ -155,6 +154,7 @@ def inspect(
         by_angle,
         rate_hz,
         needed_s,
+        beats_hz,
     )
 
 
@@ -269,7 +269,6 @@ def _with_evidence(
     found: NDArray[np.void],
     families: Sequence[Family],
     speed: Speed,
-    beat: Callable[[PowerSpectrum, float], bool],
 ) -> ChannelPart:
     """A channel with each family's best evidence, and the envelope that shows the best of all."""
     channel = measured[index]
@@ -289,16 +288,7 @@ def _with_evidence(
         else each
         for each, family in zip(evidence, families, strict=True)
     ]
-    beats = tuple(
-        family
-        for each, family, row in zip(evidence, families, best, strict=True)
-        if _may_be_beat(family, each) and beat(spectra[row], each.line_hz)
-    )
-    evidence = [
-        replace(each, grade="weak") if family in beats else each
-        for each, family in zip(evidence, families, strict=True)
-    ]
-    channel = replace(channel, families=tuple(evidence), beats=beats)
+    channel = replace(channel, families=tuple(evidence))
     envelopes = [spectrum for spectrum in spectra if spectrum.domain == "envelope"]
     signs = [
         (GRADES.index(each.grade), each.depth, row)
@@ -310,12 +300,6 @@ def _with_evidence(
     shown = spectra[max(signs)[-1]] if signs else min(envelopes, key=_unlike_a_nodes)
     envelope = Envelope(shown.band, shown.bin_hz, shown.resolution_hz, np.sqrt(shown.power))
     return replace(channel, envelope=envelope)
-
-
-def _may_be_beat(family: Family, found: Evidence) -> bool:
-    """A tooth's or a belt's impacts keep step, and so are steady tones themselves."""
-    slips = family.fault in BEARING_PARTS or is_search(family)
-    return slips and family.domain == "envelope" and found.grade in ("weak", "clear")
 
 
 def _evidence(family: Family, found: np.void, speed: Speed) -> Evidence:

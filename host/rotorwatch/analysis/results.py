@@ -242,7 +242,7 @@ class Analysis(Result):
         signs.sort(key=lambda sign: (sign[1].grade == "clear", sign[1].depth))
         rates = {family: Sign(e.fault, e.line_hz, e.grade == "clear") for family, e in signs}
         rotors = rotors_of(self.machine.train, self.speed.shaft_orders)
-        shaft_hz = self.speed.shaft_hz * (self.worst.state == "running")
+        shaft_hz = self.speed.shaft_hz * (self.state == "running")
         return forcings_of(rotors, shaft_hz, self.families, rates)
 
     @cached_property
@@ -273,11 +273,11 @@ class Analysis(Result):
                 return f"{first.fault.replace('-', ' ').capitalize()}, {where}."
             kind = "Bearing fault" if first.fault in BEARING_PARTS else "Fault"
             return f"{kind}: {first.fault}, {where}."
-        if self.worst.state == "sensor-fault":
+        if self.state == "sensor-fault":
             return "Sensor fault: the signal is exactly constant."
         if self.dead_channels:
             return f"Sensor fault: channel {self.dead_channels[0]} is exactly constant."
-        if self.worst.state == "stopped":
+        if self.state == "stopped":
             return "The machine appears to be stopped."
         if self.obstacles:
             return f"No all-clear. {self.obstacles[0].reason}"

@@ -33,3 +33,12 @@ def test_an_inverters_tones_name_no_bearing(count, carrier_hz):
 def test_a_bearing_that_does_not_slip_is_still_named(fault, hz, load_hz, peak_g):
     rig = turning().impacts(hz, peak_g, load_hz, jitter=0)
     assert analyze(rig.recording(), PUMP).fault == fault
+
+
+@pytest.mark.parametrize("seconds", [1, 10])
+def test_tones_that_beat_deeply_hide_no_lighter_damage(seconds):
+    rig = Rig(seconds, noise_g=0.02).tones(HZ, 0.6, 0.2, 0.1).impacts(5.415 * HZ, 0.1, HZ)
+    for k in range(11):
+        rig.x += 0.05 * np.cos(2 * np.pi * (8000 + k * BPFO_HZ) * rig.time_s)
+    found = analyze(rig.recording(), PUMP)
+    assert (found.fault, found.severity) == ("inner-race", "alarm")

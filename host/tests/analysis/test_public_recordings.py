@@ -21,10 +21,29 @@ def test_cwru_parts_are_named_rightly_or_not_at_all(recordings):
     assert [case.found.severity for case in cases if case.label == "healthy"] == ["normal"] * 2
 
 
+@pytest.mark.parametrize("number", [105, 106, 107, 108, 169, 170, 171, 172, 209, 210, 211, 212])
+def test_any_few_seconds_of_an_inner_race_name_it(recordings, number):
+    whole = read(recordings / "cwru" / f"{number}.mat", rate=12_000, unit="g", channel="DE")
+    machine = machine_from(rpm=whole.rpm, bearing="6205")
+    for start_s, end_s in ((0, 1), (1, 3), (4, 9)):
+        part = replace(whole, samples=whole.samples[:, start_s * 12_000 : end_s * 12_000])
+        assert analyze(part, machine).fault == "inner-race"
+
+
+@pytest.mark.parametrize("inner", [105, 169, 209])
+def test_two_damaged_races_at_once_are_an_alarm(recordings, inner):
+    rows = [
+        read(recordings / "cwru" / f"{number}.mat", rate=12_000, channel="DE").samples[0, :60_000]
+        for number in (inner, 234)
+    ]
+    both = read(sum(0.2 * row / row.std() for row in rows), rate=12_000, unit="g")
+    assert analyze(both, CWRU).fault in ("inner-race", "outer-race")
+
+
 @pytest.mark.long
 def test_with_no_geometry_most_of_cwrus_races_are_told(recordings):
     races = [case for case in diagnosis.cwru(recordings, None) if case.label.endswith("race")]
-    assert sum(case.right for case in races) >= 16
+    assert sum(case.right for case in races) >= 20
     assert not any(case.wrong for case in races)
 
 

@@ -72,7 +72,7 @@ def test_the_harmonics_of_an_undescribed_cage_name_no_ball_of_another_bearing():
     assert "motor bearing ZA-2115" in finding.components
 
 
-@pytest.mark.parametrize("order", [0.0813, 0.349, 0.5, 0.6, 0.9, 1.2, 1.8, 2.127])
+@pytest.mark.parametrize("order", [0.0813, 0.32, 0.349, 0.5, 0.6, 0.9, 1.2, 1.8, 2.127])
 def test_slower_impacts_name_no_bearing_by_one_of_their_harmonics(order):
     found = found_with(turning().impacts(order * HZ, jitter=0), "6205")
     assert {each.fault for each in found.findings} == {"unexplained-impacts"}
@@ -127,7 +127,7 @@ def test_a_speed_does_not_stop_a_quiet_machine_that_is_struck(order, rpm):
     assert (found.state, found.severity != "normal") == ("running", True)
 
 
-@pytest.mark.parametrize("sway", [0.1, 0.24])
+@pytest.mark.parametrize("sway", [0.1, 0.24, 0.33, 0.4])
 def test_an_outer_race_whose_load_sways_is_no_inner_race_without_geometry(sway):
     times_s = np.arange(1, 500) / (5.237 * HZ)
     rig = turning().strikes(times_s, 2 * (1 + sway * np.cos(2 * np.pi * HZ * times_s)))
