@@ -10,7 +10,7 @@ from rotorwatch.analysis.hiss import HISS_BAND_HZ, HISS_LIMIT_G, Hiss, hiss_of
 from rotorwatch.analysis.inspection import CLEAR_KURTOSIS, WEAK_KURTOSIS, Inspection
 from rotorwatch.analysis.knocks import EVEN, even_knocks
 from rotorwatch.analysis.results import UNEXPLAINED, Finding, Transient
-from rotorwatch.analysis.rivals import in_words, rivals_of
+from rotorwatch.analysis.rivals import in_words, races_in_row, rivals_of
 from rotorwatch.analysis.speed import Speed
 from rotorwatch.analysis.velocity import TOP_HZ, is_below_band, tones_mm_s
 from rotorwatch.bindings.evidence import GRADES
@@ -53,9 +53,10 @@ def findings_of(part: Inspection, names: Sequence[str], machine: Machine) -> lis
         if found.grade == "weak" and any(_is_near(found.line_hz, hz) for hz in part.beats_hz):
             reason += " They come of steady tones that beat, as an inverter's do."
         component = _component(part, family, found)
-        if found.fault not in UNEXPLAINED and (
-            rivals := rivals_of(family, found, envelope, part.families, part.speed.shaft_hz)
-        ):
+        rivals = races_in_row(family, part.families, part.speed.shaft_hz * part.speed.duration_s)
+        if found.fault not in UNEXPLAINED:
+            rivals += rivals_of(family, found, envelope, part.families, part.speed.shaft_hz)
+        if rivals:
             reason += f" {in_words(rivals)}"
             component = " or ".join(dict.fromkeys([component, *(f.component for f in rivals)]))
         finding = finding_in(part, found.fault, found.grade, severity, reason, names[channel])

@@ -1,16 +1,19 @@
 """Which other parts could have given the lines that a fault was found by."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 from rotorwatch.analysis.channel import Envelope, Evidence
 from rotorwatch.bindings.evidence import OWN_SIDEBANDS
-from rotorwatch.bindings.families import ANY_CAGE, BEARING_PARTS, Family
+from rotorwatch.bindings.families import ANY_CAGE, BEARING_PARTS, Family, is_search
 from rotorwatch.physics.families import SAME_LINE, SYNCHRONOUS_TOLERANCE
 from rotorwatch.physics.look_alikes import look_alikes
 
 #: A harmonic has a line if it has this share of the tallest one's depth.
 SHOWN_SHARE = 0.25
+#: Under a Hann window, two lines stand apart from this many steps of the resolution.
+PARTED_CELLS = 4
 
 
 def rivals_of(
@@ -35,6 +38,19 @@ def rivals_of(
     if family.sideband and found.fault != "outer-race" and _has_sidebands(found):
         return [other for other in rivals if other.shaft_order == family.shaft_order]
     return rivals
+
+
+def races_in_row(row: Family, families: Sequence[Family], shaft_turns: float) -> list[Family]:
+    """The races whose lines so few turns of the first shaft do not part from a shaft's own row."""
+    if row.domain != "envelope" or row.order != row.shaft_order or is_search(row):
+        return []
+    return [
+        race
+        for race in families
+        if (race.domain, race.shaft_order) == (row.domain, row.order)
+        and race.fault in ("outer-race", "inner-race")
+        and abs(math.remainder(race.order, row.order)) * shaft_turns < PARTED_CELLS
+    ]
 
 
 def first_shown(family: Family, line_hz: float, envelope: Envelope) -> int:

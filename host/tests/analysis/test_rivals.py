@@ -132,3 +132,10 @@ def test_an_outer_race_whose_load_sways_is_no_inner_race_without_geometry(sway):
     times_s = np.arange(1, 500) / (5.237 * HZ)
     rig = turning().strikes(times_s, 2 * (1 + sway * np.cos(2 * np.pi * HZ * times_s)))
     assert found_with(rig).fault in ("bearing", "outer-race")
+
+
+@pytest.mark.parametrize(("seconds", "doubted"), [(1, True), (6, False)])
+def test_a_knock_in_each_turn_may_be_a_race_that_a_short_recording_cannot_part(seconds, doubted):
+    finding = found_with(Rig(seconds).tones(HZ, 0.6).impacts(HZ, 2, jitter=0), "6203").findings[0]
+    assert finding.fault == "unexplained-impacts"
+    assert ("inner-race on the motor bearing 6203" in finding.reason) == doubted
