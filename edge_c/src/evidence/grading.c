@@ -104,7 +104,8 @@ static uint8_t race_of(const rw_power_spectrum *spectrum, const rw_family *famil
     const float sidebands = found->sidebands / rw_max(found->strength, FLT_MIN);
     const bool low =
         lines->fundamental < LOWEST_INNER_ORDER * family->shaft_order * spectrum->order_bins;
-    const float second = rw_sqrt(lines->sideband_power[1] / lines->power);
+    /* A load zone's sidebands fall off, so a taller second pair is something else's. */
+    const float second = rw_min(rw_sqrt(lines->sideband_power[1] / lines->power), sidebands);
     /* Whitening levels a line and its sidebands. */
     if (!low && !rw_lines_whitened(spectrum) && sidebands + second >= LOAD_ZONE_SHARE) {
         return RW_FAULT_INNER_RACE;

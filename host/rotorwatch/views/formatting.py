@@ -28,12 +28,14 @@ _USUAL_CAUSES = {
     "cage": "the lubricant and the alignment",
     "bearing": "the lubricant, the fits and the alignment",
 }
+_BENT_SHAFT = "Check the shaft's run-out: a bent one gives faint lines of a sound inner race too."
 
 
 def repair_steps(fault: str, urgent: bool, bearing: str = "bearing") -> list[str]:
     """What to do about a named bearing fault. A cage gives little warning before it breaks."""
     when = "as soon as the machine can be stopped" if urgent or fault == "cage" else None
     return [
+        *[_BENT_SHAFT] * (fault == "inner-race" and not urgent),
         f"Replace the {bearing} {when}."
         if when
         else f"Plan to replace the {bearing} at the next stop.",

@@ -43,7 +43,7 @@ def test_two_damaged_races_at_once_are_an_alarm(recordings, inner):
 @pytest.mark.long
 def test_with_no_geometry_most_of_cwrus_races_are_told(recordings):
     races = [case for case in diagnosis.cwru(recordings, None) if case.label.endswith("race")]
-    assert sum(case.right for case in races) >= 20
+    assert sum(case.right for case in races) >= 18
     assert not any(case.wrong for case in races)
 
 

@@ -75,3 +75,10 @@ def test_a_quiet_shaft_runs_though_a_snapshot_is_too_short_for_its_line(rpm, mm_
     rig = Rig(SECONDS, noise_g=0.003).tones(rpm / 60, mm_s)
     verdicts = followed(rig, machine=Machine(rpm=rpm), baseline=0)
     assert {state == "stopped" for state in states(verdicts)} == {stopped}
+
+
+def test_a_second_pair_of_sidebands_without_a_first_tells_no_inner_race():
+    times_s = np.arange(1, int((SECONDS - 0.1) * 5.237 * HZ)) / (5.237 * HZ)
+    rig = turning().strikes(times_s, 1 + 0.8 * np.cos(4 * np.pi * HZ * times_s))
+    last = followed(rig, machine=Machine(rpm=60 * HZ), baseline=0)[-1]
+    assert (last.severity, last.fault) == ("alarm", "bearing")
