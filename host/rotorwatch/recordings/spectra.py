@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import statistics
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,22 @@ from rotorwatch.recordings.roles import Clock, Roles
 _LEAST_LINES, _GLANCE, _MOST_LINES = 128, 256, 32_768
 _PARTS = 8
 # Magnitudes in decibels stay within the first, and spread over more than the second.
-_MOST_DB, _LEAST_SPREAD_DB = 400, 15
+_MOST_DB, _LEAST_SPREAD_DB = 400, 10
+# Unrelated lines differ by 7.9 dB, and by a little more where there are many peaks.
+_MOST_STEP_DB = 12
 # A window widens a peak to less than so many lines either side.
-_SKIRT, _LEAST_PEAK_DB = 4, 6
-# Noise gives each line of one transform a Rayleigh magnitude, whose decibels differ from the mean
-# of two others by these quantiles.
-_SHARES, _RAYLEIGH_DB = np.array([0.01, 0.1, 0.9, 0.99]), (-18.9, -8.6, 8.1, 15.0)
-# With fewer lines, a waveform may scatter as unevenly by chance.
-_SCATTERED_LINES = 1000
+_SKIRT, _LEAST_PEAK_DB, _COMB_DB = 4, 3.5, 14
+# Only a clipped signal or a pulse reaches its very top more often.
+_MOST_TOPS = 3
+# Noise gives each line of one transform a Rayleigh magnitude. In decibels it strays from the mean
+# of two others by this much, from the first decile to the last, and with over twice this skew.
+_RAYLEIGH_DB, _LEAST_SKEW = 16.7, 0.3
+# With fewer lines, a waveform may scatter so by chance.
+_HISS_LINES = 300
+# Two standard errors of a skew, times the root of the count.
+_CHANCE_SKEW = 2 * math.sqrt(6)
+# A level wanders by swings of so many cycles in all.
+_SWINGS, _WINDOW = slice(2, 14), np.hanning(64) ** 2
 # An analyser's frequency axis ends at the rate over one of these.
 _RATE_OVER_TOP = (1, 2, 2.56)
 
@@ -33,7 +42,9 @@ def check_waveforms(roles: Roles, clock: Clock | None, rate_hz: float | None) ->
     verdicts = (not c.waveform and looks_like_spectrum(c.values) for c in roles.signals)
     if clock and rate_hz and (axis := _odd_axis(clock, rate_hz)) is not None:
         is_span = any(math.isclose(k * axis[-1], rate_hz, rel_tol=0.01) for k in _RATE_OVER_TOP)
-        if not (is_span or any(verdicts)):
+        # Along such an axis, less will do than a spectrum's whole shape.
+        doubts = (not c.waveform and _is_unsteady(c.values) for c in roles.signals)
+        if not (is_span or any(verdicts) or (_is_even(axis) and any(doubts))):
             return
         cause = f"{clock} rises like a frequency, not like the time at {rate_hz:g} Hz"
     elif roles.signals and all(verdicts):
@@ -56,85 +67,162 @@ def _odd_axis(clock: Clock, rate_hz: float) -> NDArray[Any] | None:
     return None if is_time or step in (0, 1) or not 0 <= axis[0] < axis[-1] / 10 else axis
 
 
+def _is_even(axis: NDArray[Any]) -> bool:
+    """Whether its steps differ by no more than rounding explains, unlike a logger's stamps."""
+    steps = np.diff(axis[:_GLANCE])
+    return bool(np.ptp(steps) < steps.mean() / 4)
+
+
+def _is_unsteady(values: NDArray[Any]) -> bool:
+    lines = _lines(values)
+    with np.errstate(all="ignore"):
+        return len(lines) >= _LEAST_LINES and (_rest_on_zero(lines) or _wander(lines) > 2)
+
+
 def looks_like_spectrum(values: NDArray[Any]) -> bool:
-    """Whether they are magnitudes, powers or decibels. A waveform swings both ways instead."""
+    """Whether they are magnitudes, powers or decibels.
+
+    A waveform swings both ways about a level that is steady, or settles smoothly. A spectrum's
+    level wanders, and it is lopsided: it has narrow peaks, and between them sharp nulls.
+    """
     if len(values) < _LEAST_LINES:
         return False
     glance = values[:_MOST_LINES][:: min(len(values), _MOST_LINES) // _GLANCE + 1]
     low, high = float(np.fmin.reduce(glance)), float(np.fmax.reduce(glance))
-    if low < 0 and not high - low > _LEAST_SPREAD_DB:
+    if not high - low > _LEAST_SPREAD_DB / 2 and (low < 0 or 2 * low > high):
         return False  # as most signals do
-    lines = values[:_MOST_LINES].astype(np.float64)
-    lines = lines[np.isfinite(lines)]
-    if len(lines) < _LEAST_LINES:
+    lines = _lines(values)
+    if len(lines) < _LEAST_LINES or np.count_nonzero(lines == lines.max()) > _MOST_TOPS:
         return False
     with np.errstate(all="ignore"):
-        return _are_magnitudes(lines) or _are_decibels(lines)
+        if _rest_on_zero(lines):
+            if _are_magnitudes(lines):
+                return True
+            if 10 * np.count_nonzero(2 * lines < lines.mean()) > len(lines):
+                return False  # an envelope has sharp nulls too, and they all reach for zero
+        return _are_decibels(lines[1:])
+
+
+def _lines(values: NDArray[Any]) -> NDArray[np.float64]:
+    lines = values[:_MOST_LINES].astype(np.float64)
+    return lines[np.isfinite(lines)]
+
+
+def _rest_on_zero(lines: NDArray[np.float64]) -> bool:
+    return bool(lines.min() >= 0 and lines.max() > 2 * lines.mean())
 
 
 def _are_magnitudes(lines: NDArray[np.float64]) -> bool:
-    """Never negative, mostly near zero, and with a level or peaks that change along the way."""
-    if lines.min() < 0 or not lines.max() > 2 * lines.mean() or _are_pulses(lines):
+    """Rather than an envelope, which keeps its floor, and whose peaks recur or else trail off."""
+    least = lines[lines > 0].min()
+    # A clipped signal meets zero far more often than the next value, to which lines round too.
+    meetings = np.count_nonzero((lines[1:] == 0) & (lines[:-1] > 0))
+    if meetings > 3 * np.count_nonzero(lines == least) or _settle(lines) or _are_pulses(lines):
         return False
-    low, middle = np.quantile(lines, [0.1, 0.5])
+    parts = np.sort(_parts(lines).astype(np.float32))
+    lows, floors, tops = parts[:, [parts.shape[1] // 10, parts.shape[1] // 2, -1]].T
     # Averaging lifts the floor off zero, and leaves a peak two lines wide.
-    top = lines.max() if 2 * low < middle else _paired_top(lines)
-    if not top > 3 * middle:
+    top = lines.max() if 2 * lows.mean() < floors.mean() else _paired_top(lines)
+    if not top > 3 * _middle(floors):
         return False
-    parts = _parts(lines)
-    levels = parts.mean(axis=1)
-    # A rectified or clipped signal keeps its level, and comes near its top all along.
-    changes = levels.max() > 2 * levels.min() or top > 3 * np.median(parts.max(axis=1))
-    return bool(changes or (lines.min() > 0 and _scatter_as_lines(20 * np.log10(lines))))
+    decibels = 20 * np.log10(np.maximum(lines, least))
+    # A spectrum is even about 0 Hz, which makes a peak of its first line.
+    peak_db = _peak(np.concatenate([decibels[_SKIRT:0:-1], decibels]))
+    if not peak_db > _LEAST_PEAK_DB:
+        return False
+    if floors.max() > 2 * floors.min() and _wander(decibels) > 2:
+        return True
+    # Harmonics recur too, but are sharper. So are a rectified signal's crests, between its zeros.
+    is_comb = peak_db > _COMB_DB and 4 * lows.mean() > floors.mean()
+    if top > 2 * (tops.min() if is_comb else _middle(tops)) and not _trails_off(lines):
+        return True
+    # The lines of hiss are unrelated, and an envelope's neighbours are alike.
+    return _are_hiss(decibels, 1) and _are_hiss(decibels, _SKIRT)
 
 
 def _are_decibels(lines: NDArray[np.float64]) -> bool:
-    """Scattered as one transform is, or else far below zero with narrow peaks, as an average is."""
+    """Lopsided about a level that wanders, or else scattered just as the lines of hiss are."""
     if np.abs(lines).max() > _MOST_DB or np.ptp(lines) < _LEAST_SPREAD_DB:
         return False
-    if _scatter_as_lines(lines):
+    steps = [lines[apart:] - lines[:-apart] for apart in (1, _SKIRT)]
+    step, far_step = (np.std(each) for each in steps)
+    # An oversampled signal is smoother than lines are, and an impact rises faster than it falls.
+    if not 0.3 * far_step < step or far_step > _MOST_STEP_DB or max(map(_skew, steps)) > 0.5:
+        return False
+    strays = _strays(lines, 1)
+    most = 3 * strays.std()  # nulls lie all along, so that no few samples may decide
+    least = max(_LEAST_SKEW, _CHANCE_SKEW / math.sqrt(len(lines)))
+    has_nulls = -_skew(strays) > least and -_skew(strays.clip(-most, most)) > least / 2
+    if has_nulls and _are_hiss(lines, _SKIRT):
         return True
-    if lines.mean() > -_LEAST_SPREAD_DB or _are_pulses(lines - lines.min()):
-        return False
-    # A waveform may lie there and drift too, but swings evenly about its drift.
-    peak, dip = (_paired_top(_prominences(sign * lines)) for sign in (1, -1))
-    return peak > max(_LEAST_PEAK_DB, 2 * dip) and _wander(lines) > 1
+    if abs(lines.mean()) < lines.std() / 10:
+        return False  # zero is nothing special in decibels
+    # Averaging fills the nulls in. It goes with a window, which makes neighbours alike.
+    has_peaks = step < 0.75 * far_step and _peak(lines) > max(_LEAST_PEAK_DB, 3 * _peak(-lines))
+    return bool((has_nulls or has_peaks) and _wander(lines) > (0.75 if has_peaks else 1.5))
 
 
-def _scatter_as_lines(decibels: NDArray[np.float64]) -> bool:
-    """Whether each strays from its neighbours as Rayleigh magnitudes do, at whatever level."""
-    if len(decibels) < _SCATTERED_LINES:
-        return False
-    # A waveform's mean seldom moves, so less evidence will do where this one does.
-    error, lopsided = (0.4, 1.1) if _wander(decibels) > 0.5 else (0.17, 1.2)
-    for apart in (_SKIRT - 1, _SKIRT):
-        around = (decibels[: -2 * apart] + decibels[2 * apart :]) / 2
-        ordered = np.sort((decibels[apart:-apart] - around).astype(np.float32))
-        scatter = ordered[(_SHARES * len(ordered)).astype(int)]
-        if not np.allclose(scatter, _RAYLEIGH_DB, error) or -scatter[0] < lopsided * scatter[-1]:
-            return False
-    return True
+def _settle(lines: NDArray[np.float64]) -> bool:
+    """Whether they begin near their top and stay a while, as from a sensor that warms up."""
+    start = lines[: max(len(lines) // 50, 8 * _SKIRT)]
+    return bool(lines.max() < 2.5 * start.mean() < 2.5**2 * start.min())
 
 
 def _wander(lines: NDArray[np.float64]) -> float:
-    """How far the mean moves from part to part, over the usual deviation within one."""
-    parts = _parts(lines)
-    return float(np.ptp(parts.mean(axis=1)) / np.median(parts.std(axis=1)))
+    """The usual power of their slowest swings, over what hiss of their size has.
+
+    A tone lifts too few of those, and a smooth drift only the very slowest.
+    """
+    edges = np.linspace(0, len(lines), len(_WINDOW) + 1).astype(int)
+    means = np.add.reduceat(lines, edges[:-1]) / np.diff(edges)
+    powers = np.abs(np.fft.rfft((means - means.mean()) * _WINDOW)) ** 2 / (_WINDOW @ _WINDOW)
+    within = np.var(lines - np.repeat(means, np.diff(edges)))
+    rest = within + 2 * powers[_SWINGS.start :].sum() / len(means)
+    return float(_middle(powers[_SWINGS]) * len(lines) / len(means) / rest)
 
 
-def _prominences(lines: NDArray[np.float64]) -> NDArray[np.float64]:
-    return lines[_SKIRT:-_SKIRT] - np.maximum(lines[: -2 * _SKIRT], lines[2 * _SKIRT :])
+def _are_hiss(decibels: NDArray[np.float64], apart: int) -> bool:
+    """Whether each strays from those so far either side as unrelated Rayleigh magnitudes do."""
+    strays = np.sort(_strays(decibels, apart).astype(np.float32))
+    low, high = strays[len(strays) // 10], strays[-len(strays) // 10]
+    return len(strays) > _HISS_LINES and math.isclose(high - low, _RAYLEIGH_DB, rel_tol=0.08)
+
+
+def _trails_off(lines: NDArray[np.float64]) -> bool:
+    """Whether the tallest peak does, like an impact. A line is the same on both sides."""
+    flanks = lines.argmax() + np.outer([-1, 1], np.arange(_SKIRT, 6 * _SKIRT))
+    before, after = lines.take(np.abs(flanks), mode="clip").sum(axis=1)
+    return bool(after > 2 * before)
+
+
+def _strays(lines: NDArray[np.float64], apart: int) -> NDArray[np.float64]:
+    return lines[apart:-apart] - (lines[: -2 * apart] + lines[2 * apart :]) / 2
+
+
+def _skew(deviations: NDArray[np.float64]) -> float:
+    squares = deviations * deviations
+    return float(squares @ deviations / len(squares) / squares.mean() ** 1.5)
+
+
+def _peak(lines: NDArray[np.float64]) -> float:
+    """The most that two neighbours stand over the lines a skirt's width to either side."""
+    sides = np.maximum(lines[: -2 * _SKIRT], lines[2 * _SKIRT :])
+    return _paired_top(lines[_SKIRT:-_SKIRT] - sides)
 
 
 def _are_pulses(lines: NDArray[np.float64]) -> bool:
     """Whether they leap between two levels, and rest on the upper one."""
-    _, between, high = np.histogram(lines, np.array([0, 0.25, 0.75, 1]) * lines.max())[0]
-    return bool(high > max(between, _PARTS) or len(np.unique(lines)) < _PARTS)
+    high, raised = (np.count_nonzero(lines > share * lines.max()) for share in (0.75, 0.25))
+    return bool(high > _PARTS and 2 * high > raised)
 
 
 def _paired_top(lines: NDArray[np.float64]) -> float:
     """The highest level of two neighbours, which no lone glitch sets."""
     return float(np.minimum(lines[1:], lines[:-1]).max())
+
+
+def _middle(few: NDArray[Any]) -> float:
+    return float(statistics.median(few.tolist()))
 
 
 def _parts(lines: NDArray[np.float64]) -> NDArray[np.float64]:
