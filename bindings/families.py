@@ -64,6 +64,11 @@ def search_between(family: Family, low: float, high: float) -> Family:
     return replace(family, order=search.order, tolerance=search.tolerance)
 
 
+def bearing_may_strike(order: float) -> bool:
+    """Whether a race, a ball or the cage of some bearing has that order of its shaft."""
+    return bool(lib.rw_bearing_may_strike(order, False))
+
+
 def is_search(family: Family) -> bool:
     """Whether its lines may lie anywhere in a wide range, and are due nowhere."""
     return family.fault in ("bearing", "unexplained-impacts", "unexplained-vibration") and (

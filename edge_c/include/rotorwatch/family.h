@@ -79,6 +79,10 @@ void rw_families_of_shaft(float shaft_order, float tolerance, bool bearings_are_
 /* The family as a search between two orders, the second at least thrice the first. */
 rw_family rw_family_between(rw_family family, float low, float high);
 
+/* Whether a part of some bearing strikes at this order of its shaft. With `spins`, it may also be a
+ * ball's spin, which is half its strikes. */
+bool rw_bearing_may_strike(float order, bool spins);
+
 /* Whether a bearing with these orders leaves nothing for a search to find. */
 bool rw_races_are_known(const float *orders);
 

@@ -37,6 +37,7 @@ static const struct {
 /* Noise whose level is modulated gains 1.5 times the lines' power in kurtosis, and a resonance that
  * dies away before the next impact 0.75 times or more. Three equal tones in phase gain 0.07. */
 #define NOISE_KURTOSIS 3.0F
+#define SWELL_KURTOSIS 1.5F
 #define BEAT_KURTOSIS 0.25F
 /* A weak sign takes this share of what a clear one would. */
 #define WEAK_SHARE 0.75F
@@ -64,8 +65,6 @@ enum { PARTED_HARMONICS = 4 };
 #define OUTER_TURNS 16.0F
 /* BPFI is over half the number of rolling elements, which is seven or more. */
 #define LOWEST_INNER_ORDER 4.0F
-/* No ball is over 0.3 of its pitch diameter. */
-#define LOWEST_SPIN_ORDER 1.5F
 /* A search's first line has at least this share of the highest one's power, or it is a subharmonic.
  */
 #define FIRST_LINE_SHARE 0.25F
@@ -300,12 +299,10 @@ static void find_lines(const rw_power_spectrum *spectrum, const rw_train *train,
     rw_harmonics_find(spectrum, family, rw_tolerance_in(train, family), synchronous, lines);
 }
 
-/* Impacts make a band more peaked than noise, by about as much as they modulate it. Steady tones
- * that beat deeply do not. */
-static bool is_beat(const rw_power_spectrum *spectrum, const rw_harmonics *lines) {
-    const float sure = DEPTHS[RW_PATTERN_BEARING].sure;
-    return spectrum->kurtosis > 0 && lines->power >= sure * sure &&
-           spectrum->kurtosis < NOISE_KURTOSIS + BEAT_KURTOSIS * lines->power;
+/* Impacts make a band more peaked than noise, by about as much as they modulate it. This is whether
+ * it gains less than that many times the lines' power. */
+static bool is_smooth(const rw_power_spectrum *spectrum, const rw_harmonics *lines, float gain) {
+    return spectrum->kurtosis > 0 && spectrum->kurtosis < NOISE_KURTOSIS + gain * lines->power;
 }
 
 /* Takes a bearing's name from lines that something else gives. A row is still the damage of a
@@ -316,17 +313,20 @@ RW_CALLED_IF_PLAIN void doubt_name(const rw_power_spectrum *spectrum, const rw_f
     if (row > 0) {
         const float order = row / (family->shaft_order * spectrum->order_bins);
         /* A ball strikes twice in each spin, so its second line is much the taller. */
-        const float lowest = 2 * rw_lines_top(spectrum, row) < rw_lines_top(spectrum, 2 * row)
-                                 ? LOWEST_SPIN_ORDER
-                                 : RW_LOWEST_RACE_ORDER;
-        const bool own = family->fault == RW_FAULT_BEARING &&
-                         (order >= lowest || rw_within(order, RW_SLOWEST_CAGE_PER_CENT / 100.0F,
-                                                       RW_FASTEST_CAGE_PER_CENT / 100.0F));
+        const bool spins = 2 * rw_lines_top(spectrum, row) < rw_lines_top(spectrum, 2 * row);
+        const bool own = family->fault == RW_FAULT_BEARING && rw_bearing_may_strike(order, spins);
         found->fault = own ? RW_FAULT_BEARING : RW_FAULT_UNEXPLAINED_IMPACTS;
         found->line_hz = row * spectrum->bin_hz;
     }
-    if (is_beat(spectrum, lines)) {
-        found->fault = RW_FAULT_UNEXPLAINED_IMPACTS;
+    if (found->strength >= DEPTHS[RW_PATTERN_BEARING].sure &&
+        is_smooth(spectrum, lines, BEAT_KURTOSIS)) {
+        found->fault = RW_FAULT_UNEXPLAINED_IMPACTS; /* steady tones that beat deeply */
+    }
+    /* A bent shaft loads one spot of the inner race, and the noise swells as each element passes.
+     */
+    if (found->fault == RW_FAULT_INNER_RACE && found->strength <= RW_SWELL_DEPTH &&
+        is_smooth(spectrum, lines, SWELL_KURTOSIS)) {
+        found->grade = RW_GRADE_WEAK;
     }
 }
 

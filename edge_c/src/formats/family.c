@@ -69,6 +69,12 @@ rw_family rw_family_between(rw_family family, float low, float high) {
     return family;
 }
 
+bool rw_bearing_may_strike(float order, bool spins) {
+    const float lowest_spin = 1.5F; /* no ball is over 0.3 of its pitch diameter */
+    return rw_within(order, spins ? lowest_spin : RW_LOWEST_RACE_ORDER, RW_HIGHEST_RACE_ORDER) ||
+           rw_within(order, RW_SLOWEST_CAGE_PER_CENT / 100.0F, RW_FASTEST_CAGE_PER_CENT / 100.0F);
+}
+
 bool rw_races_are_known(const float *orders) {
     return orders[RW_FAULT_OUTER_RACE] > 0 && orders[RW_FAULT_INNER_RACE] > 0;
 }

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from rotorwatch.analysis.channel import Envelope, Evidence
 from rotorwatch.bindings.evidence import OWN_SIDEBANDS
-from rotorwatch.bindings.families import ANY_CAGE, BEARING_PARTS, Family, is_search
+from rotorwatch.bindings.families import BEARING_PARTS, Family, bearing_may_strike, is_search
 from rotorwatch.physics.families import SAME_LINE, SYNCHRONOUS_TOLERANCE
 from rotorwatch.physics.look_alikes import look_alikes
 
@@ -59,11 +59,6 @@ def first_shown(family: Family, line_hz: float, envelope: Envelope) -> int:
     return min(k for k, depth in depths.items() if depth >= SHOWN_SHARE * max(depths.values()))
 
 
-def _may_strike_at(search: Family, order: float) -> bool:
-    """Whether a race, a ball or the cage of a bearing with no geometry can have that order."""
-    return _reaches(search, order) or ANY_CAGE[0] <= order / search.shaft_order <= ANY_CAGE[1]
-
-
 def in_words(rivals: Sequence[Family]) -> str:
     """A sentence that names them."""
     words = (
@@ -96,7 +91,9 @@ def _may_be_undescribed(seen: Family, search: Family) -> bool:
     """A bearing with no geometry may have its lines anywhere, but hardly in step with a shaft."""
     if search.fault != "bearing" or seen.fault not in (*BEARING_PARTS, "bearing", "belt"):
         return False
-    return search.component != seen.component and _may_strike_at(search, seen.order)
+    return search.component != seen.component and bearing_may_strike(
+        seen.order / search.shaft_order
+    )
 
 
 def _is_row_of(seen: Family, other: Family) -> bool:

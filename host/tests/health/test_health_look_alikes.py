@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from rotorwatch import Machine, machine_from
+from rotorwatch import Machine, machine_from, read
 from support.monitors import node_monitor, states
 from support.signals import RATE_HZ, Rig
 
@@ -82,3 +82,14 @@ def test_a_second_pair_of_sidebands_without_a_first_tells_no_inner_race():
     rig = turning().strikes(times_s, 1 + 0.8 * np.cos(4 * np.pi * HZ * times_s))
     last = followed(rig, machine=Machine(rpm=60 * HZ), baseline=0)[-1]
     assert (last.severity, last.fault) == ("alarm", "bearing")
+
+
+@pytest.mark.parametrize("rpm", [600, 1200, 1800, 2400, 3000])
+def test_a_bent_shaft_alarms_and_names_no_race(recordings, rpm):
+    monitor = node_monitor(12, 3, 20_000, machine_from(rpm=rpm, bearing="6203"), hears_all=True)
+    for shaft in ("GS", "BS"):
+        path = recordings / "adi" / f"{rpm:04}_GoB_{shaft}_BaLo_WA_00lb.Wfm.csv"
+        samples = 25 * read(path).samples
+        starts = np.linspace(0, 20_000, 12).astype(int)
+        last = [monitor.snapshot([samples[:, at : at + 20_000]]) for at in starts][-1]
+    assert (last.severity, last.fault) == ("alarm", None)
