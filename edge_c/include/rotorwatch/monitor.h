@@ -50,7 +50,7 @@ typedef enum {
     RW_HEALTH_BASELINE_FULL = 256, /* only from the first release's firmware */
     RW_HEALTH_RAISED = 512,        /* the alarm latched, got worse or named another part */
     RW_HEALTH_AGAIN = 1024,        /* it was raised, and had been latched before */
-    RW_HEALTH_MOVED = 2048,        /* gravity has turned: the sensor has moved or fallen */
+    RW_HEALTH_MOVED = 2048,        /* gravity has turned, or one channel alone is far quieter */
     RW_HEALTH_RISING = 4096,       /* the baseline holds a trend, or an envelope line */
     RW_HEALTH_ALONE = 8192,        /* days after the last snapshot, and so judged by itself */
     RW_HEALTH_UNHEARD = 16384      /* it runs, but what was learned of its sound has gone */

@@ -204,8 +204,9 @@ static rw_grade grade_impacts(const rw_power_spectrum *spectrum, const rw_train 
     }
     /* A slow bearing's impacts are so faint that no depth can clear it. */
     const bool slow = known && family->shaft_order * train->shaft_hz * 60 < SLOW_RPM;
-    /* Among many other lines, a search always finds something. */
-    const float share = pattern == RW_PATTERN_SEARCH && doubt == 1 ? 1.0F : WEAK_SHARE;
+    /* Among many other lines, a search always finds something shallow. */
+    const bool shallow = lines->power * width < sure * sure;
+    const float share = pattern == RW_PATTERN_SEARCH && doubt == 1 && shallow ? 1.0F : WEAK_SHARE;
     return depth >= share * needed || deep || (slow && certain) ? RW_GRADE_WEAK : RW_GRADE_NONE;
 }
 

@@ -332,6 +332,20 @@ bool rw_is_stopped(const rw_monitor *monitor, rw_turning turning, bool unheard) 
            (dropped && turning == RW_TURNING_NONE);
 }
 
+int rw_deaf_channel(const rw_monitor *monitor) {
+    int deaf = -1;
+    bool heard = false;
+    for (uint32_t c = 0; c < monitor->signal.channels; c++) {
+        if (monitor->channels[c].rms > 0) {
+            const float power = monitor->snapshot->channels[c].levels.upper_power;
+            const int32_t drop = running_level(monitor, c) - rw_steps_of_power(power);
+            heard |= drop < RW_STEPS(RW_WARNING_DB);
+            deaf = drop > RW_STEPS(RW_WARNING_DB + RW_ALARM_DB) ? (int)c : deaf;
+        }
+    }
+    return heard ? deaf : -1;
+}
+
 int rw_moved_channel(const rw_monitor *monitor) {
     float learned = 0;
     float change = 0;

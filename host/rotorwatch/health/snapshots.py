@@ -73,7 +73,9 @@ def describe(health: Health, channel_names: Sequence[str] = (), rate_hz: float =
     channel = channel_name(health, channel_names)
     parts = []
     if health.sensor_moved:
-        parts.append("gravity has turned, so the sensor has moved or fallen")
+        parts.append(
+            "the sensor has moved or fallen: gravity has turned, or it alone is far quieter"
+        )
     elif health.state == "sensor-fault" and health.unheard and not health.dead_channels:
         parts.append("the tachometer says that the machine runs, but the sensor hears nothing")
     elif health.state == "sensor-fault":

@@ -93,3 +93,21 @@ def test_a_bent_shaft_alarms_and_names_no_race(recordings, rpm):
         starts = np.linspace(0, 20_000, 12).astype(int)
         last = [monitor.snapshot([samples[:, at : at + 20_000]]) for at in starts][-1]
     assert (last.severity, last.fault) == ("alarm", None)
+
+
+@pytest.mark.parametrize(
+    ("gains", "state"),
+    [
+        ((0.25, 1), "sensor-fault"),
+        ((1, 0.02), "sensor-fault"),
+        ((0.5, 1), "ok"),
+        ((0.3, 0.5), "ok"),
+    ],
+)
+def test_a_sensor_that_alone_stops_hearing_gives_no_all_clear(gains, state):
+    monitor = node_monitor(SECONDS, 2, RATE_HZ, PUMP)
+    for seed, gain in ((0, (1, 1)), (2, gains)):
+        rows = np.array([turning(seed + n).x * gain[n] for n in (0, 1)])
+        last = [monitor.snapshot([each]) for each in np.split(rows, SECONDS, axis=1)][-1]
+    assert last.state == state
+    assert state == "ok" or last.channel == np.argmin(gains)
