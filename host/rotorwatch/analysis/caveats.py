@@ -14,12 +14,11 @@ from rotorwatch.bindings.envelope import default_band
 from rotorwatch.bindings.evidence import MASKED, MIN_TURNS
 from rotorwatch.bindings.families import BEARING_PARTS, Family
 from rotorwatch.bindings.lines import is_mains
+from rotorwatch.physics.hearing import EARLY_DAMAGE, low_rate_caveat
 from rotorwatch.physics.train import Rotor
 from rotorwatch.physics.zones import ISO_CLASSES
 from rotorwatch.recordings import Recording
 
-#: Impacts ring a housing at a few kilohertz. A sensor that ends below this misses most of them.
-NEEDED_BANDWIDTH_HZ = 2000.0
 #: A machine's noise does not fall this far from a sensor's low range to the envelope's band.
 #: A sensor's low-pass filter does.
 CUT_OFF_RATIO = 100.0
@@ -188,27 +187,23 @@ def _of_unplaced_vibration(analysis: Analysis) -> Iterator[NotAssessed]:
 
 
 def _of_bandwidth(analysis: Analysis) -> Iterator[NotAssessed]:
-    what = "early damage to bearings and gears"
-    if default_band(analysis.rate_hz).high_hz < NEEDED_BANDWIDTH_HZ:
-        yield NotAssessed(
-            what,
-            f"At {analysis.rate_hz:g} samples a second the bandwidth is too low for envelopes, so "
-            "a fault may be missed: record at 10,000 or more.",
-        )
+    if reason := low_rate_caveat(analysis.rate_hz):
+        yield NotAssessed(EARLY_DAMAGE, reason)
+        return
     for channel in analysis.channels:
         if _is_muffled(channel, analysis.rate_hz):
             yield NotAssessed(
-                what,
+                EARLY_DAMAGE,
                 f"Channel {channel.name} holds almost nothing above "
                 f"{default_band(analysis.rate_hz).low_hz:.0f} Hz: the sensor's bandwidth may be "
-                "too low for envelopes, and a fault be missed.",
+                f"too low for envelopes, so {EARLY_DAMAGE} was not assessed.",
             )
 
 
 def _is_muffled(channel: ChannelAnalysis, rate_hz: float) -> bool:
-    band = default_band(rate_hz)
-    if channel.state != "running" or band.low_hz < LOW_RANGE_HZ[1]:
+    if channel.state != "running":
         return False
+    band = default_band(rate_hz)
     low, high = channel.spectrum.between(*LOW_RANGE_HZ), channel.spectrum.between(*band)
     return bool(np.median(low) > CUT_OFF_RATIO * np.median(high))
 

@@ -12,6 +12,7 @@ from rotorwatch.analysis.peaks import SpectralPeak, tallest_peaks
 from rotorwatch.analysis.speed import Speed
 from rotorwatch.bindings.families import BEARING_PARTS, Family
 from rotorwatch.bindings.severity import SEVERITIES
+from rotorwatch.physics.hearing import EARLY_DAMAGE
 from rotorwatch.physics.machine import Machine
 from rotorwatch.physics.spectrum import Floats
 from rotorwatch.physics.train import rotors_of
@@ -191,6 +192,11 @@ class Analysis(Result):
         return tuple(each for each in self.not_assessed if each.severity != "normal")
 
     @property
+    def bandwidth_caveat(self) -> str:
+        """Why early damage could not show, as a sentence. It is empty if it could."""
+        return next((each.reason for each in self.not_assessed if each.what == EARLY_DAMAGE), "")
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """The remarks, and the reasons for what was not assessed."""
         return tuple(dict.fromkeys([*self.remarks, *(each.reason for each in self.not_assessed)]))
@@ -281,7 +287,9 @@ class Analysis(Result):
             return "The machine appears to be stopped."
         if self.obstacles:
             return f"No all-clear. {self.obstacles[0].reason}"
-        return "No fault found" + (" in what could be assessed." if self.not_assessed else ".")
+        if self.not_assessed:
+            return f"No fault found in what could be assessed. {self.bandwidth_caveat}".rstrip()
+        return "No fault found."
 
     @property
     def level(self) -> str | None:

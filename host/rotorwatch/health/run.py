@@ -23,6 +23,7 @@ from rotorwatch.health.trends import Trends
 from rotorwatch.models import Model
 from rotorwatch.physics import Machine
 from rotorwatch.physics.compiled import shortened
+from rotorwatch.physics.hearing import low_rate_caveat
 from rotorwatch.recordings import SignalSpec
 from rotorwatch.results import Result, Rows, brief
 
@@ -209,6 +210,7 @@ class HealthRun(Result):
             why = f"{self._unrepaired()}{self.evidence(last)}"
             return f"No alarm, but a warning stands. {why}".strip()
         doubt = _RISING * last.health.baseline_rising
+        doubt += f" {low_rate_caveat(self.signal.rate_hz)}".rstrip()
         if last.health.ikl is None:
             done = "is learned. No snapshot came after it" if self.modes else "is yet to be learned"
             return f"The baseline {done}.{doubt}"

@@ -10,6 +10,7 @@ from msgspec import to_builtins
 
 from rotorwatch.bindings.severity import SEVERITIES
 from rotorwatch.health.times import span_in_words
+from rotorwatch.physics.hearing import EARLY_DAMAGE
 from rotorwatch.plant.changes import Change
 from rotorwatch.plant.points import Plant
 from rotorwatch.plant.results import MachineResult, PointResult, point_rows, urgency
@@ -136,9 +137,10 @@ def not_judged(machine: MachineResult) -> list[str]:
 
 
 def _reservations(point: PointResult) -> tuple[str, ...]:
-    return (
-        (point.provisional,) if point.provisional and point.severity == "normal" else point.doubts
-    )
+    if point.severity != "normal":
+        return point.doubts
+    unheard = (reason for reason in point.not_assessed if EARLY_DAMAGE in reason)
+    return tuple(filter(None, (point.provisional, *unheard)))
 
 
 def part_in_words(machine: MachineResult) -> str:

@@ -134,6 +134,7 @@ def _without_findings(analysis: Analysis) -> Verdict:
         return Verdict(*SEVERITY_BADGES["warning"], "Too little could be judged", reasons, steps)
     if doubts := _doubts(analysis):
         headline = "No fault found in what could be judged"
+        reasons += filter(None, [analysis.bandwidth_caveat])
         return Verdict("neutral", "Incomplete", headline, reasons + _level(analysis), doubts)
     reason = "No described part shows a fault, and nothing strong is left unexplained."
     steps = [

@@ -15,6 +15,7 @@ from rotorwatch.health.slow_shafts import slow_shaft_caveat
 from rotorwatch.health.snapshots import is_faint, was_measured
 from rotorwatch.health.times import span_in_words
 from rotorwatch.physics.compiled import knows_a_bearing
+from rotorwatch.physics.hearing import EARLY_DAMAGE, low_rate_caveat
 from rotorwatch.physics.zones import ZONE_MEANINGS
 from rotorwatch.views.advice import STOP, headline_of, steps_for
 from rotorwatch.views.analysis_verdict import MOST_ISSUES, SEVERITY_BADGES, STRICTEST_MM_S
@@ -242,6 +243,8 @@ def _not_judged(run: HealthRun) -> list[tuple[str, str]]:
             "higher sample rate or, if they are velocities, --unit."
         )
         missed.append((listed(faults, len(faults)).replace("-", " ").capitalize(), reason))
+    if caveat := low_rate_caveat(run.signal.rate_hz):
+        missed.append((EARLY_DAMAGE.capitalize(), caveat))
     if caveat := slow_shaft_caveat(run.machine):
         missed.append(("Early damage on the slowest shaft", caveat.replace("`", "")))
     if _velocity(run) is None:
