@@ -12,6 +12,7 @@ from rotorwatch.analysis.results import Analysis, Change, Finding, NotAssessed
 from rotorwatch.bindings.families import Family
 from rotorwatch.errors import InputError
 from rotorwatch.physics.families import SYNCHRONOUS_TOLERANCE
+from rotorwatch.physics.hearing import FAINT_DB
 from rotorwatch.recordings.units import conversion
 
 #: Half as much again is more than load and temperature do, and twice as much is a clear change.
@@ -34,7 +35,8 @@ def compared(now: Analysis, before: Analysis) -> Analysis:
     """`now` with its changes since `before`, and what those say of the machine."""
     pairs = list(paired_channels(now, before))
     changes = tuple(change for pair in pairs for change in _changes(now, before, *pair))
-    now = replace(now, reference=before, changes=changes)
+    missing = (*now.not_assessed, *_faint_channels(now, before))
+    now = replace(now, reference=before, changes=changes, not_assessed=missing)
     if obstacle := _obstacle(now, before, bool(pairs)):
         missed = NotAssessed("the change since the reference", obstacle)
         return replace(now, not_assessed=(*now.not_assessed, missed))
@@ -42,12 +44,36 @@ def compared(now: Analysis, before: Analysis) -> Analysis:
     findings = [
         replace(f, reason=f"{f.reason} {_NEWS[f.likeliest in known]}") for f in now.findings
     ]
+    rises = list(findings_of_rises(now))
+    if not (now.speed.measured and before.speed.measured):
+        rises = [replace(f, reason=f"{f.reason} {_UNSURE_SPEEDS}") for f in rises]
+        now = now if rises else replace(now, remarks=(*now.remarks, _UNSURE_SPEEDS))
     others = (each for each in now.not_assessed if each.what != "gear wear")
     return replace(
         now,
-        findings=tuple(merged([*findings, *findings_of_rises(now)])),
+        findings=tuple(merged([*findings, *rises])),
         not_assessed=(*others, *_unheard_meshes(now, min(now.rate_hz, before.rate_hz))),
     )
+
+
+def _faint_channels(now: Analysis, before: Analysis) -> Iterator[NotAssessed]:
+    """Those of a running machine that have fallen further than its load or its speed explains."""
+    if now.state != "running":
+        return
+    new_rpm, old_rpm = now.machine.rpm, before.machine.rpm
+    slowing = min(new_rpm / old_rpm, 1.0) if new_rpm and old_rpm else 1.0
+    band = now.velocity_band_hz[0], min(now.rate_hz, before.rate_hz) / 2
+    for new, old in _matched_channels(now, before):
+        if old.state != "running" or new.state == "sensor-fault":
+            continue
+        usual = _gain(new, old) * old.spectrum.rms_between(*band) * slowing**2
+        if new.spectrum.rms_between(*band) < usual * 10 ** (-FAINT_DB / 20):
+            yield NotAssessed(
+                f"channel {new.name}",
+                f"Channel {new.name} is under a third of the reference's level: check that its "
+                "sensor is still mounted, and its gain.",
+                "warning",
+            )
 
 
 def _unheard_meshes(now: Analysis, rate_hz: float) -> Iterator[NotAssessed]:
@@ -61,12 +87,24 @@ def _unheard_meshes(now: Analysis, rate_hz: float) -> Iterator[NotAssessed]:
 
 
 _NEWS = ("The reference does not show it.", "The reference shows it too.")
+_UNSURE_SPEEDS = (
+    "The two recordings' speeds were not both measured, and a faster machine is louder: check "
+    "that the reference ran as fast."
+)
 
 
 def paired_channels(
     now: Analysis, before: Analysis
 ) -> Iterator[tuple[ChannelAnalysis, ChannelAnalysis]]:
-    """The running channels of one name or, where no names agree, of one place."""
+    """The channels that run in both."""
+    pairs = _matched_channels(now, before)
+    return ((new, old) for new, old in pairs if new.state == old.state == "running")
+
+
+def _matched_channels(
+    now: Analysis, before: Analysis
+) -> list[tuple[ChannelAnalysis, ChannelAnalysis]]:
+    """The channels of one name or, where no names agree, of one place."""
     earlier = {channel.name: channel for channel in before.channels}
     pairs = [(each, earlier[each.name]) for each in now.channels if each.name in earlier]
     if not pairs and len(now.channels) != len(before.channels):
@@ -74,21 +112,24 @@ def paired_channels(
             f"the reference has the channels {', '.join(earlier)}, and the recording has none of "
             "them: choose the same with --channel"
         )
-    for new, old in pairs or zip(now.channels, before.channels, strict=True):
-        if new.state == old.state == "running":
-            yield new, old
+    return pairs or list(zip(now.channels, before.channels, strict=True))
 
 
-def _changes(
-    now: Analysis, before: Analysis, new: ChannelAnalysis, old: ChannelAnalysis
-) -> Iterator[Change]:
+def _gain(new: ChannelAnalysis, old: ChannelAnalysis) -> float:
+    """From the reference's unit to the recording's."""
     gain = 1.0 if new.unit == old.unit else conversion(old.unit or "", new.unit or "")
     if not gain:
         raise InputError(
             f"channel {new.name} is in {new.unit or 'no known unit'}, and the reference's in "
             f"{old.unit or 'no known unit'}: give both one with --unit"
         )
-    top_hz = min(now.rate_hz, before.rate_hz) / 2
+    return gain
+
+
+def _changes(
+    now: Analysis, before: Analysis, new: ChannelAnalysis, old: ChannelAnalysis
+) -> Iterator[Change]:
+    gain, top_hz = _gain(new, old), min(now.rate_hz, before.rate_hz) / 2
     earlier = {
         (each.what, each.component): each.after * (1 if each.what == "velocity" else gain)
         for each in _figures(now, old, before.speed.shaft_hz, top_hz)
@@ -168,6 +209,11 @@ def _obstacle(now: Analysis, before: Analysis, paired: bool) -> str | None:
         return f"The reference ran at {old_rpm:.0f} rpm, so its levels differ anyway."
     if now.machine.rpm_range and not (new_rpm and old_rpm):
         return "The two recordings' speeds are not both known, so their levels may differ anyway."
+    if now.speed.measured and before.nominal_rpm and not old_rpm:
+        return (
+            f"The reference's lines contradict {before.nominal_rpm:g} rpm, so its levels may "
+            "differ anyway."
+        )
     return None
 
 

@@ -8,10 +8,9 @@ from rotorwatch.bindings.families import BEARING_PARTS, FAULTS
 from rotorwatch.bindings.health import Health
 from rotorwatch.bindings.indicators import BANDS, Reading, from_db
 from rotorwatch.bindings.severity import SEVERITIES
+from rotorwatch.physics.hearing import FAINT_DB
 from rotorwatch.states import UNMEASURED
 
-#: A third of the level: a step between two gains is 10 or 20 dB, and a change of load is less.
-FAINT_DB = 9.5
 FAINT = "the level is under a third of what was learned: check the sensor and its gain"
 #: The indicators that are told in words, beside the bands and the families.
 _WORDS = {

@@ -10,8 +10,9 @@ import numpy as np
 from rotorwatch.bindings.indicators import Limits, db_per_decade, from_db
 from rotorwatch.bindings.monitor import LASTING, judges_alone
 from rotorwatch.health.run import HealthRun, Snapshot
-from rotorwatch.health.snapshots import FAINT_DB, was_measured
+from rotorwatch.health.snapshots import was_measured
 from rotorwatch.health.trends import IndicatorTrend
+from rotorwatch.physics.hearing import FAINT_DB
 from rotorwatch.plant.learning import LOUDER_BY, learned_rise, steady_rise
 from rotorwatch.plant.listing import Stamp
 from rotorwatch.plant.opinion import Opinion, counted_signs, overruling

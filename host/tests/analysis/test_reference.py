@@ -1,11 +1,14 @@
 """What only a comparison with an earlier recording shows."""
 
+from dataclasses import replace
+
 import pytest
 from scipy import signal
 
 from rotorwatch import analyze, machine_from
+from rotorwatch.analysis.reference import compared
 from support.analyses import HZ, PUMP, notes
-from support.signals import Rig
+from support.signals import Rig, recording_of
 
 
 def running(seed, rise_db=0.0):
@@ -34,3 +37,36 @@ def test_wear_is_not_ruled_out_where_the_meshs_harmonics_are_out_of_band(teeth, 
     machine = machine_from(rpm=60 * HZ, bearing="6205", teeth=teeth)
     now = analyze(running(1), machine, reference=running(2))
     assert any("early wear" in each.what for each in now.not_assessed) == unheard
+
+
+def two_channels(seed, gain=1.0, hz=HZ):
+    a, b = (Rig(2, 0.3, seed + k).tones(hz, 1.0, 0.4, 0.2) for k in range(2))
+    b.x *= gain
+    return recording_of({"a": a, "b": b})
+
+
+@pytest.mark.parametrize(("gain", "faint"), [(0.5, False), (0.1, True), (0.003, True)])
+def test_a_channel_far_under_its_reference_gets_no_all_clear(gain, faint):
+    now = analyze(two_channels(1, gain), PUMP, reference=two_channels(3))
+    assert [each.what for each in now.obstacles] == ["channel b"] * faint
+    assert (now.severity == "warning", "Channel b" in now.verdict) == (faint, faint)
+
+
+def test_a_slower_machine_may_be_far_quieter():
+    slow = replace(two_channels(1, 0.25, HZ / 2), rpm=30 * HZ)
+    assert not analyze(slow, reference=replace(two_channels(3), rpm=60 * HZ)).obstacles
+
+
+@pytest.mark.parametrize("gain", [1, 3])
+def test_a_comparison_says_when_the_speeds_were_not_measured(gain):
+    now = analyze(Rig(2, 0.05 * gain, 1).recording(), PUMP, reference=Rig(2, 0.05, 2).recording())
+    told = now.findings[0].reason if gain > 1 else notes(now)
+    assert "speeds were not both measured" in told
+
+
+def test_a_reference_whose_lines_contradict_the_speed_is_not_compared():
+    now, before = analyze(two_channels(1, 2), PUMP), analyze(two_channels(3), PUMP)
+    assert compared(now, before).findings
+    found = compared(now, replace(before, machine=replace(before.machine, rpm=None)))
+    assert not found.findings
+    assert "reference's lines contradict" in notes(found)
