@@ -21,11 +21,15 @@ LONG_WEEKEND_S = 5 * 86_400.0
 
 @dataclass(frozen=True)
 class Arrival:
-    """`recording` is None if there is none to judge. `since_s` is 0 where it is not known."""
+    """`recording` is None if there is none to judge, and `problem` may say why.
+
+    `since_s` is 0 where it is not known.
+    """
 
     recording: Recording | None
     since_s: float
     repeated: bool = False
+    problem: str | None = None
 
 
 @dataclass
@@ -46,17 +50,23 @@ class Arrivals:
     has_paused: bool = False
     step_s: float = 0.0
     checksum: int | None = None
+    has_repeated: bool = False
 
-    def take(self, recording: Recording | None, last: Health | None) -> Arrival:
+    def take(self, recording: Recording | str | None, last: Health | None) -> Arrival:
         """A repeat is passed over, unless that would keep the `last` one's excess from lasting."""
-        if recording is None:
-            return Arrival(None, self.interval_s or 0.0)
+        if not isinstance(recording, Recording):
+            return Arrival(None, self.interval_s or 0.0, problem=recording)
         before = self.checksum
         self.checksum = zlib.crc32(np.ascontiguousarray(recording.samples).data)
         # A constant signal repeats too, and the monitor names its channels.
         repeated = self.checksum == before and bool(np.ptp(recording.samples, axis=1).any())
         if repeated and not (last and _shows_excess(last)):
-            log.warning("passed over %s: it repeats the one before", recording.source or "one")
+            if not self.has_repeated:
+                log.warning(
+                    "passed over %s, and any later one like it: it repeats the one before",
+                    recording.source or "one",
+                )
+            self.has_repeated = True
             return Arrival(None, self.interval_s or 0.0, repeated=True)
         since_s = self._since_s(date_of(recording.started, recording.source))
         return Arrival(recording, since_s, repeated)

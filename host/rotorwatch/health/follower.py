@@ -96,8 +96,8 @@ class Follower:
             watch.monitor.acknowledge()
             watch.learn(self._baseline, False, self._band)
 
-    def take(self, name: str, given: Recording | None) -> Recording | None:
-        """Judge the next snapshot, which may be missing. Gives it back if it could be used."""
+    def take(self, name: str, given: Recording | str | None) -> Recording | None:
+        """Judge the next snapshot, or note why it is missing. Gives it back if it was used."""
         index = len(self.snapshots)
         arrival = self._arrivals.take(given, self.snapshots[-1].health if index else None)
         recording = arrival.recording

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from rotorwatch.bindings.families import BEARING_PARTS
@@ -33,12 +34,13 @@ _CSV_FIELDS = (
 )
 _LATER_FIELDS = ("component", "severity", "indicator", "rpm")
 _STUCK = "the file repeats the one before, so the data collector may be stuck"
+_UNUSABLE = "the file could not be used"
 _RISING = " But a trend or repeated impacts were learned into the baseline: look for a fault."
 
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
-    """One snapshot. One that is not `readable` has the state `sensor-fault`.
+    """One snapshot. One that is not `readable` has the state `sensor-fault`, and its `problem`.
 
     One that is `repeated` has the very samples of the one before. It is used only if those are
     over a limit.
@@ -50,11 +52,14 @@ class Snapshot:
     readable: bool
     health: Health
     repeated: bool = False
+    problem: str | None = None
 
     @classmethod
     def of(cls, index: int, file: str, arrival: Arrival, health: Health) -> "Snapshot":
         started = arrival.recording.started if arrival.recording else None
-        return cls(index, file, started, arrival.recording is not None, health, arrival.repeated)
+        readable = arrival.recording is not None
+        problem = None if readable else _STUCK if arrival.repeated else arrival.problem or _UNUSABLE
+        return cls(index, file, started, readable, health, arrival.repeated, problem)
 
     @property
     def word(self) -> str:
@@ -136,9 +141,21 @@ class HealthRun(Result):
         return self.snapshots[max(self.repairs, default=0) :]
 
     @property
-    def severity(self) -> str:
-        """As it stands after the last snapshot."""
+    def monitor_severity(self) -> str:
+        """What the snapshots that could be judged have left standing."""
         return self.snapshots[-1].health.severity
+
+    @property
+    def unjudged_since(self) -> int | None:
+        """The snapshot from which none could be judged in full, if the run ends so."""
+        lost = takewhile(lambda s: s.health.state == "sensor-fault", reversed(self.snapshots))
+        return min((s.index for s in lost), default=None)
+
+    @property
+    def severity(self) -> str:
+        """As it stands after the last snapshot. One that could not be judged earns no all-clear."""
+        least = "normal" if self.unjudged_since is None else "warning"
+        return max(self.monitor_severity, least, key=SEVERITIES.index)
 
     def first(self, severity: str) -> int | None:
         """The first snapshot with that severity or a worse one."""
@@ -147,7 +164,8 @@ class HealthRun(Result):
 
     @property
     def first_warning(self) -> int | None:
-        return self.first("warning")
+        firsts = self.first("warning"), self.unjudged_since
+        return min((index for index in firsts if index is not None), default=None)
 
     @property
     def first_alarm(self) -> int | None:
@@ -191,18 +209,32 @@ class HealthRun(Result):
         return channel_name(telling.health, self.signal.channel_names)
 
     def evidence(self, snapshot: Snapshot) -> str:
-        if not snapshot.readable:
-            return _STUCK if snapshot.repeated else "the file could not be used"
+        if snapshot.problem:
+            return snapshot.problem
         found = describe(snapshot.health, self.signal.channel_names, self.signal.rate_hz)
         return "; ".join(filter(None, (found, _STUCK * snapshot.repeated)))
 
     def verdict(self) -> str:
-        """The outcome in a sentence or two."""
+        """The outcome in a few sentences."""
+        if (since := self.unjudged_since) is None:
+            return self._outcome()
+        last = self.snapshots[-1]
+        what = "Nothing was judged" if last.problem else "Not all was judged"
+        lost = f"{what} from {self._named(since)} on: {self.evidence(last)}."
+        if self.first_alarm is not None:
+            return f"{self._outcome()} {lost}"
+        return (
+            f"{'No all-clear' if self.monitor_severity == 'normal' else 'A warning stands'}. {lost}"
+        )
+
+    def _named(self, index: int) -> str:
+        file = self.snapshots[index].file
+        return f"snapshot {index}" + f" ({file})" * bool(file)
+
+    def _outcome(self) -> str:
         last = self.snapshots[-1]
         if (alarm := self.first_alarm) is not None:
-            file = self.snapshots[alarm].file
-            named = f" ({file})" if file else ""
-            where = f"Alarm from snapshot {alarm}{named} on {self.worst_channel}."
+            where = f"Alarm from {self._named(alarm)} on {self.worst_channel}."
             danger = self.first_danger
             worse = "" if danger is None else f" DANGER from snapshot {danger}: act now."
             return f"{where} {self._part()}{worse}"
@@ -224,12 +256,13 @@ class HealthRun(Result):
         endings = {
             "ok": f"The machine is as it was learned.{doubt} {slow_shaft_caveat(self.machine)}",
             "stopped": f"The machine is stopped.{doubt}",
-            "sensor-fault": f"In the last snapshot, {self.evidence(last)}.",
         }
         return f"No alarm. {endings[last.health.state]}".strip()
 
     def outlook(self) -> str:
         """The forecast in words, or why there is none. It may be empty."""
+        if not (self.growing or self.snapshots[-1].readable):
+            return ""
         return outlook(self.growing, self.snapshots[-1].health)
 
     def _unrepaired(self) -> str:
@@ -266,6 +299,7 @@ class HealthRun(Result):
             "first_warning": self.first_warning,
             "first_alarm": self.first_alarm,
             "first_danger": self.first_danger,
+            "unjudged_since": self.unjudged_since,
             "fault": self.fault,
             "component": self.component,
             "channel": self.worst_channel,
@@ -279,7 +313,12 @@ class HealthRun(Result):
             "modes": [vars(operating_state) for operating_state in self.modes],
             "snapshots": [
                 snapshot_json(s.index, s.health, names)
-                | {"file": s.file, "readable": s.readable, "repeated": s.repeated}
+                | {
+                    "file": s.file,
+                    "readable": s.readable,
+                    "problem": s.problem,
+                    "repeated": s.repeated,
+                }
                 for s in self.snapshots
             ],
         }

@@ -1,6 +1,7 @@
 """A run's snapshots, one at a time, all as the same signal."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from concurrent.futures import Executor
@@ -8,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from numbers import Real
 from typing import Any
 
@@ -29,9 +30,10 @@ from rotorwatch.recordings import (
     list_snapshots,
     map_ordered,
     name_of,
-    read_snapshots,
     read_with,
 )
+from rotorwatch.recordings.conforming import LowRateError
+from rotorwatch.recordings.folders import attempt_snapshots
 from rotorwatch.recordings.ordering import in_time_order
 from rotorwatch.recordings.selection import NoSuchChannelError
 
@@ -39,7 +41,8 @@ log = logging.getLogger(__name__)
 
 #: A folder, or whatever `read` takes, in order or by name. An array has a snapshot in each row.
 Source = StrPath | Iterable[Readable] | Mapping[str, Readable]
-Named = tuple[str, Recording | None]
+#: A snapshot that cannot be used has the reason in place of its recording.
+Named = tuple[str, Recording | str]
 
 #: The signal is that of most of the first few snapshots, so one odd file does not set it.
 VOTERS = 5
@@ -47,7 +50,7 @@ VOTERS = 5
 
 @dataclass(frozen=True)
 class Snapshots:
-    """`items` gives None for a snapshot that cannot be used. `count` is None if not yet known.
+    """`count` is None if not yet known.
 
     `opening` holds the first few usable ones, which `items` gives too.
     """
@@ -70,10 +73,14 @@ def open_snapshots(
     named: Iterator[Named]
     if is_path(source):
         paths = list_snapshots(source)
-        read = read_snapshots(
+        read = attempt_snapshots(
             paths, signal.reading(options) if signal else options, executor, progress
         )
-        count, named = len(paths), ((path.name, recording) for path, recording in read)
+        count = len(paths)
+        named = (
+            (path.name, each if isinstance(each, Recording) else _cause(each, str(path)))
+            for path, each in read
+        )
     elif not isinstance(source, Iterable) or hasattr(source, "columns"):
         raise InputError(
             f"expected a folder or a list of snapshots, not one {type(source).__name__}"
@@ -114,7 +121,7 @@ def snapshots_of(
     voters: list[Recording] = []
     for name, recording in named:
         opening.append((name, recording))
-        voters += [recording] if recording else []
+        voters += [recording] if isinstance(recording, Recording) else []
         if len(voters) == VOTERS:
             break
     if not voters:
@@ -123,9 +130,9 @@ def snapshots_of(
     signal = signal or common_spec([usual], options)
     # Within the tolerance nothing is resampled, and fault lines need the true rate.
     rate_hz = as_snapshot(usual, signal).require_rate()
-    first = [(name, _usable(recording, signal)) for name, recording in opening]
-    rest = ((name, _usable(recording, signal)) for name, recording in named)
-    usable = [recording for _, recording in first if recording]
+    rest = _conformed(chain(opening, named), signal)
+    first = list(islice(rest, len(opening)))
+    usable = [recording for _, recording in first if isinstance(recording, Recording)]
     return Snapshots(replace(signal, rate_hz=rate_hz), count, usable, chain(first, rest))
 
 
@@ -149,7 +156,14 @@ def _most_usual(recordings: list[Recording]) -> Recording:
 
 def as_snapshot(recording: Recording, signal: SignalSpec) -> Recording:
     """Converted to the run's signal, or an error that says why it cannot be."""
-    conformed = conform(recording, signal)
+    try:
+        conformed = conform(recording, signal)
+    except LowRateError as error:
+        raise InputError(
+            f"{recording.source}: the rate is {recording.rate_hz:g} samples a second, under the "
+            f"baseline's {signal.rate_hz:g}; record at the baseline's rate or, if analyze finds "
+            "the machine sound, learn a new baseline from files at the lower rate alone"
+        ) from error
     if max(stretch.shape[1] for stretch in conformed.stretches()) < MIN_SNAPSHOT:
         raise InputError(
             f"{recording.source} is too short: a snapshot needs {MIN_SNAPSHOT} samples without "
@@ -158,9 +172,27 @@ def as_snapshot(recording: Recording, signal: SignalSpec) -> Recording:
     return conformed
 
 
-def _usable(recording: Recording | None, signal: SignalSpec) -> Recording | None:
+def _conformed(named: Iterable[Named], signal: SignalSpec) -> Iterator[Named]:
+    """Each cause for passing one over is told once, whatever figures it holds."""
+    told: set[str] = set()
+    for name, given in named:
+        snapshot = _usable(given, signal) if isinstance(given, Recording) else given
+        if isinstance(snapshot, str) and (kind := re.sub(r"[\d.]+", "", snapshot)) not in told:
+            told.add(kind)
+            log.warning("passed over %s, and any later one like it: %s", name or "one", snapshot)
+        yield name, snapshot
+
+
+def _usable(recording: Recording, signal: SignalSpec) -> Recording | str:
     try:
-        return recording and as_snapshot(recording, signal)
+        return as_snapshot(recording, signal)
     except InputError as error:
-        log.warning("passed over %s", error)
-        return None
+        return _cause(error, recording.source)
+
+
+def _cause(error: InputError, source: str) -> str:
+    """Its message without the file's name, so that it is the same for like files."""
+    message = str(error)
+    if message.startswith(f"{source} "):
+        return f"the file{message.removeprefix(source)}"
+    return message.removeprefix(f"{source}: ").replace(source or "the file", "the file")

@@ -19,7 +19,7 @@ from rotorwatch.health.follower import Follower, Mark, Opening
 from rotorwatch.health.plan import longest_opening_step_s
 from rotorwatch.health.run import HealthRun, Snapshot
 from rotorwatch.health.snapshots import was_measured
-from rotorwatch.health.sources import VOTERS, as_snapshot, snapshots_of
+from rotorwatch.health.sources import VOTERS, Named, as_snapshot, snapshots_of
 from rotorwatch.health.times import date_of
 from rotorwatch.models import Model, load_model
 from rotorwatch.plant.late import late_files
@@ -231,7 +231,7 @@ class Judging:
     def _open(self) -> tuple[Opening, int | None, float | None, Iterator[Read]]:
         """Read the first few files, which decide the signal, the baseline and the interval."""
         reads, first = map(self.read, self._files), []
-        voters: list[tuple[str, Recording | None]] = []
+        voters: list[Named] = []
         for stamp, read in reads:
             first.append((stamp, read))
             voters += [(stamp.text, read)] if isinstance(read, Recording) else []

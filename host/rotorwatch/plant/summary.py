@@ -57,14 +57,16 @@ def summarised(
 ) -> PointResult:
     """The worst of what the monitor, the analysis and the recordings that are gone say."""
     last, measured = run.snapshots[-1], last_measured(run)
-    standing = list(takewhile(lambda s: s.health.severity == run.severity, run.since_repair[::-1]))
+    standing = list(
+        takewhile(lambda s: s.health.severity == run.monitor_severity, run.since_repair[::-1])
+    )
     result = PointResult(
         "",
-        run.severity,
+        run.monitor_severity,
         last.health.state,
         _reason(run, measured or last),
         _named(run),
-        None if run.severity == "normal" else standing[-1].file,
+        None if run.monitor_severity == "normal" else standing[-1].file,
         _trend(run, measured) if measured else None,
         run.forecast.json() if run.forecast else None,
         run.outlook(),
@@ -108,7 +110,7 @@ def summarised(
 
 
 def _reason(run: HealthRun, measured: Snapshot) -> str:
-    if run.severity != "normal":
+    if run.monitor_severity != "normal":
         return _sentence(run.evidence(measured))
     if run.snapshots[-1].health.state == "stopped":
         return f"The machine is stopped. It last ran in {measured.file}."
@@ -143,7 +145,7 @@ def _is_only_a_new_speed(run: HealthRun, measured: Snapshot) -> bool:
     health = measured.health
     over = health.fault or any(each.severity != "normal" for each in health.indicators)
     is_new = health.new_speed_ratio and not health.baseline_rising
-    return bool(is_new and not over and run.severity == "warning")
+    return bool(is_new and not over and run.monitor_severity == "warning")
 
 
 def _new_speed_cure(run: HealthRun, measured: Snapshot, entry: Entry) -> str:
@@ -168,7 +170,11 @@ def _sentence(text: str) -> str:
 def _named(run: HealthRun) -> tuple[Heard, ...]:
     """What has been named since the alarm or, with none, what is named now."""
     healths = [each.health for each in run.snapshots[run.first_alarm or 0 :]]
-    healths = healths if run.first_alarm is not None else healths[-1:] * (run.severity != "normal")
+    healths = (
+        healths
+        if run.first_alarm is not None
+        else healths[-1:] * (run.monitor_severity != "normal")
+    )
     worst: dict[tuple[str, str | None], str] = {}
     for health in healths:
         if health.fault:
@@ -178,7 +184,10 @@ def _named(run: HealthRun) -> tuple[Heard, ...]:
             worst[part] = max(shown, key=urgency)
     gravest = max(worst.values(), key=urgency, default=None)
     return tuple(
-        Heard(*part, run.severity if own == gravest else min(own, run.severity, key=urgency))
+        Heard(
+            *part,
+            run.monitor_severity if own == gravest else min(own, run.monitor_severity, key=urgency),
+        )
         for part, own in worst.items()
     )
 
@@ -335,7 +344,7 @@ def _doubts(run: HealthRun, entries: Sequence[Entry], opinion: Opinion | None) -
         return doubts or [f"No recording{after} is of a running machine."]
     health = measured.health
     over = [r.name for r in health.indicators if r.severity != "normal" and r.name != "peak"]
-    if over and run.severity == "normal" and not health.knock:
+    if over and run.monitor_severity == "normal" and not health.knock:
         doubts.append(f"In {measured.file}, {over[0]} is over a limit: measure again.")
     if run.baseline_fault and not run.fault:
         doubts.append(

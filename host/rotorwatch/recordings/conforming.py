@@ -23,6 +23,10 @@ log = logging.getLogger(__name__)
 RATE_TOLERANCE = 0.03
 
 
+class LowRateError(InputError):
+    """A recording lacks the upper frequencies of the signal that it should become."""
+
+
 @dataclass(frozen=True)
 class SignalSpec:
     """The signal that a model expects.
@@ -118,7 +122,7 @@ def _target_rate(recording: Recording, spec: SignalSpec) -> float:
         return rate_hz
     needed_hz = 2 * spec.band_limit_hz / PASSBAND if spec.band_limit_hz else spec.rate_hz
     if rate_hz < needed_hz and not _same_rate(rate_hz, needed_hz):
-        raise InputError(
+        raise LowRateError(
             f"{recording.source}: at a rate of {rate_hz:g} Hz it lacks the upper frequencies of "
             f"the model's {spec.rate_hz:g} Hz; record at {needed_hz:g} Hz or more, or train "
             "a model at this rate"

@@ -124,6 +124,19 @@ def read_snapshots(
 
     If none can be read the cause is rather an option, and the first error is raised.
     """
+    for path, result in attempt_snapshots(paths, options, executor, progress):
+        if isinstance(result, InputError):
+            log.warning("passed over %s", result)
+        yield path, result if isinstance(result, Recording) else None
+
+
+def attempt_snapshots(
+    paths: Sequence[Path],
+    options: ReadOptions,
+    executor: Executor | None,
+    progress: Progress | None,
+) -> Iterator[tuple[Path, Recording | InputError]]:
+    """As `read_snapshots`, but an unreadable file comes with its error, and with no warning."""
     errors: list[InputError] = []  # held back until some file proves readable
     any_read = False
     results = map_ordered(partial(_attempt, options=options), paths, executor, progress)
@@ -134,9 +147,7 @@ def read_snapshots(
                 continue
         any_read = True
         first = index - len(errors) + isinstance(result, InputError)
-        for path, error in zip(paths[first:], errors, strict=False):
-            log.warning("passed over %s", error)
-            yield path, None
+        yield from zip(paths[first:], errors, strict=False)
         errors.clear()
         if isinstance(result, Recording):
             yield paths[index], result

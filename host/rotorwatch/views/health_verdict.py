@@ -40,7 +40,7 @@ def last_running(run: HealthRun) -> Snapshot | None:
 def verdict_of(run: HealthRun) -> Verdict:
     """It is green only if all was judged, and nothing casts doubt on that."""
     missed = _not_judged(run)
-    verdict = _calm(run, bool(missed)) if run.severity == "normal" else _raised(run)
+    verdict = _calm(run, bool(missed)) if run.monitor_severity == "normal" else _raised(run)
     return replace(verdict, not_judged=missed)
 
 
@@ -50,7 +50,9 @@ def _when(run: HealthRun, index: int) -> str:
 
 def _since(run: HealthRun) -> int:
     """The snapshot from which the present severity has stood."""
-    standing = takewhile(lambda s: s.health.severity == run.severity, reversed(run.since_repair))
+    standing = takewhile(
+        lambda s: s.health.severity == run.monitor_severity, reversed(run.since_repair)
+    )
     return min(s.index for s in standing)
 
 
@@ -65,7 +67,7 @@ def _parts(run: HealthRun) -> dict[tuple[str, str], int]:
 
 
 def _raised(run: HealthRun) -> Verdict:
-    parts, severity, since = _parts(run), run.severity, _since(run)
+    parts, severity, since = _parts(run), run.monitor_severity, _since(run)
     course = f"The {severity} has stood since {_when(run, since)}."
     if severity == "danger":
         course = f"The machine has been in danger since {_when(run, since)}."
@@ -90,7 +92,7 @@ def _raised(run: HealthRun) -> Verdict:
     else:
         headline = f"The vibration passed its {severity} limit, and no part is named"
         steps = _unnamed_steps(run)
-    steps += [CHECK_SENSOR] * (run.snapshots[-1].health.state == "sensor-fault")
+    steps += [_cure(run.snapshots[-1])] * (run.unjudged_since is not None)
     if severity != "warning":
         steps.append("After the repair, pass --repaired to start a new baseline.")
     shown = issues[:MOST_ISSUES] if len(issues) > 1 else []
@@ -99,7 +101,9 @@ def _raised(run: HealthRun) -> Verdict:
 
 def _only_a_new_speed(run: HealthRun) -> bool:
     last = run.snapshots[-1].health
-    calm = run.severity == "warning" and not (_passed(last) or run.growing or run.baseline_fault)
+    calm = run.monitor_severity == "warning" and not (
+        _passed(last) or run.growing or run.baseline_fault
+    )
     return calm and bool(last.new_speed_ratio)
 
 
@@ -110,11 +114,13 @@ def _passed(health: Health) -> list[str]:
 
 def _unnamed_steps(run: HealthRun) -> list[str]:
     """No step adds to the baseline: a failing machine would be learned as sound."""
-    steps = [STOP] * (run.severity == "danger")
+    steps = [STOP] * (run.monitor_severity == "danger")
     steps += ["Inspect the machine, and check that the sensor is still firmly mounted.", _ANALYZE]
-    if run.severity == "warning":
+    if run.monitor_severity == "warning":
         steps.append("Ask whether the speed, the load or the process changed.")
-    return steps + ["Measure more often until the cause is known."] * (run.severity != "danger")
+    return steps + ["Measure more often until the cause is known."] * (
+        run.monitor_severity != "danger"
+    )
 
 
 def _present(run: HealthRun) -> list[str]:
@@ -129,9 +135,23 @@ def _present(run: HealthRun) -> list[str]:
         )
     if last.health.state == "stopped":
         told.append("The machine is now stopped.")
-    elif last.health.state == "sensor-fault" and last is not running:
-        told.append(f"In the last snapshot, {evidence_of(run, last)}.")
+    elif run.unjudged_since is not None and last is not running:
+        told.append(_unjudged(run, run.unjudged_since))
     return told
+
+
+def _unjudged(run: HealthRun, since: int) -> str:
+    last = run.snapshots[-1]
+    cause = last.problem.partition("; ")[0] if last.problem else evidence_of(run, last)
+    return f"From {_when(run, since)} on, not all could be judged: {cause}."
+
+
+def _cure(snapshot: Snapshot) -> str:
+    """For one that could not be judged. An error's message gives its cure after a semicolon."""
+    if not snapshot.problem:
+        return CHECK_SENSOR
+    cure = snapshot.problem.partition("; ")[2] or "check the data collector and its files"
+    return f"{cure[0].upper()}{cure[1:]}."
 
 
 def evidence_of(run: HealthRun, snapshot: Snapshot) -> str:
@@ -160,7 +180,7 @@ def _zone(run: HealthRun) -> str:
     level += "" if run.machine.zones else " of the most lenient ISO class"
     if zone in "CD":
         return f"{level}: {ZONE_MEANINGS[zone]}."
-    damaged = run.severity in ("alarm", "danger")
+    damaged = run.monitor_severity in ("alarm", "danger")
     return level + (
         ", but bearings and gears are damaged long before that rises." if damaged else "."
     )
@@ -171,10 +191,12 @@ def _calm(run: HealthRun, incomplete: bool) -> Verdict:
     judged = sum(s.health.state in ("ok", "changed") for s in run.since_repair)
     calm = f"No alarm came in {counted(judged, 'running snapshot')}"
     calm += " since the repair." if run.repairs else "."
-    if last.health.state == "sensor-fault":
-        reasons = [f"At {_when(run, last.index)}, {evidence_of(run, last)}.", calm]
+    if (since := run.unjudged_since) is not None:
         headline = "The last snapshot has no usable signal"
-        return Verdict("caution", "No signal", headline, reasons, [CHECK_SENSOR])
+        if last.problem:
+            headline = f"Nothing was judged from {_when(run, since)} on"
+        reasons = [_unjudged(run, since), calm]
+        return Verdict(*SEVERITY_BADGES["warning"], headline, reasons, [_cure(last)])
     if fault := run.baseline_fault:
         reason = f"The baseline already shows {fault} lines, so it is not of a sound machine."
         steps = [_ANALYZE, "Repair the machine, and then learn it anew."]
@@ -255,14 +277,14 @@ def _not_judged(run: HealthRun) -> list[tuple[str, str]]:
 def readings_of(run: HealthRun) -> list[Reading]:
     """The figures under the verdict."""
     readings = []
-    if run.severity != "normal":
+    if run.monitor_severity != "normal":
         since = _since(run)
         value, remark = f"snapshot {since}", name_of(run, since)
         first, last = run.dates[since], run.dates[-1]
         if first and last:
             ago = f", {span_in_words((last - first).total_seconds())} before the last"
             value, remark = f"{first:%d %b %Y}", value + ago * (last > first)
-        readings.append(Reading(f"{run.severity.capitalize()} since", value, remark))
+        readings.append(Reading(f"{run.monitor_severity.capitalize()} since", value, remark))
     if forecast := run.forecast:
         readings.append(Reading("Likely until danger", *forecast.left_in_words))
     if velocity := _velocity(run):
@@ -281,18 +303,20 @@ def readings_of(run: HealthRun) -> list[Reading]:
 def cautions_of(run: HealthRun) -> list[str]:
     """What limits the verdict."""
     healths = [s.health for s in run.since_repair]
+    read = [s.health for s in run.since_repair if s.readable]
     counts = {
-        "had a channel without a usable signal": sum(h.state == "sensor-fault" for h in healths),
+        "could not be used": len(healths) - len(read),
+        "had a channel without a usable signal": sum(h.state == "sensor-fault" for h in read),
         "clipped, so the true levels were higher": sum(h.clipped for h in healths),
     }
     running = last_running(run)
     remarks = {
         **{f"{counted(count, 'snapshot')} {what}.": count for what, count in counts.items()},
         "The last running snapshot holds a transient, which its measured figures include.": (
-            running and running.health.knock and run.severity == "normal"
+            running and running.health.knock and run.monitor_severity == "normal"
         ),
         f"The baseline already shows {run.baseline_fault} lines.": (
-            run.baseline_fault and run.severity != "normal"
+            run.baseline_fault and run.monitor_severity != "normal"
         ),
         "A trend or repeated impacts were learned into the baseline.": healths[-1].baseline_rising,
         "A sensor also hears the parts nearby. Confirm which one before a repair.": run.fault,
