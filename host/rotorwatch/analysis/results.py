@@ -22,6 +22,13 @@ from rotorwatch.results import Result, Rows, brief, rows_of
 UNEXPLAINED = ("unexplained-impacts", "unexplained-vibration")
 
 
+def fault_in_words(fault: str, component: str | None = None) -> str:
+    """Such as "inner-race on motor bearing 6205". The fault "bearing" is damage to any part."""
+    if fault == "bearing":
+        return f"damage to the {component}" if component else "bearing damage"
+    return f"{fault} on {component}" if component else fault
+
+
 @dataclass(frozen=True)
 class Finding:
     """Something that is wrong, or may be.
@@ -50,7 +57,7 @@ class Finding:
     @property
     def title(self) -> str:
         """A few words, such as "inner-race on motor bearing 6205"."""
-        return f"{self.fault} on {self.component}"
+        return fault_in_words(self.fault, self.component)
 
     @property
     def components(self) -> list[str]:
@@ -274,9 +281,11 @@ class Analysis(Result):
             several = others or shaft.bearings[1:]
             where = f"on channel {first.channel}" + (f" ({first.component})" if several else "")
             if first.confidence == "weak":
-                return f"No clear fault. Weak signs of {first.fault}, {where}."
+                return f"No clear fault. Weak signs of {fault_in_words(first.fault)}, {where}."
             if first.fault in UNEXPLAINED:
                 return f"{first.fault.replace('-', ' ').capitalize()}, {where}."
+            if first.fault == "bearing":
+                return f"Bearing damage, {where}."
             kind = "Bearing fault" if first.fault in BEARING_PARTS else "Fault"
             return f"{kind}: {first.fault}, {where}."
         if self.state == "sensor-fault":

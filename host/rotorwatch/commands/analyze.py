@@ -40,19 +40,22 @@ def print_analysis(analysis: "Analysis") -> None:
         _print_lines(analysis.worst)
     if analysis.changes:
         _print_changes(analysis)
-    reasons = {each.reason for each in analysis.not_assessed}
+    told = {each.reason for each in analysis.not_assessed}
+    told |= {analysis.speed.doubt or ""} if analysis.speed_refined else set()
     if analysis.notes:
         print()
     for each in analysis.not_assessed:
         print(f"Not assessed: {each.what}. {each.reason}")
     for note in analysis.notes:
-        if note not in reasons:
+        if note not in told:
             print(f"Note: {note}")
 
 
 def _speed(analysis: "Analysis") -> str | None:
     if not analysis.speed_refined:
         return "Speed not found." if analysis.machine.rpm is None else None
+    if doubt := analysis.speed.doubt:
+        return f"Speed taken as {analysis.machine.rpm:.1f} rpm. {doubt}"
     origin = f"found in the {analysis.speed.source}"
     if analysis.speed.source == "tachometer":
         origin = "from the tachometer"

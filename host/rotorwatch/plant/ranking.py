@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec import to_builtins
 
+from rotorwatch.analysis.results import fault_in_words
 from rotorwatch.bindings.severity import SEVERITIES
 from rotorwatch.health.times import span_in_words
 from rotorwatch.physics.hearing import EARLY_DAMAGE
@@ -148,9 +149,7 @@ def part_in_words(machine: MachineResult) -> str:
     if not machine.faults:
         return ""
     first, more = machine.named or machine.faults[0], len(machine.faults) - 1
-    return " on ".join(filter(None, (first.fault, first.component))) + f", and {more} more" * bool(
-        more
-    )
+    return fault_in_words(first.fault, first.component) + f", and {more} more" * bool(more)
 
 
 def trend_in_words(point: PointResult | None) -> str:

@@ -7,6 +7,7 @@ from itertools import islice, pairwise, takewhile
 
 import numpy as np
 
+from rotorwatch.analysis.results import fault_in_words
 from rotorwatch.bindings.indicators import Limits, db_per_decade, from_db
 from rotorwatch.bindings.monitor import LASTING, judges_alone
 from rotorwatch.health.run import HealthRun, Snapshot
@@ -272,7 +273,8 @@ def with_damage_since_repair(
     for stamp, sign in found:
         heard, before = sign.heard, result.severity
         reason = (
-            f"{stamp.text} came after the repair, and shows {heard.fault} on {heard.component}. "
+            f"{stamp.text} came after the repair, and shows "
+            f"{fault_in_words(heard.fault, heard.component)}. "
             "If it was taken before, record the repair again."
         )
         result = _raised(result, heard.severity, reason, heard)
@@ -288,8 +290,8 @@ def comes_often(entries: Sequence[Entry], interval_s: float | None) -> bool:
 
 
 def _shown(stamp: Stamp, sign: Sign) -> str:
-    what = sign.heard.fault if sign.clear else f"weak signs of {sign.heard.fault}"
-    return f"{stamp.text} shows {what} on {sign.heard.component}. {sign.reason}"
+    what = fault_in_words(sign.heard.fault, sign.heard.component)
+    return f"{stamp.text} shows {'' if sign.clear else 'weak signs of '}{what}. {sign.reason}"
 
 
 def _with_sign(result: PointResult, stamp: Stamp, sign: Sign) -> PointResult:
