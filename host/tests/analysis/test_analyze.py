@@ -131,7 +131,7 @@ def test_too_short_a_recording_is_a_warning_however_the_speed_is_given(rpm, seco
 @pytest.mark.parametrize(("rate_hz", "severity"), [(100, "warning"), (200, "normal")])
 def test_a_shaft_that_turns_too_fast_for_the_sample_rate_gets_no_all_clear(rate_hz, severity):
     found = analyze(Rig(10, 0.02, rate_hz=rate_hz).recording(), machine_from(rpm=3550))
-    assert (found.severity, "samples a second" in found.verdict) == (severity, rate_hz == 100)
+    assert (found.severity, "own line" in found.verdict) == (severity, rate_hz == 100)
 
 
 def test_a_scrap_after_a_gap_does_not_make_a_whole_recording_too_short():

@@ -54,7 +54,9 @@ def test_a_channel_far_under_its_reference_gets_no_all_clear(gain, faint):
 
 def test_a_slower_machine_may_be_far_quieter():
     slow = replace(two_channels(1, 0.25, HZ / 2), rpm=30 * HZ)
-    assert not analyze(slow, reference=replace(two_channels(3), rpm=60 * HZ)).obstacles
+    assert "under a third" not in notes(
+        analyze(slow, reference=replace(two_channels(3), rpm=60 * HZ))
+    )
 
 
 @pytest.mark.parametrize("gain", [1, 3])

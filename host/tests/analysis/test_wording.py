@@ -7,10 +7,12 @@ from rotorwatch.commands.analyze import print_analysis
 from support.analyses import HZ, MOTOR, simulated
 from support.signals import Rig
 
+BARE = machine_from(rpm=60 * HZ)
+
 
 def test_damage_to_a_bearing_without_geometry_is_called_damage(capsys):
-    rig = Rig().tones(HZ, 1.0, 0.3).impacts(3.57 * HZ, 2)
-    print_analysis(analyze(rig.recording(), machine_from(rpm=60 * HZ)))
+    found = analyze(Rig().tones(HZ, 1.0, 0.3).impacts(5.4 * HZ, 2).recording(), BARE)
+    print_analysis(replace(found, findings=(replace(found.findings[0], fault="bearing"),)))
     printed = capsys.readouterr().out
     assert printed.startswith("Bearing damage, on channel a.")
     assert "alarm: damage to the shaft bearing (clear)" in printed

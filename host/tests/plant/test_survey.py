@@ -4,17 +4,21 @@ import csv
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
 from rotorwatch import survey, write_survey_report
 from rotorwatch.commands import survey as command
 from rotorwatch.plant import Heard, PointResult, judging, machine_result, surveying
+from support import routes
 from support.browsing import MARKUP, PHONE, browser, tab  # noqa: F401
 from support.reports import Page
-from support.routes import MACHINE, drop, route, settled
+from support.routes import MACHINE, settled
 
 NODE = '[[machine.point]]\nname = "Node"\nport = "COM{}"\n'
+# An all-clear takes this rate.
+drop, route = (partial(each, rate_hz=10_240) for each in (routes.drop, routes.route))
 
 
 def machine(name, *folders):

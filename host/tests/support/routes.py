@@ -9,14 +9,22 @@ MACHINE = 'rpm = 1800\nbearing = "6205"\n'
 
 
 def drop(
-    folder, month, condition="healthy", severity=0.6, level=1.0, seconds=1.0, name=None, take=0
+    folder,
+    month,
+    condition="healthy",
+    severity=0.6,
+    level=1.0,
+    seconds=1.0,
+    name=None,
+    take=0,
+    rate_hz=8192,
 ):
     """Write the recording of a month, counted from January 2024, as if a minute ago.
 
     Another `take` has other samples.
     """
     machine = SimulatedMachine(
-        8192, condition=condition, severity=severity, seed=month + 1000 * take
+        rate_hz, condition=condition, severity=severity, seed=month + 1000 * take
     )
     machine.level = level
     folder.mkdir(parents=True, exist_ok=True)
