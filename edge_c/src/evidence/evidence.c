@@ -226,7 +226,7 @@ static void weigh_pattern(const rw_weighing *w, rw_pattern pattern, rw_candidate
         rw_candidate own = best_spectrum(w, f);
         if (own.found != NULL && rw_is_unnamed(family, own.found) &&
             2 * own.found->line_hz < family->shaft_order * w->train->shaft_hz &&
-            (!RW_WITH_ANALYSIS || may_be_named(w->train, own.found->line_hz))) {
+            (!rw_lines_searched(w->spectra) || may_be_named(w->train, own.found->line_hz))) {
             own.merit *= SLOW_ROW_WORTH;
         }
         if (own.merit > best->merit) {

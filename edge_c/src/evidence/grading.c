@@ -203,7 +203,8 @@ static rw_grade grade_impacts(const rw_power_spectrum *spectrum, const rw_train 
         return RW_GRADE_CLEAR;
     }
     /* A slow bearing's impacts are so faint that no depth can clear it. */
-    const bool slow = known && family->shaft_order * train->shaft_hz * 60 < SLOW_RPM;
+    const bool slow = rw_lines_searched(spectrum) && known &&
+                      family->shaft_order * train->shaft_hz * 60 < SLOW_RPM;
     /* Among many other lines, a search always finds something shallow. */
     const bool shallow = lines->power * width < sure * sure;
     const float share = pattern == RW_PATTERN_SEARCH && doubt == 1 && shallow ? 1.0F : WEAK_SHARE;
@@ -327,7 +328,7 @@ RW_CALLED_IF_PLAIN void doubt_name(const rw_power_spectrum *spectrum, const rw_f
      */
     if (found->fault == RW_FAULT_INNER_RACE && found->strength <= RW_SWELL_DEPTH &&
         is_smooth(spectrum, lines, SWELL_KURTOSIS)) {
-        found->grade = RW_GRADE_WEAK;
+        found->grade = RW_GRADE_NONE;
     }
 }
 
@@ -409,7 +410,8 @@ void rw_grade_family(const rw_power_spectrum *spectrum, const rw_train *train,
      * two. */
     give_way(train);
     weigh_lines(spectrum, train, family, true, &shared);
-    const bool inseparable = pattern == RW_PATTERN_BEARING && rw_is_whole_order(train, family);
+    const bool inseparable = rw_lines_searched(spectrum) && pattern == RW_PATTERN_BEARING &&
+                             rw_is_whole_order(train, family);
     if (shared.grade >= (inseparable ? RW_GRADE_WEAK : RW_GRADE_CLEAR) &&
         !rw_is_passing_rate(train, shared.line_hz / spectrum->bin_hz / spectrum->order_bins)) {
         shared.grade = RW_GRADE_WEAK;

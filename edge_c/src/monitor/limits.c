@@ -100,12 +100,24 @@ static int32_t limit_of(const rw_monitor *monitor, const rw_usual *usual, uint32
     return limit;
 }
 
+/* One spectrum cannot tell a race's line from a shaft's harmonic that it lies on, and so grades it
+ * weak. A baseline can: the line is damage if it is the one that has risen to an alarm. Of its four
+ * harmonics, only the first two need be as high as that. */
+static void confirm_race(const rw_reading *line, rw_reading *race) {
+    if (race->grade == RW_GRADE_WEAK && line->severity == RW_SEVERITY_ALARM &&
+        race->indicator <= RW_INDICATOR_FAMILY + RW_FAULT_INNER_RACE &&
+        race->value + RW_STEPS(RW_WARNING_DB) >= line->value) {
+        race->grade = RW_GRADE_CLEAR;
+    }
+}
+
 void rw_limits_set(rw_monitor *monitor, uint32_t channel, const rw_usual *usual, int32_t shared) {
     for (uint32_t i = 0; i < monitor->reading_count; i++) {
         rw_reading *reading = &monitor->readings[i];
         if (reading->channel != channel) {
             continue;
         }
+        confirm_race(rw_readings_of(monitor, channel) + RW_INDICATOR_ENVELOPE_LINE, reading);
         reading->severity = RW_SEVERITY_NORMAL;
         for (uint32_t severity = RW_SEVERITY_WARNING; severity <= RW_LIMITS; severity++) {
             const int32_t limit = limit_of(monitor, usual, i, severity, shared);

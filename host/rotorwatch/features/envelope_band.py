@@ -14,6 +14,7 @@ from rotorwatch.bindings.evidence import Band
 from rotorwatch.bindings.families import BEARING_PARTS, top_order
 from rotorwatch.errors import InputError
 from rotorwatch.features.eemd import eemd
+from rotorwatch.features.whine import HIGHEST_BAND_SHARE
 from rotorwatch.physics import Machine
 from rotorwatch.physics.families import families_of
 from rotorwatch.physics.spectrum import Floats, spectrum_of
@@ -30,8 +31,6 @@ RINGING_KURTOSIS = 3.5
 #: An IMF's band holds all but this share of its power, at each side.
 EDGE_SHARE = 0.05
 SPECTRUM_SAMPLES = 256
-#: A band ends where a recorder's anti-alias filter starts.
-HIGHEST_BAND_SHARE = 0.45
 
 
 def choose_envelope_band(recordings: Sequence[Recording], machine: Machine) -> Band:

@@ -140,3 +140,10 @@ def test_a_reference_catches_every_fault_that_one_recording_hides(recordings, ri
     for case in cases:
         if (case.label, case.found.severity) == ("healthy", "normal"):
             assert not diagnosis.with_reference(case, cases).findings
+
+
+@pytest.mark.parametrize("number", [105, 106, 107])
+@pytest.mark.parametrize("machine", [machine_from(), machine_from(rpm=1772, bearing="6306")])
+def test_an_inner_race_that_fits_no_described_part_gets_no_all_clear(recordings, number, machine):
+    row = read(recordings / "cwru" / f"{number}.mat", rate=12_000, channel="DE").samples[0]
+    assert analyze(read(row, rate=12_000, unit="g"), machine).severity == "warning"

@@ -111,3 +111,10 @@ def test_a_sensor_that_alone_stops_hearing_gives_no_all_clear(gains, state):
         last = [monitor.snapshot([each]) for each in np.split(rows, SECONDS, axis=1)][-1]
     assert last.state == state
     assert state == "ok" or last.channel == np.argmin(gains)
+
+
+@pytest.mark.parametrize(("learned_g", "fault"), [(0, "outer-race"), (0.2, None)])
+def test_a_race_on_a_shafts_harmonic_is_named_if_its_line_is_new(learned_g, fault):
+    machine = machine_from(rpm=60 * HZ, orders="bpfo=7.05,bpfi=8.95")
+    rigs = (turning(n).impacts(7 * HZ, g, jitter=0) for n, g in enumerate((learned_g, 0.2)))
+    assert followed(*rigs, machine=machine)[-1].fault == fault
