@@ -28,8 +28,8 @@
 #define RW_WITH_REPLAY 1 /* the node application runs a host's recordings */
 #endif
 
-/* What the evidence test does only for a host's analysis: many bands, beats, and a worn race's
- * tones. */
+/* What the evidence test does only for a host's analysis: many bands, beats, and tones
+ * that are not a rotor's. */
 #ifndef RW_WITH_ANALYSIS
 #define RW_WITH_ANALYSIS 1
 #endif

@@ -36,7 +36,6 @@ static const struct {
 #define DEEPEST_LINE 2.0F
 /* Noise whose level is modulated gains 1.5 times the lines' power in kurtosis, and a resonance that
  * dies away before the next impact 0.75 times or more. Three equal tones in phase gain 0.07. */
-#define NOISE_KURTOSIS 3.0F
 #define SWELL_KURTOSIS 1.5F
 #define BEAT_KURTOSIS 0.25F
 /* A weak sign takes this share of what a clear one would. */
@@ -100,11 +99,11 @@ static bool is_estimate(const rw_family *family) {
 
 static uint8_t race_of(const rw_power_spectrum *spectrum, const rw_family *family,
                        const rw_harmonics *lines, const rw_evidence *found) {
-    const float sidebands = found->sidebands / rw_max(found->strength, FLT_MIN);
+    const float sidebands = found->sidebands / found->strength;
     const bool low =
         lines->fundamental < LOWEST_INNER_ORDER * family->shaft_order * spectrum->order_bins;
     /* A load zone's sidebands fall off, so a taller second pair is something else's. */
-    const float second = rw_min(rw_sqrt(lines->sideband_power[1] / lines->power), sidebands);
+    const float second = rw_min(rw_sqrt(lines->sideband_power[1]) / found->strength, sidebands);
     /* Whitening levels a line and its sidebands. */
     if (!low && !rw_lines_whitened(spectrum) && sidebands + second >= LOAD_ZONE_SHARE) {
         return RW_FAULT_INNER_RACE;
@@ -206,7 +205,7 @@ static rw_grade grade_impacts(const rw_power_spectrum *spectrum, const rw_train 
     const bool slow = rw_lines_searched(spectrum) && known &&
                       family->shaft_order * train->shaft_hz * 60 < SLOW_RPM;
     /* Among many other lines, a search always finds something shallow. */
-    const bool shallow = lines->power * width < sure * sure;
+    const bool shallow = !rw_lines_searched(spectrum) || lines->power * width < sure * sure;
     const float share = pattern == RW_PATTERN_SEARCH && doubt == 1 && shallow ? 1.0F : WEAK_SHARE;
     return depth >= share * needed || deep || (slow && certain) ? RW_GRADE_WEAK : RW_GRADE_NONE;
 }
@@ -221,18 +220,12 @@ static bool holds_most(const rw_power_spectrum *spectrum, const rw_harmonics *li
     return lines->power * LINE_WIDTH_CELLS * cell > above;
 }
 
-/* Late in its life a race no longer rings, and shakes the machine at its own rate. */
-static bool is_worn_race(const rw_family *family) {
-    return RW_WITH_ANALYSIS && family->fault < RW_BEARING_PARTS &&
-           family->domain != RW_DOMAIN_ENVELOPE;
-}
-
 /* A fourth order alone is no coupling's, and one harmonic alone is no row. */
 static float counted_power(const rw_family *family, const rw_harmonics *lines) {
     if (family->fault == RW_FAULT_MISALIGNMENT) {
         return rw_min(lines->power, 2.0F * lines->first_power);
     }
-    if (family->fault == RW_FAULT_LOOSENESS || is_worn_race(family)) {
+    if (family->fault == RW_FAULT_LOOSENESS || rw_is_worn_race(family)) {
         const bool row = 2 * lines->standing >= lines->sought;
         return row ? rw_at_least_0(lines->power - lines->highest_power) : 0.0F;
     }
@@ -242,7 +235,7 @@ static float counted_power(const rw_family *family, const rw_harmonics *lines) {
 static rw_grade grade_tones(const rw_power_spectrum *spectrum, const rw_train *train,
                             const rw_family *family, const rw_harmonics *lines) {
     const float order = lines->fundamental / spectrum->order_bins;
-    const bool race = is_worn_race(family);
+    const bool race = rw_is_worn_race(family);
     if (race && (rw_is_shaft_harmonic(family, order) || rw_is_passing_rate(train, order))) {
         return RW_GRADE_NONE;
     }
@@ -304,7 +297,7 @@ static void find_lines(const rw_power_spectrum *spectrum, const rw_train *train,
 /* Impacts make a band more peaked than noise, by about as much as they modulate it. This is whether
  * it gains less than that many times the lines' power. */
 static bool is_smooth(const rw_power_spectrum *spectrum, const rw_harmonics *lines, float gain) {
-    return spectrum->kurtosis > 0 && spectrum->kurtosis < NOISE_KURTOSIS + gain * lines->power;
+    return spectrum->kurtosis > 0 && spectrum->kurtosis < RW_NOISE_KURTOSIS + gain * lines->power;
 }
 
 /* Takes a bearing's name from lines that something else gives. A row is still the damage of a

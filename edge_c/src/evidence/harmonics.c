@@ -116,8 +116,10 @@ void rw_harmonics_find(const rw_power_spectrum *spectrum, const rw_family *famil
             } else if (2 * n >= sought) {
                 found->upper_power += power;
             }
+            float away = 0;
+            RW_UNROLL(1)
             for (int pair = 0; pair < RW_SIDEBAND_PAIRS && spacing >= LOWEST_CELLS * cell; pair++) {
-                const float away = (float)(pair + 1) * spacing;
+                away += spacing;
                 found->sideband_power[pair] += rw_lines_power(spectrum, line - away, false) +
                                                rw_lines_power(spectrum, line + away, false);
             }

@@ -35,6 +35,8 @@ RW_INLINE_UNLESS_PLAIN uint32_t rw_lines_bin(float position) {
     return (uint32_t)(position + 0.5F);
 }
 
+#define RW_NOISE_KURTOSIS 3.0F
+
 enum { RW_FEWEST_CELLS = 64 };
 
 /* Whether the spectrum has that many independent values, as a noise floor takes. */

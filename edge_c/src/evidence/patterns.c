@@ -48,7 +48,7 @@
 rw_pattern rw_pattern_of(const rw_family *family) {
     const bool search = family->tolerance >= RW_SEARCH_TOLERANCE;
     if (family->domain != RW_DOMAIN_ENVELOPE) {
-        return search ? RW_PATTERN_STRAY : RW_PATTERN_TONES;
+        return RW_WITH_ANALYSIS && search ? RW_PATTERN_STRAY : RW_PATTERN_TONES;
     }
     if (search) {
         return RW_PATTERN_SEARCH;
@@ -134,7 +134,7 @@ bool rw_is_known_beat(const rw_train *train, float hz, float reach_hz) {
 }
 
 float rw_tone_ratio(const rw_family *family) {
-    if (family->fault == RW_FAULT_LOOSENESS || family->fault < RW_BEARING_PARTS) {
+    if (family->fault == RW_FAULT_LOOSENESS || rw_is_worn_race(family)) {
         return LOOSE_RATIO;
     }
     const bool radial = family->domain == RW_DOMAIN_VELOCITY;

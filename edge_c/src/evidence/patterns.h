@@ -19,6 +19,12 @@ RW_INTERNAL rw_pattern rw_pattern_of(const rw_family *family);
 /* How far the family's fundamental may lie from its order in this train, as a share. */
 RW_INTERNAL float rw_tolerance_in(const rw_train *train, const rw_family *family);
 
+/* Late in its life a race no longer rings, and shakes the machine at its own rate. */
+static inline bool rw_is_worn_race(const rw_family *family) {
+    return RW_WITH_ANALYSIS && family->fault < RW_BEARING_PARTS &&
+           family->domain != RW_DOMAIN_ENVELOPE;
+}
+
 /* Whether a bearing's family has found lines that are not a bearing's. */
 RW_INTERNAL bool rw_is_unnamed(const rw_family *family, const rw_evidence *found);
 

@@ -161,7 +161,7 @@ void rw_monitor_end_snapshot(rw_monitor *monitor, rw_health *out) {
     outcome.moved = rw_moved_channel(monitor);
     outcome.running = !rw_is_stopped(monitor, turning_of(monitor, &point), point.unheard);
     if (outcome.running) {
-        if (outcome.moved < 0 && point.learned && outcome.wanted == 0) {
+        if (outcome.moved < 0 && point.learned) {
             outcome.moved = rw_deaf_channel(monitor);
         }
         judge(monitor, &point, &train, &outcome);

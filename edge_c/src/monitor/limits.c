@@ -85,6 +85,8 @@ static int32_t limit_of(const rw_monitor *monitor, const rw_usual *usual, uint32
     if (i >= monitor->first_family) {
         limit = velocity ? tone_limit(usual + RW_INDICATOR_VELOCITY, severity) + shared
                          : impacts_limit(monitor, reading, severity);
+    } else if (reading->grade == RW_GRADE_WEAK && severity > RW_SEVERITY_WARNING) {
+        /* An envelope line in a band that is less peaked than noise is of tones that beat. */
     } else if (reading->indicator != RW_INDICATOR_KLID) {
         limit = learned_limit(monitor, usual, reading, severity);
     } else if (severity == RW_SEVERITY_WARNING) {
@@ -105,7 +107,7 @@ static int32_t limit_of(const rw_monitor *monitor, const rw_usual *usual, uint32
  * harmonics, only the first two need be as high as that. */
 static void confirm_race(const rw_reading *line, rw_reading *race) {
     if (race->grade == RW_GRADE_WEAK && line->severity == RW_SEVERITY_ALARM &&
-        race->indicator <= RW_INDICATOR_FAMILY + RW_FAULT_INNER_RACE &&
+        race->indicator - (uint32_t)RW_INDICATOR_FAMILY <= RW_FAULT_INNER_RACE &&
         race->value + RW_STEPS(RW_WARNING_DB) >= line->value) {
         race->grade = RW_GRADE_CLEAR;
     }

@@ -286,13 +286,12 @@ void rw_operating_point_neighbours(const rw_baseline_head *head, const rw_operat
     }
 }
 
-/* The level that the machine keeps up at its lowest speed, or one under any other. While a first
- * baseline is learned that is used only for want of a unit, since its start may be too loud. */
-RW_CALLED_IF_PLAIN int32_t running_level(const rw_monitor *monitor, uint32_t c) {
+/* How far a channel lies under the level that the machine keeps up at its lowest speed. While a
+ * first baseline is learned there is none, unless a `provisional` one will do. */
+RW_CALLED_IF_PLAIN int32_t drop_of(const rw_monitor *monitor, uint32_t c, bool provisional) {
     const rw_memory *memory = monitor->memory;
     const rw_baseline_head *head = &memory->head;
-    const bool provisional = head->settled == 0 && monitor->signal.g_per_unit == 0;
-    const uint32_t end = provisional ? head->references : head->settled;
+    const uint32_t end = provisional && head->settled == 0 ? head->references : head->settled;
     float speed = RW_MAX_SPEED;
     for (uint32_t row = 0; row < end; row++) {
         speed = rw_min(speed, head->speeds[row]);
@@ -303,13 +302,19 @@ RW_CALLED_IF_PLAIN int32_t running_level(const rw_monitor *monitor, uint32_t c) 
     values[0] = -RW_NEVER;
     const uint32_t count =
         rw_neighbours_values(&slowest, memory->channels[c].references, RW_INDICATOR_LEVEL, values);
-    return values[rw_higher((int32_t)count - RW_MIN_LEARNING, 0)];
+    return values[rw_higher((int32_t)count - RW_MIN_LEARNING, 0)] -
+           rw_steps_of_power(monitor->snapshot->channels[c].levels.upper_power);
 }
 
 /* A machine that runs for a quarter of a snapshot, or reaches zone C over all of it, has run. So
- * has one that is as quiet as a still sensor but is struck, unless it is known to run louder. */
+ * has one that is struck, unless it is as quiet as a still sensor and known to run louder. */
 bool rw_is_stopped(const rw_monitor *monitor, rw_turning turning, bool unheard) {
-    const int32_t drop = unheard ? 0 : RW_STEPS(RW_STOP_DROP_DB);
+    int32_t drop = unheard ? 0 : RW_STEPS(RW_STOP_DROP_DB);
+    /* Within a range it may only have slowed, and a level falls with the square of the speed. */
+    if (monitor->speed_range.low_hz > 0) {
+        const float ratio = monitor->memory->head.shaft_hz / monitor->speed_range.low_hz;
+        drop = rw_higher(drop, 4 * rw_steps_of_power(ratio));
+    }
     const float g_per_unit = monitor->signal.g_per_unit;
     const float fastest_mm_s = monitor->channels[monitor->snapshot->fastest].velocity_mm_s;
     if (g_per_unit > 0 &&
@@ -325,22 +330,24 @@ bool rw_is_stopped(const rw_monitor *monitor, rw_turning turning, bool unheard) 
             const bool unusable = levels->transient && turning == RW_TURNING_NONE;
             const float mm_s = unusable ? 0 : monitor->channels[c].velocity_mm_s;
             still &= rw_is_standstill(rw_sqrt(levels->upper_power) * g_per_unit, mm_s, turning);
-            dropped &= rw_steps_of_power(levels->upper_power) + drop < running_level(monitor, c);
+            /* A baseline's start may be too loud, so it serves only for want of a unit. */
+            dropped &= drop_of(monitor, c, g_per_unit == 0) > drop;
         }
     }
-    return (still && (dropped || !monitor->indicators->struck)) ||
-           (dropped && turning == RW_TURNING_NONE);
+    const bool struck = monitor->indicators->struck;
+    return still ? dropped || !struck : dropped && !struck && turning == RW_TURNING_NONE;
 }
 
 int rw_deaf_channel(const rw_monitor *monitor) {
+    const int32_t most = RW_STEPS(RW_WARNING_DB + RW_ALARM_DB)
+                         << (monitor->memory->learning.wanted > 0);
     int deaf = -1;
     bool heard = false;
     for (uint32_t c = 0; c < monitor->signal.channels; c++) {
         if (monitor->channels[c].rms > 0) {
-            const float power = monitor->snapshot->channels[c].levels.upper_power;
-            const int32_t drop = running_level(monitor, c) - rw_steps_of_power(power);
+            const int32_t drop = drop_of(monitor, c, true);
             heard |= drop < RW_STEPS(RW_WARNING_DB);
-            deaf = drop > RW_STEPS(RW_WARNING_DB + RW_ALARM_DB) ? (int)c : deaf;
+            deaf = drop > most ? (int)c : deaf;
         }
     }
     return heard ? deaf : -1;

@@ -32,7 +32,8 @@ RW_INTERNAL void rw_operating_point_neighbours(const rw_baseline_head *head,
 /* Whether every channel that is not dead is at rest. */
 RW_INTERNAL bool rw_is_stopped(const rw_monitor *monitor, rw_turning turning, bool unheard);
 
-/* A channel that has fallen to a third of its running level while another has not; else -1. */
+/* A channel that has fallen to a third of its running level while another has not; else -1. In
+ * learning, where a load may be new, it takes a ninth. */
 RW_INTERNAL int rw_deaf_channel(const rw_monitor *monitor);
 
 /* The channel on which gravity has changed most, if it has turned; else -1. */

@@ -94,6 +94,8 @@ def looks_like_spectrum(values: NDArray[Any]) -> bool:
     lines = _lines(values)
     if len(lines) < _LEAST_LINES or np.count_nonzero(lines == lines.max()) > _MOST_TOPS:
         return False
+    if lines.min() > 0 and np.count_nonzero(lines == lines.min()) > _MOST_TOPS:
+        return False  # clipped from below, since lines that are rounded reach zero
     with np.errstate(all="ignore"):
         if _rest_on_zero(lines):
             if _are_magnitudes(lines):

@@ -118,3 +118,37 @@ def test_a_race_on_a_shafts_harmonic_is_named_if_its_line_is_new(learned_g, faul
     machine = machine_from(rpm=60 * HZ, orders="bpfo=7.05,bpfi=8.95")
     rigs = (turning(n).impacts(7 * HZ, g, jitter=0) for n, g in enumerate((learned_g, 0.2)))
     assert followed(*rigs, machine=machine)[-1].fault == fault
+
+
+@pytest.mark.parametrize("dies_at", [1, 4, 9])
+def test_a_sensor_that_dies_while_the_baseline_is_learned_is_a_sensor_fault(dies_at):
+    monitor = node_monitor(SECONDS, 2, RATE_HZ, PUMP)
+    rows = np.array([turning(0).x, turning(1).x])
+    rows[0, dies_at * RATE_HZ :] = Rig(SECONDS - dies_at, noise_g=0.002).x
+    verdicts = [monitor.snapshot([each]) for each in np.split(rows, SECONDS, axis=1)]
+    assert set(states(verdicts[dies_at:])) == {"sensor-fault"}
+
+
+@pytest.mark.parametrize(
+    ("rpm", "noise_g", "peak_g", "stopped"),
+    [
+        (60 * HZ, 0.04, 0, True),
+        (60 * HZ, 0.03, 0.15, False),
+        ((15 * HZ, 62 * HZ), 0.04, 0, False),
+        ((15 * HZ, 62 * HZ), 0.005, 0, True),
+    ],
+)
+def test_a_quieter_machine_runs_if_it_is_struck_or_may_have_slowed(rpm, noise_g, peak_g, stopped):
+    loud = Rig(SECONDS, noise_g=0.25).tones(HZ, 2, 0.5)
+    quiet = Rig(SECONDS, noise_g=noise_g).impacts(37, peak_g)
+    last = followed(loud, quiet, machine=machine_from(rpm=rpm))[-1]
+    assert (last.state == "stopped") == stopped
+
+
+def test_tones_that_begin_to_beat_in_a_band_of_tones_are_only_a_warning():
+    rigs = [turning(seed) for seed in (0, 1)]
+    for rig, sizes_g in zip(rigs, ([0.1], [0.1, 0.03, 0.03]), strict=True):
+        for k, size_g in enumerate(sizes_g):
+            rig.x += size_g * np.sin(2 * np.pi * (3100 + 61 * k) * rig.time_s)
+    last = followed(*rigs)[-1]
+    assert (last.severity, last.indicator) == ("warning", "envelope-line")
