@@ -1,7 +1,9 @@
 """Which existing files a command may replace: earlier results, and never the user's data."""
 
+import json
 import logging
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import pairwise
@@ -13,7 +15,9 @@ from rotorwatch.errors import InputError
 _FEWEST_SAMPLES = 32
 # An output may be the newer version of what these options name.
 _RENEWED = {"--model": "--output"}
+_START_BYTES = 64
 _HISTORY_START, _CAPTURE_START = b"SQLite format 3\0", b"# rotorwatch recording"
+_MODEL_START = re.compile(rb'\{\s*"format": "rotorwatch-model"')
 
 
 def check_replaceable(
@@ -34,18 +38,30 @@ def check_replaceable(
     if not is_file:
         return
     with path.open("rb") as file:
-        start = file.read(len(_CAPTURE_START))
-    is_model = start.startswith(b"{\n") and path.suffix.lower() != ".json"
+        start = file.read(_START_BYTES)
     if start.startswith(_HISTORY_START):
         what = None if option == "--backup" else "a database"
+    elif _MODEL_START.match(start) or _is_printed_json(path, start):
+        what = None
     elif path.suffix.lower() == ".toml":
         what = "a machine's or a plant's description"
-    elif (waveform and start == _CAPTURE_START) or start.startswith(b"<") or is_model:
-        what = None  # a page or a model, which it would be slow to try as text
+    elif (waveform and start.startswith(_CAPTURE_START)) or start.startswith(b"<"):
+        what = None  # a capture, or a page, which it would be slow to try as text
     else:
         what = _data_in(path, [Path(word) for word in named])
     if what:
         raise InputError(f"{path} is {what}, and writing would replace it: give a new name")
+
+
+def _is_printed_json(path: Path, start: bytes) -> bool:
+    """Whether it is spelled just as `--json` prints, and has no Edge Impulse payload."""
+    from rotorwatch.recordings.formats.edge_impulse import MAX_JSON_BYTES
+
+    if start.startswith(b'{"') and path.stat().st_size <= MAX_JSON_BYTES:
+        with suppress(ValueError, RecursionError):
+            document = json.loads(text := path.read_text("ascii"))
+            return "payload" not in document and text == json.dumps(document) + "\n"
+    return False
 
 
 def _is_same(word: str, path: Path) -> bool:

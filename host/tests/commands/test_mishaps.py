@@ -344,3 +344,23 @@ def test_a_damaged_snapshot_and_an_indented_json_recording_are_not_replaced(cli,
         before = path.read_bytes()
         refused = cli("health", folder, "--rate", 1000, "--baseline", 10, "-o", path)
         assert ("is a recording" in refused.err, path.read_bytes()) == (True, before)
+
+
+@pytest.mark.parametrize("line", [line for line in WRITERS if "--report" not in line][:5])
+@pytest.mark.parametrize("suffix", [".json", ".csv"])
+def test_a_result_is_renewed_whatever_its_name(cli, tmp_path, line, suffix):
+    words = [*shlex.split(line)[:-1], tmp_path / f"old{suffix}"]
+    assert [cli(*words).status for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.parametrize("name", ["old.json", "old.txt"])
+def test_printed_json_is_replaced_and_no_other_json(cli, tmp_path, name):
+    path = tmp_path / name
+    values = np.random.default_rng(0).normal(size=99).tolist()
+    logged = {"payload": {"interval_ms": 1, "sensors": [{"name": "x"}], "values": values}}
+    others = json.dumps(logged) + "\n", json.dumps(logged, indent=1), json.dumps({"x": values})
+    for text in others:
+        path.write_text(text)
+        assert "is a recording" in only_error(cli(*HEALTH.split(), "-o", path))
+    path.write_text(cli(*HEALTH.split(), "--json").out)
+    assert cli(*HEALTH.split(), "-o", path).status == 0
