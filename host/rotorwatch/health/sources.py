@@ -34,6 +34,7 @@ from rotorwatch.recordings import (
 )
 from rotorwatch.recordings.conforming import LowRateError
 from rotorwatch.recordings.folders import attempt_snapshots
+from rotorwatch.recordings.lost_channels import lost_channels, read_remaining, with_dead_channels
 from rotorwatch.recordings.ordering import in_time_order
 from rotorwatch.recordings.selection import NoSuchChannelError
 
@@ -74,7 +75,7 @@ def open_snapshots(
     if is_path(source):
         paths = list_snapshots(source)
         read = attempt_snapshots(
-            paths, signal.reading(options) if signal else options, executor, progress
+            paths, signal.reading(options) if signal else options, executor, progress, whole=False
         )
         count = len(paths)
         named = (
@@ -126,7 +127,12 @@ def snapshots_of(
             break
     if not voters:
         raise InputError("there are no snapshots; give a folder with a file for each")
-    usual = _most_usual(voters)
+    usual = _most_usual(voters, options)
+    if signal is None and len(usual.channels) < len(options.channels):
+        raise InputError(
+            f"{usual.source}: the channels {', '.join(options.channels)} give only "
+            f"{', '.join(usual.names)}; choose each once, from those that rotorwatch info lists"
+        )
     signal = signal or common_spec([usual], options)
     # Within the tolerance nothing is resampled, and fault lines need the true rate.
     rate_hz = as_snapshot(usual, signal).require_rate()
@@ -142,22 +148,27 @@ def _named(options: ReadOptions, signal: SignalSpec | None, item: tuple[object, 
         name = str(key)
     else:
         name = name_of(data) if is_path(data) or isinstance(data, Recording) else f"snapshot {key}"
-    recording = read_with(data, options, name)
+    recording = read_remaining(partial(read_with, data, name=name), options)
     if signal and signal.channels and len(recording.channels) > len(signal.channel_names):
         with suppress(NoSuchChannelError):  # then the model's names may still pick them
             recording = read_with(recording, ReadOptions(channel=signal.reading(options).channels))
     return name, recording
 
 
-def _most_usual(recordings: list[Recording]) -> Recording:
+def _most_usual(recordings: list[Recording], options: ReadOptions) -> Recording:
+    """Or the first, if most have since lost a channel that was chosen, or left it blank."""
     kinds = [(r.channels, r.rate_hz, r.length >= MIN_SNAPSHOT) for r in recordings]
-    return recordings[kinds.index(Counter(kinds).most_common(1)[0][0])]
+    first, usual = recordings[0], recordings[kinds.index(Counter(kinds).most_common(1)[0][0])]
+    is_alike = first.rate_hz == usual.rate_hz and first.length >= MIN_SNAPSHOT
+    lost = lost_channels(usual, first.names)
+    is_loss = lost and (options.channels or set(lost) <= set(usual.blank))
+    return first if is_alike and is_loss else usual
 
 
 def as_snapshot(recording: Recording, signal: SignalSpec) -> Recording:
     """Converted to the run's signal, or an error that says why it cannot be."""
     try:
-        conformed = conform(recording, signal)
+        conformed = conform(with_dead_channels(recording, signal), signal)
     except LowRateError as error:
         raise InputError(
             f"{recording.source}: the rate is {recording.rate_hz:g} samples a second, under the "

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, takewhile
 
 from msgspec import msgpack, structs
@@ -45,6 +46,7 @@ from rotorwatch.plant.summary import (
 )
 from rotorwatch.plant.withdrawals import Withdrawal, withdrawal_of
 from rotorwatch.recordings import Recording, SignalSpec, is_simulated, read_with
+from rotorwatch.recordings.lost_channels import read_remaining
 from rotorwatch.recordings.ordering import in_natural_order
 
 #: The default baselines: a quarter of a year of monthly rounds, and what `health` advises.
@@ -222,7 +224,8 @@ class Judging:
         path, options = self._folder.path / os.fsdecode(stamp.name), self._folder.reading
         options = self._model.signal.reading(options) if self._model else options
         try:
-            return stamp, replace(read_with(path, options), source=stamp.text)
+            recording = read_remaining(partial(read_with, path), options)
+            return stamp, replace(recording, source=stamp.text)
         except InputError as error:
             if system.may_pass(error.__cause__):  # so that it is tried again with the next file
                 stamp = structs.replace(stamp, touched_ns=0)

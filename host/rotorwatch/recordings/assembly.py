@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import math
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,8 @@ from rotorwatch.recordings.clock_units import infer_unit
 from rotorwatch.recordings.missing import SMALLEST_MARK, are_counts, marked_as_missing, wraps_around
 from rotorwatch.recordings.options import ReadOptions
 from rotorwatch.recordings.recording import Channel, Recording
-from rotorwatch.recordings.roles import CLOCK, SPEED, Clock, assign_roles
-from rotorwatch.recordings.selection import check_simultaneous, select_channels
+from rotorwatch.recordings.roles import BLANK, CLOCK, SPEED, Clock, assign_roles
+from rotorwatch.recordings.selection import LostChannelError, check_simultaneous, select_channels
 from rotorwatch.recordings.sheet import Column, Sheet
 from rotorwatch.recordings.spectra import check_waveforms
 from rotorwatch.recordings.thousands import check_thousands
@@ -64,6 +65,7 @@ class Assembler:
             *first.notes,
             *(f"{c} {why}" for c, why in roles.others.items() if why != CLOCK),
         ]
+        self._blank = tuple(column.name for column, why in roles.others.items() if why in BLANK)
         rpm = first.rpm or roles.rpm
         self._rpm = rpm if rpm and 0 < rpm < math.inf else None
         self._started = first.started
@@ -93,6 +95,7 @@ class Assembler:
         self._last_kept_row: int | None = None
         self._mark: float | None = None
         self._lost_rows = _Tally()
+        self._has_numbers = np.zeros(len(self._columns), np.bool_)
         self._clock_gaps = _Tally()
 
     def convert(self, sheet: Sheet) -> Recording:
@@ -120,7 +123,9 @@ class Assembler:
         if sound and self._last_kept_row in (None, self._rows - 1):
             self._last_kept_row = self._rows + rows - 1
         else:
-            whole = np.logical_and.reduce(np.abs(samples) < _OVERLOAD)
+            numbers = np.abs(samples) < _OVERLOAD
+            self._has_numbers |= numbers.any(axis=1)
+            whole = np.logical_and.reduce(numbers)
             samples, gaps = np.compress(whole, samples, axis=1), self._close_up(whole, gaps)
         self._rows += rows
         return Recording(
@@ -132,6 +137,7 @@ class Assembler:
             self._rpm,
             self._started,
             tuple(self._notes),
+            self._blank,
         )
 
     def chosen_from(self, recording: Recording) -> Recording:
@@ -147,7 +153,13 @@ class Assembler:
     def finish(self) -> None:
         """Tell the user what was missing, once for the whole file."""
         if self._lost_rows.count == self._rows:
-            raise InputError("no row has a number in every channel; choose some with --channel")
+            blank = [column.name for column in compress(self._columns, ~self._has_numbers)]
+            left = [str(column.number) for column in compress(self._columns, self._has_numbers)]
+            raise LostChannelError(
+                "no row has a number in every channel; choose some with --channel",
+                left if blank else (),
+                blank,
+            )
         if self._lost_rows.count:
             log.warning(
                 "%s: %d row(s) with an empty or non-finite cell%s left out, the first at data "

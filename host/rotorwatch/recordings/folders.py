@@ -17,6 +17,7 @@ from rotorwatch.progress import Progress
 from rotorwatch.recordings.batch import map_ordered
 from rotorwatch.recordings.clutter import is_clutter, is_other_file, unpacked_name
 from rotorwatch.recordings.formats import load_sheets
+from rotorwatch.recordings.lost_channels import read_remaining
 from rotorwatch.recordings.options import ReadOptions
 from rotorwatch.recordings.ordering import in_natural_order, main_series
 from rotorwatch.recordings.reading import naming, read_with
@@ -135,11 +136,17 @@ def attempt_snapshots(
     options: ReadOptions,
     executor: Executor | None,
     progress: Progress | None,
+    whole: bool = True,
 ) -> Iterator[tuple[Path, Recording | InputError]]:
-    """As `read_snapshots`, but an unreadable file comes with its error, and with no warning."""
+    """As `read_snapshots`, but an unreadable file comes with its error, and with no warning.
+
+    One that need not be `whole` may lack some of the chosen channels.
+    """
     errors: list[InputError] = []  # held back until some file proves readable
     any_read = False
-    results = map_ordered(partial(_attempt, options=options), paths, executor, progress)
+    results = map_ordered(
+        partial(_attempt, options=options, whole=whole), paths, executor, progress
+    )
     for index, result in enumerate(results):
         if isinstance(result, InputError):
             errors.append(result)
@@ -155,8 +162,9 @@ def attempt_snapshots(
         raise errors[0]
 
 
-def _attempt(path: Path, options: ReadOptions) -> Recording | InputError:
+def _attempt(path: Path, options: ReadOptions, whole: bool) -> Recording | InputError:
+    read = partial(read_with, path)
     try:
-        return read_with(path, options)
+        return read(options) if whole else read_remaining(read, options)
     except InputError as error:
         return InputError(str(error))  # without the traceback, which holds on to the file's data

@@ -35,6 +35,7 @@ class Recording(Result):
         gaps: the ascending indices at which a new gap-free stretch starts. In a block of a
             longer recording, 0 says that samples are missing before the block.
         notes: how the file was understood, such as the columns that are no signals.
+        blank: the names of the columns that were left out for being empty.
     """
 
     samples: NDArray[np.float32]
@@ -45,6 +46,7 @@ class Recording(Result):
     rpm: float | None = None
     started: datetime | None = None
     notes: tuple[str, ...] = ()
+    blank: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.samples.ndim != 2 or len(self.samples) != len(self.channels):

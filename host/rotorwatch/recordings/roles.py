@@ -48,6 +48,7 @@ OTHER_SENSOR = "is named as another kind of sensor"
 FLAG = "holds only 0 and 1"
 EMPTY = "is empty"
 MOSTLY_EMPTY = "is mostly empty"
+BLANK = (EMPTY, MOSTLY_EMPTY)
 
 
 @dataclass(frozen=True)

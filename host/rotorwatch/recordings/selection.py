@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from rotorwatch.errors import InputError
 from rotorwatch.recordings.options import ReadOptions
-from rotorwatch.recordings.roles import DERIVED, EMPTY, MOSTLY_EMPTY, OTHER_SENSOR, Roles
+from rotorwatch.recordings.roles import BLANK, DERIVED, EMPTY, MOSTLY_EMPTY, OTHER_SENSOR, Roles
 from rotorwatch.recordings.sheet import Column, is_placeholder
 from rotorwatch.recordings.wrapped import is_one_signal_wrapped
 
@@ -18,7 +18,15 @@ _MOST_LISTED = 12
 _ON_REQUEST = (DERIVED, OTHER_SENSOR)
 
 
-class NoSuchChannelError(InputError):
+class LostChannelError(InputError):
+    """A channel is absent or blank. `left` chooses the others, which may yet be read."""
+
+    def __init__(self, message: str, left: Iterable[str] = (), blank: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.left, self.blank = tuple(left), tuple(blank)
+
+
+class NoSuchChannelError(LostChannelError):
     """An option names a channel that is not there."""
 
 
@@ -39,10 +47,17 @@ def select_channels(roles: Roles, options: ReadOptions, source: str) -> list[Col
                 "line; save it in one column, or add --force if they are channels"
             )
         return chosen
-    chosen = [_find(str(wish).strip(), roles, options.force) for wish in options.channels]
+    chosen = []
+    for wish in options.channels:
+        try:
+            chosen.append(_find(wish.strip(), roles, options.force))
+        except LostChannelError as error:
+            error.left = tuple(other for other in options.channels if other != wish)
+            raise
     for index, column in enumerate(chosen):
-        if column in chosen[:index]:
-            raise InputError(f"{column} is chosen twice; give each --channel once")
+        if column in chosen[:index]:  # as when DE is gone, and so is taken for a part of NDE
+            left = options.channels[:index] + options.channels[index + 1 :]
+            raise LostChannelError(f"{column} is chosen twice; give each --channel once", left)
         check_simultaneous(chosen[0], column, "read them one at a time")
     return chosen
 
@@ -110,7 +125,7 @@ def _find(wish: str, roles: Roles, force: bool, option: str = "--channel") -> Co
     if len(found) > 1:
         raise InputError(f"channel {wish!r} is ambiguous; choose one of: {_listed(found)}")
     if roles.others.get(found[0], DERIVED) not in _ON_REQUEST and not force:
-        raise InputError(
+        raise (LostChannelError if roles.others[found[0]] in BLANK else InputError)(
             f"{found[0]} {roles.others[found[0]]}, not a signal; add --force to read it anyway, "
             f"or choose from: {_listed(roles.signals)}"
         )

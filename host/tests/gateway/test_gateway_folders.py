@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
@@ -430,3 +431,20 @@ def test_each_folders_alarm_is_told_under_one_id_however_often_the_gateway_is_ki
         until(lambda: len(list(gateway.history.rows("snapshots"))) == 4 + 5 * len(names))
         ids = [alarm["id"] for alarm in gateway.history.rows("alarms")]
     assert (len(ids), set(ids)) == (len(names), {alarm["id"] for alarm in lines_of(works.told)})
+
+
+def test_a_folder_whose_files_lose_a_channel_still_alarms(works, monkeypatch):
+    monkeypatch.setattr(folder_feed, "STALL_S", 0)  # the smaller file looks unfinished
+    for number, path in enumerate(route(works.folder, 5, 1)):
+        own = rotorwatch.read(path)
+        other = np.random.default_rng(number).normal(0, 0.1, (1, own.length)).astype(np.float32)
+        channels = (*own.channels, replace(own.channels[0], name="spare", number=2))
+        if number < 5:
+            both = replace(own, samples=np.vstack([own.samples, other]), channels=channels)
+            rotorwatch.write_recording(path, both)
+            settled(path)
+    with works.running() as gateway:
+        result = judged(gateway, 6).result
+        assert (result.severity, result.fault) == ("alarm", "outer-race")
+        assert "spare is missing" in result.doubts[0]
+        assert until_opinion(gateway, NDE)["fault"] == "outer-race"
