@@ -78,7 +78,8 @@ def compare(
         return Compared(signs)
     is_between = bool(speeds and own.rpm and min(speeds) < own.rpm < max(speeds))
     is_kept = not alike and (own.is_learned or not signs)
-    return Compared(signs, own if is_kept else None, "compared" if alike or is_between else "first")
+    comparison = "compared" if is_between else "repeated" if alike else "first"
+    return Compared(signs, own if is_kept else None, comparison)
 
 
 def _key(figure: Change) -> str:

@@ -97,7 +97,8 @@ class Entry(Struct, frozen=True, array_like=True):
         is_withdrawn: Someone has withdrawn its alarm, so it is passed over.
         is_alarming: It speaks for an alarm itself.
         reference: Its figures, if later ones are held against them.
-        comparison: "compared" with a reference, or the "first" at its speed; or neither.
+        comparison: "compared" with what was learned, the "first" at its speed, or "repeated" at a
+            speed outside the learned ones; or none of these.
     """
 
     stamp: Stamp

@@ -91,7 +91,8 @@ def summarised(
         latest = entries[measured.index]
         for sign in dict.fromkeys((*counted_signs(opinion.signs, limits, often), *latest.signs)):
             result = _with_sign(result, opinion.of, sign)
-        missed = opinion.still_missed if latest.comparison == "compared" else opinion.not_assessed
+        has_reference = latest.comparison in ("compared", "repeated")
+        missed = opinion.still_missed if has_reference else opinion.not_assessed
         result = replace(result, not_assessed=missed)
         if result.severity == "warning" and not result.faults:
             result = replace(result, reason=result.reason + _new_speed_cure(run, measured, latest))
@@ -105,6 +106,8 @@ def summarised(
             for h in result.faults
         )
         result = replace(result, faults=worst_first(faults))
+    if measured and measured is not last:
+        result = replace(result, reason=_as_of(result, measured))
     for doubt in _doubts(run, entries, opinion):
         result = result.doubted(doubt, "waiting" if entries[-1].is_withdrawn else None)
     return result.noted(*_notes(run, entries))
@@ -114,19 +117,30 @@ def _reason(run: HealthRun, measured: Snapshot) -> str:
     if run.monitor_severity != "normal":
         return _sentence(run.evidence(measured))
     if run.snapshots[-1].health.state == "stopped":
-        return f"The machine is stopped. It last ran in {measured.file}."
+        return "The machine is stopped."
     if measured.health.ikl is None or measured.health.state == "learning":
         return "No fault was found in the latest recording. The baseline is being learned."
     return "The machine is as it was learned."
 
 
+def _as_of(result: PointResult, measured: Snapshot) -> str:
+    """What was found stands through later files that show nothing, and must not pass for theirs."""
+    if result.state != "stopped":
+        return f"{result.reason} Nothing was measured after {measured.file}."
+    found = f"{result.reason} " * (result.severity != "normal")
+    return f"{found}The machine is stopped. It last ran in {measured.file}."
+
+
 def _with_learning(
     result: PointResult, run: HealthRun, measured: Snapshot, entry: Entry
 ) -> PointResult:
-    """A speed that the monitor has not learned is no warning, where references can judge it."""
+    """A speed that the monitor has not learned is no warning, where references can judge it.
+
+    Only learned ones on both sides earn it an all-clear: the first at a speed may hold damage.
+    """
     is_learning = measured.health.learning_percent is not None
     if entry.comparison and _is_only_a_new_speed(run, measured):
-        is_learning = entry.comparison == "first"
+        is_learning = entry.comparison != "compared"
         state = "learning" if is_learning else "ok"
         result = replace(
             result,
@@ -139,6 +153,9 @@ def _with_learning(
         return result
     what = "this speed" if measured.health.new_speed_ratio else "its baseline"
     why = f"No all-clear yet: it is still learning {what}, so wear may not show."
+    if measured.health.learning_percent is None:
+        why = "No all-clear: this speed is outside the learned ones, so wear may not show."
+        why += _new_speed_cure(run, measured, entry)
     return replace(result, provisional=why)
 
 

@@ -152,7 +152,7 @@ def test_a_sound_drive_warns_at_no_speed_and_has_its_all_clear_once_it_can_be_co
         result = judged(folder, drive(900, 1700))
         assert (result.severity, bool(result.provisional)) == ("normal", result.state != "ok")
         states.append(result.state)
-    assert states == ["learning"] * 3 + ["ok"] * 2 + ["learning"] * 2 + ["ok"]
+    assert states == ["learning"] * 3 + ["ok"] * 2 + ["learning"] * 3
     assert result == judged(folder, drive(900, 1700), "at once")
 
 
@@ -232,3 +232,31 @@ def test_noise_that_rises_beside_louder_tones_is_found_as_by_analyze(folder, add
         settled(path)
     result = judged(folder)
     assert (result.severity, "500 Hz octave" in result.reason) == (severity, severity != "normal")
+
+
+def test_a_slower_speed_earns_no_all_clear_by_repeating_itself(folder):
+    for month, rpm in enumerate((1680, 1680, 1680, 950, 950)):
+        geared(folder, month, rpm)
+    result = judged(folder, drive(900, 1700))
+    assert (result.severity, result.state) == ("normal", "learning")
+    assert "outside the learned ones" in result.provisional
+    baseline = int(re.search(r"baseline = (\d+)", result.provisional)[1])
+    geared(folder, 5, 950)
+    result = judged(folder, drive(900, 1700), baseline=baseline)
+    assert (result.severity, result.state, result.provisional) == ("normal", "ok", None)
+
+
+@pytest.mark.parametrize(
+    ("last", "told"),
+    [
+        ({"condition": "stopped"}, "The machine is stopped. It last ran in 2024-03-01.csv."),
+        ({"seconds": 0.01}, "Nothing was measured after 2024-03-01.csv."),
+    ],
+)
+def test_a_reason_from_an_earlier_file_says_that_it_is(folder, last, told):
+    for month, level in enumerate((1, 1.3, 1.7)):
+        drop(folder, month, level=level)
+    before = judged(folder)
+    drop(folder, 3, **last)
+    result = judged(folder)
+    assert (result.severity, result.reason) == ("warning", f"{before.reason} {told}")
