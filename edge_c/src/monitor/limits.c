@@ -85,10 +85,11 @@ static int32_t limit_of(const rw_monitor *monitor, const rw_usual *usual, uint32
     if (i >= monitor->first_family) {
         limit = velocity ? tone_limit(usual + RW_INDICATOR_VELOCITY, severity) + shared
                          : impacts_limit(monitor, reading, severity);
-    } else if (reading->grade == RW_GRADE_WEAK && severity > RW_SEVERITY_WARNING) {
-        /* An envelope line in a band that is less peaked than noise is of tones that beat. */
     } else if (reading->indicator != RW_INDICATOR_KLID) {
-        limit = learned_limit(monitor, usual, reading, severity);
+        /* An envelope line in a band that is less peaked than noise is of tones that beat. */
+        if (reading->grade != RW_GRADE_WEAK || severity == RW_SEVERITY_WARNING) {
+            limit = learned_limit(monitor, usual, reading, severity);
+        }
     } else if (severity == RW_SEVERITY_WARNING) {
         limit = rw_steps_of_power(RW_KLID_WARNING);
     }
@@ -107,7 +108,7 @@ static int32_t limit_of(const rw_monitor *monitor, const rw_usual *usual, uint32
  * harmonics, only the first two need be as high as that. */
 static void confirm_race(const rw_reading *line, rw_reading *race) {
     if (race->grade == RW_GRADE_WEAK && line->severity == RW_SEVERITY_ALARM &&
-        race->indicator - (uint32_t)RW_INDICATOR_FAMILY <= RW_FAULT_INNER_RACE &&
+        race->indicator <= RW_INDICATOR_FAMILY + RW_FAULT_INNER_RACE &&
         race->value + RW_STEPS(RW_WARNING_DB) >= line->value) {
         race->grade = RW_GRADE_CLEAR;
     }
@@ -119,7 +120,9 @@ void rw_limits_set(rw_monitor *monitor, uint32_t channel, const rw_usual *usual,
         if (reading->channel != channel) {
             continue;
         }
-        confirm_race(rw_readings_of(monitor, channel) + RW_INDICATOR_ENVELOPE_LINE, reading);
+        if (i >= monitor->first_family) {
+            confirm_race(rw_readings_of(monitor, channel) + RW_INDICATOR_ENVELOPE_LINE, reading);
+        }
         reading->severity = RW_SEVERITY_NORMAL;
         for (uint32_t severity = RW_SEVERITY_WARNING; severity <= RW_LIMITS; severity++) {
             const int32_t limit = limit_of(monitor, usual, i, severity, shared);
