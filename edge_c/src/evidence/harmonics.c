@@ -117,7 +117,6 @@ void rw_harmonics_find(const rw_power_spectrum *spectrum, const rw_family *famil
                 found->upper_power += power;
             }
             float away = 0;
-            RW_UNROLL(1)
             for (int pair = 0; pair < RW_SIDEBAND_PAIRS && spacing >= LOWEST_CELLS * cell; pair++) {
                 away += spacing;
                 found->sideband_power[pair] += rw_lines_power(spectrum, line - away, false) +

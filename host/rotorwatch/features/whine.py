@@ -31,7 +31,7 @@ def band_above_whine(recordings: Sequence[Recording]) -> Band | None:
     """
     rate_hz = recordings[0].require_rate()
     stretches = [each for recording in recordings for each in recording.stretches()]
-    if max(each.shape[1] for each in stretches) < max(SEGMENT_S * rate_hz, FEWEST_SAMPLES):
+    if not FEWEST_SAMPLES <= SEGMENT_S * rate_hz <= max(each.shape[1] for each in stretches):
         return None
     default, high_hz = default_band(rate_hz), min(HIGHEST_BAND_SHARE * rate_hz, HIGHEST_HZ)
     drowned = []

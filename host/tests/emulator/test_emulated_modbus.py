@@ -68,7 +68,8 @@ def test_an_erase_neither_holds_the_line_nor_makes_a_late_reply():
 def test_a_sensor_interrupt_that_hangs_does_not_hold_the_line():
     board = power_up()
     take_address(board, connect(board), LineSettings(9))
-    board._spi.read = lambda offset: board.time.stall(20e-6) or 0  # no byte ever completes
+    read, status = board._spi.read, 0x8  # which then shows no further byte as complete
+    board._spi.read = lambda at: (board.time.stall(20e-6) or 0) if at == status else read(at)
     board.run(0.01)
     board.send(READ_ALL)
     board.run(0.05)
