@@ -204,9 +204,11 @@ static rw_grade grade_impacts(const rw_power_spectrum *spectrum, const rw_train 
     /* A slow bearing's impacts are so faint that no depth can clear it. */
     const bool slow = rw_lines_searched(spectrum) && known &&
                       family->shaft_order * train->shaft_hz * 60 < SLOW_RPM;
-    /* Among many other lines, a search always finds something shallow. */
-    const bool shallow = !rw_lines_searched(spectrum) || lines->power * width < sure * sure;
-    const float share = pattern == RW_PATTERN_SEARCH && doubt == 1 && shallow ? 1.0F : WEAK_SHARE;
+    /* Among many other lines, a search always finds something. If that is deep, it is a sign of
+     * impacts, though not enough to blame a bearing. */
+    const bool struck = rw_lines_searched(spectrum) && family->fault != RW_FAULT_BEARING &&
+                        lines->power * width >= sure * sure;
+    const float share = pattern == RW_PATTERN_SEARCH && doubt == 1 && !struck ? 1.0F : WEAK_SHARE;
     return depth >= share * needed || deep || (slow && certain) ? RW_GRADE_WEAK : RW_GRADE_NONE;
 }
 
