@@ -146,6 +146,13 @@ class HealthRun(Result):
         return self.snapshots[-1].health.severity
 
     @property
+    def standing_since(self) -> Snapshot:
+        """The snapshot from which that severity has stood."""
+        severity = self.monitor_severity
+        *_, first = takewhile(lambda s: s.health.severity == severity, reversed(self.since_repair))
+        return first
+
+    @property
     def unjudged_since(self) -> int | None:
         """The snapshot from which none could be judged in full, if the run ends so."""
         lost = takewhile(lambda s: s.health.state == "sensor-fault", reversed(self.snapshots))

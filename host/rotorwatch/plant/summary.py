@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
-from itertools import islice, pairwise, takewhile
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -58,16 +58,13 @@ def summarised(
 ) -> PointResult:
     """The worst of what the monitor, the analysis and the recordings that are gone say."""
     last, measured = run.snapshots[-1], last_measured(run)
-    standing = list(
-        takewhile(lambda s: s.health.severity == run.monitor_severity, run.since_repair[::-1])
-    )
     result = PointResult(
         "",
         run.monitor_severity,
         last.health.state,
         _reason(run, measured or last),
         _named(run),
-        None if run.monitor_severity == "normal" else standing[-1].file,
+        None if run.monitor_severity == "normal" else run.standing_since.file,
         _trend(run, measured) if measured else None,
         run.forecast.json() if run.forecast else None,
         run.outlook(),

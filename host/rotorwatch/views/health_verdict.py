@@ -1,7 +1,6 @@
 """The first screen of a health report: how bad, since when, which part, and how long is left."""
 
 from dataclasses import replace
-from itertools import takewhile
 
 import numpy as np
 
@@ -48,17 +47,9 @@ def _when(run: HealthRun, index: int) -> str:
     return f"snapshot {index}" + (f" ({name_of(run, index)})" if run.dates[index] else "")
 
 
-def _since(run: HealthRun) -> int:
-    """The snapshot from which the present severity has stood."""
-    standing = takewhile(
-        lambda s: s.health.severity == run.monitor_severity, reversed(run.since_repair)
-    )
-    return min(s.index for s in standing)
-
-
 def _parts(run: HealthRun) -> dict[tuple[str, str], int]:
     """Each fault and component that stands, with the snapshot that first named it."""
-    start = _since(run) if run.first_alarm is None else run.first_alarm
+    start = run.standing_since.index if run.first_alarm is None else run.first_alarm
     named: dict[tuple[str, str], int] = {}
     for each in run.snapshots[start:]:
         if each.health.fault and each.health.component:
@@ -67,7 +58,7 @@ def _parts(run: HealthRun) -> dict[tuple[str, str], int]:
 
 
 def _raised(run: HealthRun) -> Verdict:
-    parts, severity, since = _parts(run), run.monitor_severity, _since(run)
+    parts, severity, since = _parts(run), run.monitor_severity, run.standing_since.index
     course = f"The {severity} has stood since {_when(run, since)}."
     if severity == "danger":
         course = f"The machine has been in danger since {_when(run, since)}."
@@ -278,7 +269,7 @@ def readings_of(run: HealthRun) -> list[Reading]:
     """The figures under the verdict."""
     readings = []
     if run.monitor_severity != "normal":
-        since = _since(run)
+        since = run.standing_since.index
         value, remark = f"snapshot {since}", name_of(run, since)
         first, last = run.dates[since], run.dates[-1]
         if first and last:
