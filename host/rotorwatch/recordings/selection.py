@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections.abc import Iterable, Sequence
 
 from rotorwatch.errors import InputError
@@ -16,6 +17,8 @@ log = logging.getLogger(__name__)
 _MOST_LISTED = 12
 # These are signals to whoever asks for them by name.
 _ON_REQUEST = (DERIVED, OTHER_SENSOR)
+# To cut one of these names another place: the non-drive or opposite drive end, or another number.
+_UNCUT = re.compile(r"[NO]DE|[NOno]de|(?i:non[-_ ]?[a-z]{2})|\d+")
 
 
 class LostChannelError(InputError):
@@ -55,7 +58,7 @@ def select_channels(roles: Roles, options: ReadOptions, source: str) -> list[Col
             error.left = tuple(other for other in options.channels if other != wish)
             raise
     for index, column in enumerate(chosen):
-        if column in chosen[:index]:  # as when DE is gone, and so is taken for a part of NDE
+        if column in chosen[:index]:
             left = options.channels[:index] + options.channels[index + 1 :]
             raise LostChannelError(f"{column} is chosen twice; give each --channel once", left)
         check_simultaneous(chosen[0], column, "read them one at a time")
@@ -110,12 +113,12 @@ def _find(wish: str, roles: Roles, force: bool, option: str = "--channel") -> Co
         found = (
             [c for c in columns if wish in (c.name, c.heading)]
             or [c for c in columns if folded == c.name.casefold()]
-            or [c for c in roles.signals if wish in c.name]
-            or [c for c in roles.signals if folded in c.name.casefold()]
+            or [c for c in roles.signals if _is_part(wish, c.name)]
+            or [c for c in roles.signals if _is_part(wish, c.name, re.IGNORECASE)]
             or [
                 c
                 for c, why in roles.others.items()
-                if why in _ON_REQUEST and folded in c.name.casefold()
+                if why in _ON_REQUEST and _is_part(wish, c.name, re.IGNORECASE)
             ]
         )
     if not found:
@@ -130,6 +133,12 @@ def _find(wish: str, roles: Roles, force: bool, option: str = "--channel") -> Co
             f"or choose from: {_listed(roles.signals)}"
         )
     return found[0]
+
+
+def _is_part(wish: str, name: str, flags: int = 0) -> bool:
+    inside = {at for m in _UNCUT.finditer(name) for at in range(m.start() + 1, m.end())}
+    parts = re.finditer(re.escape(wish), name, flags)
+    return any(inside.isdisjoint(part.span()) for part in parts)
 
 
 def _listed(columns: Iterable[Column]) -> str:

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from rotorwatch import InputError, Recording, read
@@ -33,6 +34,24 @@ def path(tmp_path):
 )
 def test_a_channel_is_a_name_a_part_of_one_or_a_column_number(path, channel, numbers):
     assert [c.number for c in read(path, channel=channel).channels] == numbers
+
+
+@pytest.mark.parametrize(
+    ("wish", "own", "other"),
+    [
+        ("DE", "Motor DE", "Motor NDE"),
+        ("DE", "FanDE", "FanODE"),
+        ("de", "pump_DE_h", "pump_nde_h"),
+        ("drive end", "Acc drive end", "Acc non-drive end"),
+        ("ch1", "acc_ch1", "acc_ch12"),
+        ("1H", "Pump 1H", "Pump 11H"),
+    ],
+)
+def test_a_part_of_a_name_never_finds_another_place(wish, own, other):
+    frame = pd.DataFrame({own: TONE, other: np.roll(TONE, 3) ** 3})
+    assert read(frame, rate=1000, channel=wish).names == (own,)
+    with pytest.raises(InputError, match="no channel"):
+        read(frame[[other]], rate=1000, channel=wish)
 
 
 @pytest.mark.parametrize(
