@@ -48,6 +48,7 @@ class PowerSpectrum:
     tonal_share: float = 0.0
     whitened: bool = False
     quiet: bool = False
+    beats_hz: tuple[float, ...] = ()
 
 
 def weigh(
@@ -55,10 +56,10 @@ def weigh(
     families: Sequence[Family],
     shaft_hz: float,
     zone_limits_mm_s: Sequence[float] = (0.0, 0.0, 0.0),
-    beats_hz: Sequence[float] = (),
 ) -> NDArray[np.void]:
     """What each spectrum shows of each family, as `EVIDENCE` of shape (spectra, families)."""
     powers = [floats(spectrum.power, 1) for spectrum in spectra]
+    beats = [ffi.new("float[]", spectrum.beats_hz) for spectrum in spectra]
     work = ffi.new("float[]", sum(map(len, powers)))
     array = ffi.new("rw_power_spectrum[]", len(spectra))
     used = 0
@@ -75,12 +76,12 @@ def weigh(
             "tonal_share": spectrum.tonal_share,
             "whitened": spectrum.whitened,
             "quiet": spectrum.quiet,
+            "beat_count": len(beats[index]),
+            "beats_hz": beats[index],
         }
         used += len(power)
     held = c_families(families)
     train = ffi.new("rw_train *", (held, len(families), shaft_hz, list(zone_limits_mm_s)))
-    train.beats_hz = beats = ffi.new("float[]", list(beats_hz))
-    train.beat_count = len(beats)
     found = np.zeros((len(spectra), len(families)), EVIDENCE)
     lib.rw_evidence_weigh(array, len(spectra), train, ffi.from_buffer("rw_evidence[]", found))
     return found

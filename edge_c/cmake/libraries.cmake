@@ -59,7 +59,7 @@ function(rotorwatch_add_core target)
       -two-entry-phi-node-folding-threshold=0 -enable-shrink-wrap=false)
     list(TRANSFORM passes PREPEND "SHELL:-mllvm ")
     target_compile_options(${target} PRIVATE "SHELL:-Xclang -Oz" ${passes}
-      "$<$<AND:$<C_COMPILER_ID:Clang>,$<VERSION_GREATER_EQUAL:$<C_COMPILER_VERSION>,21>>:SHELL:-mllvm -opt-disable=licm>")
+      "$<$<AND:$<C_COMPILER_ID:Clang>,$<VERSION_GREATER_EQUAL:$<C_COMPILER_VERSION>,21>>:SHELL:-mllvm -opt-disable=licm,tailcallelim>")
   endif()
   # GCC's -Os does the same, and copies blocks to save a jump: about 650 bytes in the monitor.
   target_compile_options(${target} PRIVATE
@@ -73,6 +73,8 @@ function(rotorwatch_add_core target)
     set_source_files_properties(${sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
     target_compile_definitions(${target} PRIVATE RW_ONE_FILE)
+    target_compile_options(${target} PRIVATE
+      "$<$<C_COMPILER_ID:GNU>:-fno-if-conversion;-fno-schedule-insns2;-fno-tree-loop-im>")
   endif()
   if(UNIX)
     target_link_libraries(${target} PUBLIC m)

@@ -16,13 +16,20 @@
 
 /* RW_ONE_COPY leaves one copy for the whole program, where `static` would leave one in each file:
  * the linker keeps the first of several weak definitions. RW_INTERNAL marks what only the core
- * calls. Where the core is compiled as one file, both can be static, which takes less flash. */
+ * calls. Where the core is compiled as one file, both can be static, which takes less flash. So it
+ * does to inline some functions there, even public ones, whose own copies the linker then drops. */
 #ifdef RW_ONE_FILE
 #define RW_ONE_COPY static __attribute__((noinline, unused))
 #define RW_INTERNAL static __attribute__((unused))
+#ifdef __clang__
+#define RW_INLINE_IN_ONE_FILE __attribute__((always_inline))
+#else
+#define RW_INLINE_IN_ONE_FILE inline __attribute__((always_inline))
+#endif
 #else
 #define RW_ONE_COPY __attribute__((weak))
 #define RW_INTERNAL
+#define RW_INLINE_IN_ONE_FILE
 #endif
 
 /* A classifier works on every sample, but a monitor on one second in many. So where that is alone

@@ -27,7 +27,8 @@ static bool has_monitor(const rw_pipeline_config *config) {
     return RW_WITH_MONITOR && config->monitor;
 }
 
-static int check_table(const rw_table *table, uint32_t kind, const rw_signal *signal) {
+static RW_INLINE_IN_ONE_FILE int check_table(const rw_table *table, uint32_t kind,
+                                             const rw_signal *signal) {
     if (table == NULL) {
         return RW_OK;
     }

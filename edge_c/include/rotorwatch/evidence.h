@@ -56,9 +56,6 @@ typedef struct {
      * those that keep step with a shaft. Else 0. */
     float spare_tolerance;
     const rw_pause *pause; /* taken before each search for lines; or NULL */
-    /* Rates at which steady tones are known to beat. They count only with RW_WITH_ANALYSIS. */
-    const float *beats_hz;
-    size_t beat_count;
 } rw_train;
 
 /* How far an envelope spectrum should reach for these families, in orders; 0 if none shows there.

@@ -26,6 +26,8 @@ typedef struct {
     float tonal_share; /* of its power, in steady tones; 0 if that was not measured */
     bool whitened;     /* those tones were levelled before the envelope was taken */
     bool quiet;        /* it is weaker than most of the signal's spectrum */
+    uint16_t beat_count;
+    const float *beats_hz; /* the rates at which steady tones are known to beat in its channel */
 
     /* rw_evidence_weigh's own. */
     float order_bins; /* the first shaft's speed, as this spectrum shows it */

@@ -42,7 +42,7 @@ static bool is_inside(const rw_clipping *clipping, const float *x) {
            rw_max_lanes(furthest) < rw_min(high - middle, middle - low);
 }
 
-void rw_clipping_push(rw_clipping *clipping, const float *x, size_t count) {
+RW_INLINE_IN_ONE_FILE void rw_clipping_push(rw_clipping *clipping, const float *x, size_t count) {
     for (size_t first = 0; first < count; first += RUN) {
         const bool whole = count - first >= RUN;
         if (!RW_PLAIN_KERNELS && whole && is_inside(clipping, x + first)) {
@@ -86,7 +86,8 @@ static float magnitude_bound(const int16_t *counts, size_t length) {
     return (float)bound;
 }
 
-bool rw_clipping_reaches(float level, const void *values, size_t count, float units_per_count) {
+RW_INLINE_IN_ONE_FILE bool rw_clipping_reaches(float level, const void *values, size_t count,
+                                               float units_per_count) {
     const int16_t *counts = values;
     const bool counted = units_per_count > 0;
     if (level == 0 || (!RW_PLAIN_KERNELS && counted &&

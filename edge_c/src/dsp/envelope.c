@@ -28,12 +28,13 @@ static uint32_t most_bins(uint32_t length) {
     return (length / SHORTEST_LENGTH * (uint32_t)(RW_SMOOTHED_TOP_CYCLES * SHORTEST_LENGTH)) + 1;
 }
 
-void rw_envelope_branch(rw_envelope *copy, rw_arena *arena) {
+RW_INLINE_IN_ONE_FILE void rw_envelope_branch(rw_envelope *copy, rw_arena *arena) {
     copy->segment = rw_arena_take(arena, copy->length * sizeof(float));
     copy->power = rw_arena_take(arena, most_bins(copy->length) * sizeof(float));
 }
 
-int rw_envelope_init(rw_envelope *envelope, uint32_t length, rw_arena *arena) {
+RW_INLINE_IN_ONE_FILE int rw_envelope_init(rw_envelope *envelope, uint32_t length,
+                                           rw_arena *arena) {
     rw_zero(envelope, sizeof *envelope);
     if (length < SHORTEST_LENGTH || !rw_fft_accepts(length)) {
         return RW_ERR_ARGUMENT;
@@ -44,12 +45,12 @@ int rw_envelope_init(rw_envelope *envelope, uint32_t length, rw_arena *arena) {
     return RW_OK;
 }
 
-rw_band rw_envelope_default_band(float rate_hz) {
+RW_INLINE_IN_ONE_FILE rw_band rw_envelope_default_band(float rate_hz) {
     const float high_hz = rw_min(DEFAULT_HIGH_HZ, HIGHEST_BAND_CYCLES * rate_hz);
     return (rw_band){high_hz / DEFAULT_BAND_RATIO, high_hz};
 }
 
-bool rw_band_is_valid(rw_band band, float rate_hz) {
+RW_INLINE_IN_ONE_FILE bool rw_band_is_valid(rw_band band, float rate_hz) {
     return band.low_hz > 0.0F && band.low_hz < band.high_hz && band.high_hz < 0.5F * rate_hz;
 }
 
@@ -65,7 +66,8 @@ static void restart(rw_envelope *e) {
     e->fresh = 0;
 }
 
-int rw_envelope_start(rw_envelope *envelope, float rate_hz, rw_band band, float top_hz) {
+RW_INLINE_IN_ONE_FILE int rw_envelope_start(rw_envelope *envelope, float rate_hz, rw_band band,
+                                            float top_hz) {
     rw_envelope *e = envelope;
     rw_zero(&e->open, sizeof *e - offsetof(rw_envelope, open)); /* all but its memory */
     if (!e->segment || !e->work || !e->power) {
@@ -225,6 +227,11 @@ void rw_envelope_gap(rw_envelope *envelope) {
     restart(envelope);
 }
 
+float rw_envelope_kurtosis(const rw_envelope *envelope) {
+    const rw_envelope_filters *sums = &envelope->filters;
+    return sums->fourths / sums->squares / sums->squares * envelope->samples;
+}
+
 int rw_envelope_finish(rw_envelope *envelope, rw_power_spectrum *spectrum) {
     rw_envelope *e = envelope;
     *spectrum = (rw_power_spectrum){.power = e->power, .work = e->work};
@@ -251,7 +258,7 @@ int rw_envelope_finish(rw_envelope *envelope, rw_power_spectrum *spectrum) {
     /* One segment with a knock in it outweighs all the others, and is then worth one. */
     const float segments = e->variance_sum * e->variance_sum / e->variance_squares;
     spectrum->averages = 1.0F + OVERLAP_WORTH * rw_at_least_0(segments - 1.0F);
-    spectrum->kurtosis = e->filters.fourths / e->filters.squares / e->filters.squares * e->samples;
+    spectrum->kurtosis = rw_envelope_kurtosis(e);
     const float scale = 1.0F / e->carrier;
     for (uint32_t bin = 0; bin < spectrum->bins; bin++) {
         e->power[bin] *= scale;

@@ -24,7 +24,7 @@ float rw_smoother_step(rw_smoother *smoother, float x) {
     return rw_biquad_step(&smoother->sections[1], once).low;
 }
 
-float rw_decimator_gain(const rw_decimator *d, float cycles) {
+RW_INLINE_IN_ONE_FILE float rw_decimator_gain(const rw_decimator *d, float cycles) {
     const float factor = (float)d->factor;
     const float block_mean = rw_sin_pi(cycles) / (factor * rw_sin_pi(cycles / factor));
     return block_mean * block_mean;

@@ -119,7 +119,7 @@ void rw_kde_log_density(const float *values, size_t count, float bandwidth, cons
     normalise(log_density, grid->points);
 }
 
-float rw_symmetric_kl(const float *log_p, const float *log_q, size_t points) {
+RW_INLINE_IN_ONE_FILE float rw_symmetric_kl(const float *log_p, const float *log_q, size_t points) {
     float terms[GRID_BLOCK] = {0};
     for (size_t first = 0; first < points; first += GRID_BLOCK) {
         for (int g = 0; g < block_length(first, points); g++) {

@@ -45,7 +45,8 @@ static float lift_for(const rw_decimator *decimator, float cycles) {
     return 0.5F * (rw_sqrt(rw_at_least_0(1.0F + (gain * gain - 1.0F) / (sine * sine))) - 1.0F);
 }
 
-int rw_velocity_start(rw_velocity *velocity, float rate_hz, float g_per_unit, float shaft_hz) {
+RW_INLINE_IN_ONE_FILE int rw_velocity_start(rw_velocity *velocity, float rate_hz, float g_per_unit,
+                                            float shaft_hz) {
     rw_zero(velocity, sizeof *velocity);
     if (!rw_within(rate_hz, RW_VELOCITY_MIN_RATE_HZ, RW_MAX_RATE_HZ) ||
         !rw_is_positive(g_per_unit)) {
@@ -122,7 +123,8 @@ static void take_values(rw_velocity *v, const float *restrict values, size_t cou
     }
 }
 
-void rw_velocity_push(rw_velocity *velocity, const float *x, size_t count, size_t stride) {
+RW_INLINE_IN_ONE_FILE void rw_velocity_push(rw_velocity *velocity, const float *x, size_t count,
+                                            size_t stride) {
     const uint32_t factor = velocity->decimator.factor;
     if (factor == 0 || count == 0) {
         return;
@@ -140,7 +142,7 @@ void rw_velocity_push(rw_velocity *velocity, const float *x, size_t count, size_
     }
 }
 
-int rw_velocity_rms(const rw_velocity *velocity, float *mm_s) {
+RW_INLINE_IN_ONE_FILE int rw_velocity_rms(const rw_velocity *velocity, float *mm_s) {
     *mm_s = 0.0F;
     float sum = velocity->settled.sum;
     float count = (float)velocity->settled.count;

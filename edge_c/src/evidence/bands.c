@@ -37,14 +37,7 @@ void rw_bands_doubt_lone(const rw_weighing *w, size_t family) {
 }
 
 const rw_evidence *rw_bands_slower_row(const rw_weighing *w, size_t family) {
-    const rw_evidence *strongest = NULL;
-    for (size_t s = 0; s < w->count; s++) {
-        const rw_evidence *found = rw_evidence_at(w, s, family);
-        if (found->grade == RW_GRADE_CLEAR &&
-            (strongest == NULL || found->strength > strongest->strength)) {
-            strongest = found;
-        }
-    }
+    const rw_evidence *strongest = rw_strongest_clear(w, family);
     return strongest != NULL && rw_is_unnamed(&w->train->families[family], strongest) ? strongest
                                                                                       : NULL;
 }

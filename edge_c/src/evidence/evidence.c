@@ -37,7 +37,7 @@ enum { MAGNETIC_HARMONIC = 2 };
 /* They do so smoothly. Noise that swells as 1 + cos has lines of 4/3 and 1/3: this, together. */
 #define SMOOTH_STRENGTH 1.38F
 
-float rw_evidence_top_order(const rw_family *families, size_t count) {
+RW_INLINE_IN_ONE_FILE float rw_evidence_top_order(const rw_family *families, size_t count) {
     float top = 0.0F;
     for (const rw_family *family = families; family < families + count; family++) {
         if (family->domain == RW_DOMAIN_ENVELOPE) {
@@ -90,19 +90,10 @@ static float merit(const rw_power_spectrum *spectrum, const rw_family *family,
                            SIDEBAND_WORTH * found->sidebands * found->sidebands);
 }
 
-static float strongest_clear(const rw_weighing *w, size_t family) {
-    float most = 0.0F;
-    for (size_t s = 0; s < w->count; s++) {
-        const rw_evidence *found = rw_evidence_at(w, s, family);
-        most = found->grade == RW_GRADE_CLEAR ? rw_max(most, found->strength) : most;
-    }
-    return most;
-}
-
 /* Each fault of a rotor shows in the others' orders too. Blades and bearings are parts of their
  * own.
  */
-static bool is_the_rotors(const rw_family *family) {
+static RW_INLINE_IN_ONE_FILE bool is_the_rotors(const rw_family *family) {
     return family->fault != RW_FAULT_BLADE_PASS && family->fault >= RW_BEARING_PARTS;
 }
 
@@ -146,7 +137,8 @@ static void discount_by_products(const rw_weighing *w, size_t f) {
             is_envelope(earlier->domain) != is_envelope(family->domain)) {
             continue;
         }
-        const float anywhere = strongest_clear(w, e);
+        const rw_evidence *strongest = rw_strongest_clear(w, e);
+        const float anywhere = strongest != NULL ? strongest->strength : 0.0F;
         for (size_t s = 0; s < w->count; s++) {
             rw_evidence *found = rw_evidence_at(w, s, f);
             const rw_grade most = grade_beside(family, found->strength, earlier,

@@ -83,7 +83,8 @@ enum { PARTED_HARMONICS = 4 };
 #define SLOW_RPM ((float)RW_SLOW_RPM * (1 - RW_MOTOR_SLIP))
 
 /* Of the family's own shaft, in one segment. */
-static float turns_of(const rw_power_spectrum *spectrum, const rw_family *family) {
+static RW_INLINE_IN_ONE_FILE float turns_of(const rw_power_spectrum *spectrum,
+                                            const rw_family *family) {
     return family->shaft_order * spectrum->order_bins / rw_lines_cell(spectrum);
 }
 
@@ -319,9 +320,8 @@ RW_CALLED_IF_PLAIN void doubt_name(const rw_power_spectrum *spectrum, const rw_f
         is_smooth(spectrum, lines, BEAT_KURTOSIS)) {
         found->fault = RW_FAULT_UNEXPLAINED_IMPACTS; /* steady tones that beat deeply */
     }
-    /* A bent shaft loads one spot of the inner race, and the noise swells as each element passes.
-     */
-    if (found->fault == RW_FAULT_INNER_RACE && found->strength <= RW_SWELL_DEPTH &&
+    /* A bent shaft loads the races, and the noise swells as each element passes. */
+    if (found->fault <= RW_FAULT_INNER_RACE && found->strength <= RW_SWELL_DEPTH &&
         is_smooth(spectrum, lines, SWELL_KURTOSIS)) {
         found->grade = RW_GRADE_NONE;
     }
@@ -351,7 +351,7 @@ static void weigh_lines(const rw_power_spectrum *spectrum, const rw_train *train
                                      : grade_tones(spectrum, train, family, &lines));
     }
     if (RW_WITH_ANALYSIS && found->grade == RW_GRADE_CLEAR && slips(family) &&
-        rw_is_known_beat(train, found->line_hz, spectrum->resolution_hz)) {
+        rw_is_known_beat(spectrum, found->line_hz)) {
         found->grade = RW_GRADE_WEAK;
     }
     if (family->fault == RW_FAULT_BEARING && found->grade == RW_GRADE_CLEAR) {

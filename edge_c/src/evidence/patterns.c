@@ -124,9 +124,9 @@ bool rw_is_passing_rate(const rw_train *train, float order) {
     return false;
 }
 
-bool rw_is_known_beat(const rw_train *train, float hz, float reach_hz) {
-    for (size_t b = 0; b < train->beat_count; b++) {
-        if (is_multiple(hz, train->beats_hz[b], reach_hz)) {
+bool rw_is_known_beat(const rw_power_spectrum *spectrum, float hz) {
+    for (size_t b = 0; b < spectrum->beat_count; b++) {
+        if (is_multiple(hz, spectrum->beats_hz[b], spectrum->resolution_hz)) {
             return true;
         }
     }

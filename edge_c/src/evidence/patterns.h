@@ -59,8 +59,8 @@ RW_INTERNAL float rw_off_whole_order(const rw_family *family);
 /* Whether a bearing's line is due on a harmonic of its own shaft, and near none of another's. */
 RW_INTERNAL bool rw_is_whole_order(const rw_train *train, const rw_family *family);
 
-/* Whether a line is that near a harmonic of a rate at which steady tones are known to beat. */
-RW_INTERNAL bool rw_is_known_beat(const rw_train *train, float hz, float reach_hz);
+/* Whether a line lies on a harmonic of a rate at which steady tones are known to beat. */
+RW_INTERNAL bool rw_is_known_beat(const rw_power_spectrum *spectrum, float hz);
 
 /* Whether this order is a whole or a half one of the family's shaft. */
 RW_INTERNAL bool rw_is_shaft_harmonic(const rw_family *family, float order);

@@ -25,4 +25,17 @@ RW_INLINE_UNLESS_PLAIN rw_evidence *rw_evidence_at(const rw_weighing *w, size_t 
     return &w->evidence[spectrum * w->train->count + family];
 }
 
+/* A family's clear evidence with the most strength, or NULL. */
+static inline const rw_evidence *rw_strongest_clear(const rw_weighing *w, size_t family) {
+    const rw_evidence *strongest = NULL;
+    for (size_t s = 0; s < w->count; s++) {
+        const rw_evidence *found = rw_evidence_at(w, s, family);
+        if (found->grade == RW_GRADE_CLEAR &&
+            (strongest == NULL || found->strength > strongest->strength)) {
+            strongest = found;
+        }
+    }
+    return strongest;
+}
+
 #endif

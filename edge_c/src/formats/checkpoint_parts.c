@@ -1,6 +1,7 @@
 /* Finding the parts of a stored checkpoint. */
 #include "formats/checkpoint_parts.h"
 
+#include "numeric.h"
 #include "rotorwatch/status.h"
 
 /* Version 1 has the latch, its own counts and the learning, back to back and without heads. */
@@ -11,7 +12,8 @@ static bool read_field(const rw_reader *fields, uint16_t tag, void *out, size_t 
     return rw_read_into(&field, out, size);
 }
 
-int rw_checkpoint_open(rw_checkpoint_parts *out, const void *bytes, size_t size) {
+RW_INLINE_IN_ONE_FILE int rw_checkpoint_open(rw_checkpoint_parts *out, const void *bytes,
+                                             size_t size) {
     rw_reader reader = {bytes, size, (uintptr_t)bytes % 4 != 0};
     uint32_t version = 0;
     if (!rw_read_into(&reader, &version, sizeof version) || version == 0) {

@@ -69,13 +69,13 @@ rw_family rw_family_between(rw_family family, float low, float high) {
     return family;
 }
 
-bool rw_bearing_may_strike(float order, bool spins) {
+RW_INLINE_IN_ONE_FILE bool rw_bearing_may_strike(float order, bool spins) {
     const float lowest_spin = 1.5F; /* no ball is over 0.3 of its pitch diameter */
     return rw_within(order, spins ? lowest_spin : RW_LOWEST_RACE_ORDER, RW_HIGHEST_RACE_ORDER) ||
            rw_within(order, RW_SLOWEST_CAGE_PER_CENT / 100.0F, RW_FASTEST_CAGE_PER_CENT / 100.0F);
 }
 
-bool rw_races_are_known(const float *orders) {
+RW_INLINE_IN_ONE_FILE bool rw_races_are_known(const float *orders) {
     return orders[RW_FAULT_OUTER_RACE] > 0 && orders[RW_FAULT_INNER_RACE] > 0;
 }
 
@@ -85,8 +85,8 @@ float rw_bearing_tolerance(float own, float shaft, float speed) {
     return own + shaft + (speed / 2);
 }
 
-rw_family rw_family_of_bearing(const float *orders, rw_fault part, float shaft_order,
-                               float tolerance) {
+RW_INLINE_IN_ONE_FILE rw_family rw_family_of_bearing(const float *orders, rw_fault part,
+                                                     float shaft_order, float tolerance) {
     /* A defect passes the load zone with the ring or the cage that carries it. */
     const float sidebands[RW_BEARING_PARTS] = {0, 1, orders[RW_FAULT_CAGE], 0};
     /* One on a ball strikes both races in each spin. */

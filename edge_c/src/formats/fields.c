@@ -3,7 +3,7 @@
 
 #include "numeric.h"
 
-bool rw_field_next(rw_reader *fields, uint16_t *tag, rw_reader *payload) {
+RW_INLINE_IN_ONE_FILE bool rw_field_next(rw_reader *fields, uint16_t *tag, rw_reader *payload) {
     rw_field_head head;
     if (fields->left == 0 || !rw_read_into(fields, &head, sizeof head)) {
         return false;
@@ -23,7 +23,7 @@ rw_reader rw_field_find(rw_reader fields, uint16_t tag) {
     return (rw_reader){0};
 }
 
-bool rw_fields_are_whole(rw_reader fields) {
+RW_INLINE_IN_ONE_FILE bool rw_fields_are_whole(rw_reader fields) {
     const bool padded = fields.left % 4 == 0;
     rw_reader payload;
     for (uint16_t tag = 0; rw_field_next(&fields, &tag, &payload);) {

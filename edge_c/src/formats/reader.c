@@ -24,7 +24,8 @@ bool rw_read_into(rw_reader *reader, void *out, size_t size) {
     return bytes != NULL;
 }
 
-const float *rw_read_floats(rw_reader *reader, size_t count, float low, float high) {
+RW_INLINE_IN_ONE_FILE const float *rw_read_floats(rw_reader *reader, size_t count, float low,
+                                                  float high) {
     const float *values = rw_read(reader, count, sizeof(float));
     if (values != NULL && !rw_all_within(values, count, low, high)) {
         reader->failed = true;
@@ -33,6 +34,6 @@ const float *rw_read_floats(rw_reader *reader, size_t count, float low, float hi
     return values;
 }
 
-bool rw_reader_finished(const rw_reader *reader) {
+RW_INLINE_IN_ONE_FILE bool rw_reader_finished(const rw_reader *reader) {
     return !reader->failed && reader->left == 0;
 }

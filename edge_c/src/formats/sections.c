@@ -73,7 +73,7 @@ static size_t padding(size_t size) {
     return (4 - size % 4) % 4;
 }
 
-size_t rw_sections_size(const rw_section *sections, size_t count) {
+RW_INLINE_IN_ONE_FILE size_t rw_sections_size(const rw_section *sections, size_t count) {
     size_t size = EMPTY_TABLE_BYTES;
     for (size_t i = 0; i < count; i++) {
         size += sizeof(rw_section_header) + sections[i].size + padding(sections[i].size);
@@ -95,7 +95,8 @@ static void put(writer *to, const void *bytes, size_t size) {
     }
 }
 
-int rw_sections_write(const rw_section *sections, size_t count, rw_sink sink, void *context) {
+RW_INLINE_IN_ONE_FILE int rw_sections_write(const rw_section *sections, size_t count, rw_sink sink,
+                                            void *context) {
     const size_t size = rw_sections_size(sections, count);
     if (size > RW_TABLE_MAX_BYTES) {
         return RW_ERR_TABLE_TOO_LARGE;

@@ -53,7 +53,7 @@ static uint32_t count_names(const uint8_t *names, size_t size) {
     return count;
 }
 
-int rw_train_load(rw_compiled_train *out, rw_reader *payload) {
+RW_INLINE_IN_ONE_FILE int rw_train_load(rw_compiled_train *out, rw_reader *payload) {
     const size_t size = payload->left;
     const rw_train_head *head = rw_read(payload, 1, sizeof *head);
     *out = (rw_compiled_train){0};
@@ -82,7 +82,7 @@ int rw_train_load(rw_compiled_train *out, rw_reader *payload) {
     return RW_OK;
 }
 
-static bool is_train(const rw_compiled_train *compiled) {
+static RW_INLINE_IN_ONE_FILE bool is_train(const rw_compiled_train *compiled) {
     return compiled != NULL && compiled->count > 0;
 }
 
@@ -117,8 +117,8 @@ static size_t list_short_families(const float *orders, rw_family *out) {
     return count + RW_SHAFT_FAMILIES - 1;
 }
 
-rw_train rw_train_of(const rw_machine *machine, const rw_compiled_train *compiled,
-                     rw_family *room) {
+RW_INLINE_IN_ONE_FILE rw_train rw_train_of(const rw_machine *machine,
+                                           const rw_compiled_train *compiled, rw_family *room) {
     rw_train train = {.families = room, .shaft_hz = machine->shaft_hz};
     rw_copy(train.zone_limits_mm_s, machine->zone_limits_mm_s, sizeof train.zone_limits_mm_s);
     if (is_train(compiled)) {

@@ -74,7 +74,7 @@ RW_CALLED_IF_PLAIN void count(const rw_monitor *monitor, const rw_reading *readi
     }
 }
 
-static bool names_a_part(const rw_reading *reading) {
+static RW_INLINE_IN_ONE_FILE bool names_a_part(const rw_reading *reading) {
     return reading->severity > RW_SEVERITY_NORMAL &&
            reading->indicator < RW_INDICATOR_FAMILY + RW_FAULT_UNEXPLAINED_IMPACTS;
 }
@@ -95,11 +95,11 @@ int rw_alarm_part(const rw_monitor *monitor, rw_shown least) {
     return worst;
 }
 
-void rw_alarm_note_fault(const rw_monitor *monitor, uint32_t *fault) {
+void rw_alarm_note_fault(const rw_monitor *monitor, uint16_t *fault) {
     for (uint32_t i = monitor->first_family; i < monitor->reading_count; i++) {
         const rw_count *counts = &monitor->counts->each[i];
         if (names_a_part(&monitor->readings[i]) && (counts->told || counts->over[0] >= FULL)) {
-            *fault = monitor->readings[i].indicator - (uint32_t)RW_INDICATOR_FAMILY;
+            *fault = (uint16_t)(monitor->readings[i].indicator - RW_INDICATOR_FAMILY);
         }
     }
 }

@@ -310,10 +310,10 @@ RW_CALLED_IF_PLAIN int32_t drop_of(const rw_monitor *monitor, uint32_t c, bool p
  * has one that is struck, unless it is as quiet as a still sensor and known to run louder. */
 bool rw_is_stopped(const rw_monitor *monitor, rw_turning turning, bool unheard) {
     int32_t drop = unheard ? 0 : RW_STEPS(RW_STOP_DROP_DB);
-    /* Within a range it may only have slowed, and a level falls with the square of the speed. */
+    /* Within a range it may only have slowed. */
     if (monitor->speed_range.low_hz > 0) {
         const float ratio = monitor->memory->head.shaft_hz / monitor->speed_range.low_hz;
-        drop = rw_higher(drop, 4 * rw_steps_of_power(ratio));
+        drop = rw_higher(drop, 2 * RW_SLOWING_EXPONENT * rw_steps_of_power(ratio));
     }
     const float g_per_unit = monitor->signal.g_per_unit;
     const float fastest_mm_s = monitor->channels[monitor->snapshot->fastest].velocity_mm_s;
@@ -339,8 +339,8 @@ bool rw_is_stopped(const rw_monitor *monitor, rw_turning turning, bool unheard) 
 }
 
 int rw_deaf_channel(const rw_monitor *monitor) {
-    const int32_t most = RW_STEPS(RW_WARNING_DB + RW_ALARM_DB)
-                         << (monitor->memory->learning.wanted > 0);
+    const int32_t most = RW_STEPS(RW_WARNING_DB + RW_ALARM_DB) *
+                         (monitor->memory->learning.wanted > 0 ? RW_LEARNING_DROP_FACTOR : 1);
     int deaf = -1;
     bool heard = false;
     for (uint32_t c = 0; c < monitor->signal.channels; c++) {

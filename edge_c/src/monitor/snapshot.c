@@ -1,6 +1,7 @@
 /* Scales a snapshot's spectra for the machine, and feeds them and its levels a block at a time. */
 #include "monitor/snapshot.h"
 
+#include "monitor/memory.h"
 #include "monitor/tuning.h"
 #include "numeric.h"
 
@@ -11,7 +12,7 @@ rw_snapshot *rw_snapshot_create(uint32_t channels, bool hears_all, rw_arena *are
     rw_snapshot *snapshot = rw_arena_take(arena, sizeof *snapshot);
     rw_snapshot_channel *each = rw_arena_take(arena, channels * sizeof *each);
     float *scratch = rw_arena_take(arena, RW_SCRATCH_FLOATS * sizeof(float));
-    rw_envelope *envelopes = rw_arena_take(arena, count * sizeof *envelopes);
+    rw_notched_envelope *envelopes = rw_arena_take(arena, count * sizeof *envelopes);
     rw_envelope envelope;
     (void)rw_envelope_init(&envelope, RW_ENVELOPE_NODE_LENGTH, arena);
     for (uint32_t e = 0; e < count; e++) {
@@ -19,7 +20,7 @@ rw_snapshot *rw_snapshot_create(uint32_t channels, bool hears_all, rw_arena *are
             rw_envelope_branch(&envelope, arena);
         }
         if (rw_arena_fits(arena)) {
-            envelopes[e] = envelope;
+            envelopes[e].envelope = envelope;
         }
     }
     if (!rw_arena_fits(arena)) {
@@ -44,7 +45,7 @@ typedef struct {
     float top; /* that the fast envelope must reach */
 } extent;
 
-static extent extent_of(const rw_monitor *monitor) {
+static RW_INLINE_IN_ONE_FILE extent extent_of(const rw_monitor *monitor) {
     rw_family room[RW_SHORT_FAMILIES];
     const rw_train train = rw_train_of(&monitor->machine, monitor->train, room);
     extent orders = {1, 1, 1, rw_evidence_top_order(train.families, train.count)};
@@ -76,8 +77,8 @@ static void start_envelopes(rw_monitor *monitor, extent orders, float shaft_hz) 
     rw_snapshot *snapshot = monitor->snapshot;
     const uint32_t channels = monitor->signal.channels;
     const float rate_hz = monitor->signal.rate_hz;
-    const float *edges_hz = ((const rw_baseline_head *)monitor->baseline.bytes)->envelope_band_hz;
-    const rw_band chosen = {edges_hz[0], edges_hz[1]};
+    const rw_baseline_head *head = &monitor->memory->head;
+    const rw_band chosen = {head->envelope_band_hz[0], head->envelope_band_hz[1]};
     const rw_band band =
         rw_band_is_valid(chosen, rate_hz) ? chosen : rw_envelope_default_band(rate_hz);
     const float slow_top = RW_ENVELOPE_NODE_CELLS * orders.slowest / RW_TURNS;
@@ -88,7 +89,10 @@ static void start_envelopes(rw_monitor *monitor, extent orders, float shaft_hz) 
     snapshot->in_turns = snapshot->views < views;
     for (uint32_t e = 0; e < snapshot->views; e++) {
         const float top = snapshot->first_view + e < channels ? orders.top : slow_top;
-        (void)rw_envelope_start(&snapshot->envelopes[e], rate_hz, band, top * shaft_hz);
+        rw_notched_envelope *notched = &snapshot->envelopes[e];
+        rw_zero(&notched->tones, sizeof *notched - offsetof(rw_notched_envelope, tones));
+        notched->allowed = rw_has_baseline(monitor->memory) ? head->tones : UINT16_MAX;
+        (void)rw_envelope_start(&notched->envelope, rate_hz, band, top * shaft_hz);
     }
 }
 
@@ -127,7 +131,7 @@ static void take_blocks(rw_snapshot *snapshot, uint32_t channels) {
     float *work = snapshot->scratch + RW_SCRATCH_FLOATS - RW_BLOCK;
     for (uint32_t e = 0; e < snapshot->views; e++) {
         const size_t c = rw_channel_of_view(snapshot->first_view + e, channels);
-        rw_envelope_push(&snapshot->envelopes[e], snapshot->scratch + (c * RW_BLOCK), RW_BLOCK, 1);
+        rw_notches_push(&snapshot->envelopes[e], snapshot->scratch + (c * RW_BLOCK), work);
     }
     for (size_t c = 0; c < channels; c++) {
         rw_snapshot_channel *channel = &snapshot->channels[c];
@@ -167,7 +171,7 @@ void rw_snapshot_gap(rw_monitor *monitor) {
         return;
     }
     for (uint32_t e = 0; e < snapshot->views; e++) {
-        rw_envelope_gap(&snapshot->envelopes[e]);
+        rw_notches_gap(&snapshot->envelopes[e]);
     }
     for (uint32_t c = 0; c < monitor->signal.channels; c++) {
         rw_velocity_gap(&snapshot->channels[c].velocity);

@@ -3,6 +3,7 @@
 
 #include "monitor/steps.h"
 #include "monitor/tones.h"
+#include "numeric.h"
 #include "rotorwatch/machine.h"
 #include "rotorwatch/status.h"
 
@@ -38,7 +39,7 @@ typedef struct {
     float fault_db[RW_BEARING_PARTS];
 } v1_channel;
 
-bool rw_line_is_steady(const rw_mode_line *line, const rw_mode *mode) {
+RW_INLINE_IN_ONE_FILE bool rw_line_is_steady(const rw_mode_line *line, const rw_mode *mode) {
     return 2 * line->seen > mode->snapshots;
 }
 
@@ -165,7 +166,7 @@ static void convert(const v1_head *old, float g_per_unit, rw_baseline_head *head
     }
     for (uint32_t c = 0; c < head->channels; c++, learned++) {
         for (uint32_t part = 0; part < RW_BEARING_PARTS; part++) {
-            head->fault = learned->clear[part] > learned->heard / 10 ? part : head->fault;
+            head->fault = learned->clear[part] > learned->heard / 10 ? (uint16_t)part : head->fault;
         }
     }
 }

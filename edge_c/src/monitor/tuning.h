@@ -16,6 +16,12 @@
 #define RW_MEASURED_SPEED_SHARE 0.01F
 /* With no line, a machine at a quarter of its level is at rest. A lighter load takes off less. */
 #define RW_STOP_DROP_DB 12.0F
+/* Within a range of speeds it must drop further: an unbalance falls with this power of the speed.
+ */
+#define RW_SLOWING_EXPONENT 2
+/* One sensor of several is deaf at an alarm's and a warning's worth under its level. While learning
+ * it takes this many times the decibels, since the level so far may be a run-in's. */
+#define RW_LEARNING_DROP_FACTOR 2
 /* Gravity has turned by 20 degrees. A MEMS sensor's offset drifts by half as much at the worst. */
 #define RW_MOVED_G 0.35F
 
@@ -31,6 +37,15 @@
 /* The velocity spectrum's rate is at least this times the fastest shaft's speed, so that it holds a
  * coupling's fourth order. */
 #define RW_VALUES_A_TURN 10.0F
+/* An envelope hears no line with this many times the power of its floor, which noise that rings a
+ * resonance seldom has. Once there is such a tone, half as much will do for its sidebands. */
+#define RW_NOTCHED_HEIGHT 30.0F
+/* That floor is the median of this many bins, of which a carrier and its sidebands fill a third. */
+#define RW_NOTCH_FLOOR_BINS 96
+/* A notch reaches this far to each side: past a tone's own width, and 130 Hz on a node. */
+#define RW_NOTCH_BINS 5
+/* Half as much again as that of noise. A carrier and its sidebands stay under it, even in phase. */
+#define RW_STRUCK_KURTOSIS 4.5F
 
 /* ---- Baseline ---- */
 

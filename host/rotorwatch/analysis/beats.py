@@ -7,6 +7,7 @@ but they are harmonics of its rate, and they lie on the slopes of a resonance.
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,35 +39,42 @@ _TONE = np.arange(-TONE_BINS, TONE_BINS + 1)
 
 
 def with_beats(
-    weigh: Callable[[Sequence[float]], NDArray[np.void]],
+    weigh: Callable[[Sequence[PowerSpectrum]], NDArray[np.void]],
     families: Sequence[Family],
-    envelopes: Sequence[tuple[Sequence[Floats], PowerSpectrum]],
+    envelopes: Sequence[tuple[int, PowerSpectrum]],
+    channels: Sequence[Sequence[Floats]],
     rate_hz: float,
-) -> tuple[NDArray[np.void], tuple[float, ...]]:
-    """The evidence, once the core knows each rate at which a sign is only a beat; and those rates.
+) -> tuple[NDArray[np.void], list[tuple[float, ...]]]:
+    """The evidence, once the core knows where a sign is only a beat; and each channel's beats.
 
     Args:
-        weigh: The evidence test, given such rates. Its first rows are those of `envelopes`.
+        weigh: The evidence test, given the envelopes. Its first rows are theirs.
         families: Its columns.
-        envelopes: Each with its channel in time and by angle. A changing speed distorts a race's
-            lines in the one and its resonance in the other, so both must show the tones.
+        envelopes: Each with its channel's index.
+        channels: Each in time and by angle. A changing speed distorts a race's lines in the one
+            and its resonance in the other, so both must show the tones.
         rate_hz: Of the channels.
     """
-    beats_hz: tuple[float, ...] = ()
+    beats_hz: list[tuple[float, ...]] = [()] * len(channels)
+    owners = np.array([owner for owner, _ in envelopes], int)
     whitened = np.array([envelope.whitened for _, envelope in envelopes], bool)
     while True:
-        found = weigh(beats_hz)
+        found = weigh([replace(each, beats_hz=beats_hz[owner]) for owner, each in envelopes])
         grades = set()
         for family, signs in zip(families, found[: len(envelopes)].T, strict=True):
             if not (_slips(family) and (signs["grade"] >= _WEAK).any()):
                 continue
-            row = np.lexsort((signs["score"], signs["grade"]))[-1]
-            hz, (views, envelope) = float(signs["line_hz"][row]), envelopes[row]
-            random = bool((signs["score"][whitened] >= CLEAR_SCORE).any())
-            if hz not in beats_hz and all(
-                _is_beat(samples, rate_hz, envelope, hz, random=random) for samples in views
-            ):
-                beats_hz += (hz,)
+            best_first = np.lexsort((signs["score"], signs["grade"]))[::-1]
+            for owner in dict.fromkeys(owners[best_first].tolist()):
+                row = best_first[owners[best_first] == owner][0]
+                hz, envelope = float(signs["line_hz"][row]), envelopes[row][1]
+                if signs["grade"][row] < _WEAK or hz in beats_hz[owner]:
+                    continue
+                random = bool((signs["score"][whitened & (owners == owner)] >= CLEAR_SCORE).any())
+                views = channels[owner]
+                if not all(_is_beat(x, rate_hz, envelope, hz, random=random) for x in views):
+                    break
+                beats_hz[owner] += (hz,)
                 grades.add(signs["grade"][row])
         if grades <= {_WEAK}:
             return found, beats_hz

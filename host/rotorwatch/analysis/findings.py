@@ -50,7 +50,8 @@ def findings_of(part: Inspection, names: Sequence[str], machine: Machine) -> lis
         reason = _reason(family, found, names[channel], part)
         if found.domain != "envelope" and is_below_band(first[1], low_hz):
             reason += f" That is below {low_hz:g} Hz, where the band of the zones starts."
-        if found.grade == "weak" and any(_is_near(found.line_hz, hz) for hz in part.beats_hz):
+        beats_hz = part.beats_hz[channel]
+        if found.grade == "weak" and any(_is_near(found.line_hz, hz) for hz in beats_hz):
             reason += " They come of steady tones that beat, as an inverter's do."
         component = _component(part, family, found)
         rivals = races_in_row(family, part.families, part.speed.shaft_hz * part.speed.duration_s)
@@ -74,8 +75,9 @@ def findings_of(part: Inspection, names: Sequence[str], machine: Machine) -> lis
     kurtoses = [each.impulsiveness * (each.state == "running") for each in part.channels]
     shaken = any(f.fault in ("unbalance", "looseness") for f in findings)
     if max(kurtoses) >= WEAK_KURTOSIS and not struck and not shaken:
-        name = names[kurtoses.index(max(kurtoses))]
-        confidence = "clear" if max(kurtoses) >= CLEAR_KURTOSIS and not part.beats_hz else "weak"
+        most = kurtoses.index(max(kurtoses))
+        name, clear = names[most], kurtoses[most] >= CLEAR_KURTOSIS and not part.beats_hz[most]
+        confidence = "clear" if clear else "weak"
         reason = (
             f"Channel {name} is struck again and again: it or its slope has a kurtosis of "
             f"{max(kurtoses):.0f}, where noise has 3. No part's rate clearly fits the impacts."

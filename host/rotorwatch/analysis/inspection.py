@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,7 +83,7 @@ class Inspection:
         ranks: For each family, its place among those found clear, 0, or `MASKED`.
         by_angle: Each channel without its transients, at even steps of the first shaft's angle.
         needed_s: The shortest part in which the first shaft can be judged.
-        beats_hz: The rates at which steady tones beat, which is no more than a weak sign.
+        beats_hz: For each channel, the rates at which steady tones beat: at most a weak sign.
     """
 
     speed: Speed
@@ -95,7 +94,7 @@ class Inspection:
     by_angle: Floats
     rate_hz: float
     needed_s: float
-    beats_hz: tuple[float, ...]
+    beats_hz: tuple[tuple[float, ...], ...]
 
     @property
     def running(self) -> bool:
@@ -132,8 +131,14 @@ def inspect(
     velocities = _velocity_spectra(channels, measured, live, speed.duration_s)
     spectra = [spectrum for _, spectrum in owned] + velocities
     views = [[row] if by_angle is rows else [row, by_angle[n]] for n, row in enumerate(rows)]
-    weighed = partial(weigh, spectra, families, speed.shaft_hz or 1.0, machine.zone_limits_mm_s)
-    found, beats_hz = with_beats(weighed, families, [(views[n], s) for n, s in owned], rate_hz)
+    shaft_hz, zones = speed.shaft_hz or 1.0, machine.zone_limits_mm_s
+    found, beats_hz = with_beats(
+        lambda envelopes: weigh([*envelopes, *velocities], families, shaft_hz, zones),
+        families,
+        owned,
+        views,
+        rate_hz,
+    )
     for index in live:
         own = [n for n, (owner, _) in enumerate(owned) if owner == index]
         own += range(len(owned), len(spectra))
@@ -154,7 +159,7 @@ def inspect(
         by_angle,
         rate_hz,
         needed_s,
-        beats_hz,
+        tuple(beats_hz),
     )
 
 

@@ -14,7 +14,6 @@ from rotorwatch.bindings.evidence import Band
 from rotorwatch.bindings.families import BEARING_PARTS, top_order
 from rotorwatch.errors import InputError
 from rotorwatch.features.eemd import eemd
-from rotorwatch.features.whine import HIGHEST_BAND_SHARE
 from rotorwatch.physics import Machine
 from rotorwatch.physics.families import families_of
 from rotorwatch.physics.spectrum import Floats, spectrum_of
@@ -31,6 +30,10 @@ RINGING_KURTOSIS = 3.5
 #: An IMF's band holds all but this share of its power, at each side.
 EDGE_SHARE = 0.05
 SPECTRUM_SAMPLES = 256
+#: A drive's tones keep in phase, which makes them as peaked as impacts. They hold this share.
+WHINE_SHARE = 0.5
+#: A band ends where a recorder's anti-alias filter starts.
+HIGHEST_BAND_SHARE = 0.45
 
 
 def choose_envelope_band(recordings: Sequence[Recording], machine: Machine) -> Band:
@@ -65,7 +68,7 @@ def choose_envelope_band(recordings: Sequence[Recording], machine: Machine) -> B
         scaled = [imf for imf in imfs if imf.any()]
         # The median, so that a transient in one snapshot decides nothing.
         kurtosis = float(np.median([_kurtosis(imf) for imf in scaled])) if scaled else 0.0
-        if kurtosis > best_kurtosis:
+        if kurtosis > best_kurtosis and not _is_whine(scaled, rate_hz):
             band, median_hz = _band_and_median(scaled, rate_hz)
             if median_hz > missed_hz and band.high_hz - band.low_hz > narrowest_hz:
                 best, best_kurtosis = band, kurtosis
@@ -86,6 +89,11 @@ def _decomposed(rows: Sequence[Floats], count: int) -> list[list[Floats]]:
 
 def _kurtosis(scaled: Floats) -> float:
     return float(np.mean(np.square(np.square(scaled))))
+
+
+def _is_whine(imfs: Sequence[Floats], rate_hz: float) -> bool:
+    spectrum = spectrum_of(imfs, rate_hz, min(map(len, imfs)) / rate_hz)
+    return bool(spectrum.tone_powers().sum() > WHINE_SHARE * np.sum(spectrum.amplitudes**2))
 
 
 def _band_and_median(imfs: Sequence[Floats], rate_hz: float) -> tuple[Band, float]:

@@ -11,7 +11,6 @@ from rotorwatch.bindings.indicators import READING, Limits
 from rotorwatch.bindings.severity import SEVERITIES
 from rotorwatch.bindings.table import MAX_CHANNELS, Section
 from rotorwatch.features.envelope_band import choose_envelope_band
-from rotorwatch.features.whine import band_above_whine
 from rotorwatch.health.arrivals import Arrivals
 from rotorwatch.health.comparison import Comparison
 from rotorwatch.health.plan import takes_own_speeds
@@ -38,9 +37,8 @@ class Opening:
 
     @classmethod
     def of(cls, source: Snapshots, machine: Machine, saved: Model | None) -> "Opening":
-        band = band_above_whine(source.opening) if saved is None else None
-        if saved is None and band is None and machine.rpm and knows_a_bearing(machine):
-            band = choose_envelope_band(source.opening, machine)
+        chooses = saved is None and machine.rpm and knows_a_bearing(machine)
+        band = choose_envelope_band(source.opening, machine) if chooses else None
         edges_hz = (float(band.low_hz), float(band.high_hz)) if band else None
         return cls(source.signal, takes_own_speeds(source, machine.rpm), edges_hz)
 

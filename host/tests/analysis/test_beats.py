@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rotorwatch import analyze, machine_from
-from support.signals import Rig
+from support.signals import Rig, recording_of
 
 HZ = 24.7
 BPFO_HZ = 3.585 * HZ
@@ -42,3 +42,23 @@ def test_tones_that_beat_deeply_hide_no_lighter_damage(seconds):
         rig.x += 0.05 * np.cos(2 * np.pi * (8000 + k * BPFO_HZ) * rig.time_s)
     found = analyze(rig.recording(), PUMP)
     assert (found.fault, found.severity) == ("inner-race", "alarm")
+
+
+def whining(size_g, seed):
+    rig = Rig(noise_g=0.02, seed=seed).tones(HZ, 0.6, 0.2, 0.1)
+    for k in range(15):
+        rig.x += size_g * np.cos(2 * np.pi * (4000 + (k - 7) * BPFO_HZ) * rig.time_s)
+    return rig
+
+
+@pytest.mark.parametrize("peak_g", [0.15, 0.4, 2])
+def test_a_beat_on_one_channel_excuses_no_damage_on_another(peak_g):
+    rigs = {"a": whining(0.05, 1), "b": turning().impacts(BPFO_HZ, peak_g, jitter=0.002)}
+    found = analyze(recording_of(rigs), PUMP)
+    assert (found.fault, found.severity, found.findings[0].channel) == ("outer-race", "alarm", "b")
+
+
+@pytest.mark.parametrize("size_g", [0.002, 0.004, 0.01, 0.03])
+def test_a_whine_that_another_channel_hears_less_names_no_bearing(size_g):
+    found = analyze(recording_of({"a": whining(0.05, 1), "b": whining(size_g, 2)}), PUMP)
+    assert (found.fault, found.severity) == (None, "warning")

@@ -41,10 +41,10 @@ def test_a_rub_alarms_and_names_no_bearing(order, second_g):
 
 
 @pytest.mark.parametrize("count", [3, 5, 7, 11])
-def test_steady_tones_at_a_races_spacing_are_no_alarm_and_no_all_clear(count):
+def test_steady_tones_at_a_races_spacing_are_no_damage(count):
     rigs = [with_tones(turning(seed), count, np.random.default_rng(1)) for seed in (0, 1)]
     last = followed(*rigs)[-1]
-    assert (last.severity, last.fault, last.baseline_fault) == ("warning", None, None)
+    assert (last.severity, last.fault, last.baseline_fault) == ("normal", None, None)
 
 
 @pytest.mark.parametrize("peak_g", [0.4, 1, 5])
@@ -145,10 +145,14 @@ def test_a_quieter_machine_runs_if_it_is_struck_or_may_have_slowed(rpm, noise_g,
     assert (last.state == "stopped") == stopped
 
 
-def test_tones_that_begin_to_beat_in_a_band_of_tones_are_only_a_warning():
+@pytest.mark.parametrize(
+    ("hz", "verdict"), [(3361, ("normal", None)), (4500, ("warning", "envelope-line"))]
+)
+def test_tones_that_begin_to_beat_are_a_warning_unless_they_lie_by_a_learned_one(hz, verdict):
     rigs = [turning(seed) for seed in (0, 1)]
-    for rig, sizes_g in zip(rigs, ([0.1], [0.1, 0.03, 0.03]), strict=True):
-        for k, size_g in enumerate(sizes_g):
-            rig.x += size_g * np.sin(2 * np.pi * (3100 + 61 * k) * rig.time_s)
+    for rig in rigs:
+        rig.x += 0.1 * np.sin(2 * np.pi * 3300 * rig.time_s)
+    for k, size_g in enumerate((0.06, 0.018, 0.018)):
+        rig.x += size_g * np.sin(2 * np.pi * (hz + 61 * k) * rig.time_s)
     last = followed(*rigs)[-1]
-    assert (last.severity, last.indicator) == ("warning", "envelope-line")
+    assert (last.severity, last.indicator) == verdict
