@@ -8,7 +8,7 @@
 
 /* Raised whenever a pipeline comes to need more arena for the same table. An exported header holds
  * the sizes of its own revision, and does not compile with a later one. */
-#define RW_ARENA_REVISION 4
+#define RW_ARENA_REVISION 5
 
 #ifdef __cplusplus
 extern "C" {
