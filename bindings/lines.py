@@ -8,6 +8,7 @@ from rotorwatch.bindings.native import Floats, floats, lib, pointer
 BEARING_SLIP: float = lib.RW_BEARING_SLIP_PERCENT / 100
 MOTOR_SLIP: float = lib.RW_MOTOR_SLIP_PERCENT / 100
 SYNCHRONOUS_PER_MILLE: int = lib.RW_SYNCHRONOUS_PER_MILLE
+MAINS_HZ = (50, 60)
 
 
 def peak_offset(left: float, top: float, right: float) -> float:
@@ -26,3 +27,8 @@ def peak_offsets(powers: ArrayLike) -> Floats:
 def is_mains(hz: float, resolution_hz: float = 0.0) -> bool:
     """Whether a line is mains hum. With no resolution, `hz` is taken as exact."""
     return bool(lib.rw_mains_harmonic(hz, resolution_hz))
+
+
+def mains_pulses(hz: float) -> bool:
+    """Whether a rectifier or a DC drive may fire at that rate."""
+    return bool(lib.RW_MAINS_PULSES >> lib.rw_mains_harmonic(hz, 0) & 1)

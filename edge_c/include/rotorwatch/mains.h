@@ -8,7 +8,11 @@
 extern "C" {
 #endif
 
-/* Which harmonic of 50 or 60 Hz a line at `hz` is, from 1 to 7, or 0 if it is none.
+/* Bit k: a rectifier or a DC drive may fire k times in each cycle of the mains. */
+enum { RW_MAINS_PULSES = 0x4E };
+
+/* Which harmonic of 50 or 60 Hz a line at `hz` is, from 1 to 7, or 0 if it is none. 300 Hz is
+ * the 6th.
  *
  * resolution_hz  one over the duration of the spectrum's segments, to allow for the error in
  *                placing the line; or 0 to take `hz` as exact. */

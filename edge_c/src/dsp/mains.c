@@ -13,7 +13,7 @@ enum { HIGHEST_HARMONIC = 7 };
 
 uint32_t rw_mains_harmonic(float hz, float resolution_hz) {
     const float reach_hz = rw_max(GRID_TOLERANCE * hz, PLACING_ERROR * resolution_hz);
-    for (uint32_t k = 1; k <= HIGHEST_HARMONIC; k++) {
+    for (uint32_t k = HIGHEST_HARMONIC; k > 0; k--) {
         if (rw_min(rw_abs(hz - 50.0F * (float)k), rw_abs(hz - 60.0F * (float)k)) < reach_hz) {
             return k;
         }

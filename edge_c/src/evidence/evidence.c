@@ -244,6 +244,14 @@ static rw_candidate next_fault(const rw_weighing *w, bool impacts) {
     return best;
 }
 
+/* A search finds a rectifier's pulses at any of their rates. A described part meets them only by
+ * chance, and so is doubted only where every motor hums. */
+static bool may_be_hum(const rw_power_spectrum *spectrum, const rw_family *family, float hz) {
+    const bool search = family->fault == RW_FAULT_BEARING;
+    const uint32_t rates = search ? RW_MAINS_PULSES : 1U << MAGNETIC_HARMONIC;
+    return (rates >> rw_mains_harmonic(hz, search ? spectrum->resolution_hz : 0) & 1U) != 0;
+}
+
 /* A described bearing's impacts are no hum if they are sharp, and outlast the steady tones. */
 static bool is_struck(const rw_power_spectrum *spectrum, const rw_family *family,
                       const rw_evidence *found) {
@@ -256,7 +264,6 @@ static bool is_struck(const rw_power_spectrum *spectrum, const rw_family *family
 static void settle(rw_weighing *w, bool impacts) {
     for (rw_candidate best; (best = next_fault(w, impacts)).found != NULL;) {
         const rw_family *family = &w->train->families[best.family];
-        const bool hum = impacts && rw_mains_harmonic(best.found->line_hz, 0) == MAGNETIC_HARMONIC;
         w->rank += w->rank < RW_RANK_MASKED - 1;
         for (size_t s = 0; s < w->count; s++) {
             rw_power_spectrum *spectrum = &w->spectra[s];
@@ -266,7 +273,9 @@ static void settle(rw_weighing *w, bool impacts) {
                 found->fault = best.found->fault;
                 found->line_hz = best.found->line_hz;
             }
-            if (hum && found->grade == RW_GRADE_CLEAR && !is_struck(spectrum, family, found)) {
+            if (impacts && found->grade == RW_GRADE_CLEAR &&
+                may_be_hum(spectrum, family, best.found->line_hz) &&
+                !is_struck(spectrum, family, found)) {
                 found->grade = RW_GRADE_WEAK;
             }
             if (spectrum->order_bins > 0 && is_envelope(spectrum->domain) == impacts) {

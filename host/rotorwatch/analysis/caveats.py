@@ -6,6 +6,7 @@ import numpy as np
 
 from rotorwatch.analysis.channel import ChannelAnalysis
 from rotorwatch.analysis.inspection import Inspection
+from rotorwatch.analysis.interference import Interference
 from rotorwatch.analysis.parts import MOST_SAMPLES
 from rotorwatch.analysis.results import Analysis, NotAssessed
 from rotorwatch.analysis.speed.following import FEWEST_FRAMES, FRAME_TURNS
@@ -67,6 +68,24 @@ def of_dead_channels(names: Sequence[str], dead_s: Sequence[float]) -> Iterator[
             reason = f"Channel {name} is exactly constant for {seconds:.3g} s"
             reason += ": check the sensor and its cable."
             yield NotAssessed(f"channel {name}", reason, "warning")
+
+
+def of_interference(names: Sequence[str], found: Sequence[Interference]) -> Iterator[NotAssessed]:
+    """Each rate once, however many parts show it."""
+    for each in {(each.block, round(each.hz, -1)): each for each in found}.values():
+        reason = f"Channel {names[each.channel]} "
+        if each.block:
+            reason += (
+                f"has a step every {each.block} samples, so the logger loses samples between its "
+                "blocks. Record again without gaps, such as at a lower rate."
+            )
+        else:
+            reason += (
+                f"has {each.hz:.4g} pulses a second, in step with the mains, as a DC drive or a "
+                "rectifier gives. Check the sensor's shield and earth, or record at another speed: "
+                "a bearing's rate follows the shaft."
+            )
+        yield NotAssessed(f"damage at multiples of {each.hz:.4g} Hz", reason, "warning")
 
 
 def remarks(analysis: Analysis, recording: Recording, stopped_s: float) -> Iterator[str]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from rotorwatch.analysis.beats import with_beats
 from rotorwatch.analysis.channel import Envelope, Evidence
 from rotorwatch.analysis.coherence import Reach, envelope_spectra
+from rotorwatch.analysis.interference import Interference, interference_in
 from rotorwatch.analysis.knocks import BURST_RING_S, Knocks, even_knocks
 from rotorwatch.analysis.parts import Part
 from rotorwatch.analysis.results import Transient
@@ -84,6 +85,7 @@ class Inspection:
         by_angle: Each channel without its transients, at even steps of the first shaft's angle.
         needed_s: The shortest part in which the first shaft can be judged.
         beats_hz: For each channel, the rates at which steady tones beat: at most a weak sign.
+        interference: Pulses that are not the machine's, whose lines name no part.
     """
 
     speed: Speed
@@ -95,6 +97,7 @@ class Inspection:
     rate_hz: float
     needed_s: float
     beats_hz: tuple[tuple[float, ...], ...]
+    interference: tuple[Interference, ...]
 
     @property
     def running(self) -> bool:
@@ -132,13 +135,18 @@ def inspect(
     spectra = [spectrum for _, spectrum in owned] + velocities
     views = [[row] if by_angle is rows else [row, by_angle[n]] for n, row in enumerate(rows)]
     shaft_hz, zones = speed.shaft_hz or 1.0, machine.zone_limits_mm_s
-    found, beats_hz = with_beats(
-        lambda envelopes: weigh([*envelopes, *velocities], families, shaft_hz, zones),
-        families,
-        owned,
-        views,
-        rate_hz,
-    )
+
+    def weighed(others: Sequence[Family]) -> tuple[NDArray[np.void], list[tuple[float, ...]]]:
+        def test(envelopes: Sequence[PowerSpectrum]) -> NDArray[np.void]:
+            sought = [*families, *others]
+            return weigh([*envelopes, *velocities], sought, shaft_hz, zones)[:, : len(families)]
+
+        return with_beats(test, families, owned, views, rate_hz)
+
+    found, beats_hz = weighed(())
+    interference = interference_in(owned, found, rows, rate_hz, families, shaft_hz)
+    if interference and speed.rpm:
+        found, beats_hz = weighed([each.family(speed) for each in interference])
     for index in live:
         own = [n for n, (owner, _) in enumerate(owned) if owner == index]
         own += range(len(owned), len(spectra))
@@ -160,6 +168,7 @@ def inspect(
         rate_hz,
         needed_s,
         tuple(beats_hz),
+        interference,
     )
 
 

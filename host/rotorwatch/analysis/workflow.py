@@ -12,6 +12,7 @@ from rotorwatch.analysis.channel import ChannelAnalysis
 from rotorwatch.analysis.findings import concern, merged, recurring, without_guesses
 from rotorwatch.analysis.gears import gear_averages, with_gear_told, with_odd_tooth
 from rotorwatch.analysis.inspection import Inspection, inspect
+from rotorwatch.analysis.interference import Interference
 from rotorwatch.analysis.naming import sure_findings
 from rotorwatch.analysis.parts import parts_of
 from rotorwatch.analysis.reference import compared
@@ -104,7 +105,8 @@ def analyze(
         gears=gears,
         transients=tuple(tally.transients),
     )
-    missed = (*dead, *caveats.not_assessed(analysis, part))
+    disturbed = caveats.of_interference(recording.names, tally.interference)
+    missed = (*dead, *disturbed, *caveats.not_assessed(analysis, part))
     remarks = tuple(caveats.remarks(analysis, recording, tally.stopped_s))
     analysis = replace(analysis, not_assessed=missed, remarks=remarks)
     if reference is None:
@@ -128,6 +130,7 @@ class _Tally:
     speeds: list[Speed] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     transients: list[Transient] = field(default_factory=list)
+    interference: list[Interference] = field(default_factory=list)
 
 
 def _judge_parts(recording: Recording, machine: Machine, tach: Tach | None) -> _Tally:
@@ -142,6 +145,7 @@ def _judge_parts(recording: Recording, machine: Machine, tach: Tach | None) -> _
         tally = tally or _Tally(seen, np.zeros(count), -np.ones((count, 2)), [_STATES[0]] * count)
         tally.speeds.append(seen.speed)
         tally.findings += findings
+        tally.interference += seen.interference
         if not seen.running and any(channel.state == "stopped" for channel in seen.channels):
             tally.stopped_s += seen.speed.duration_s
         ample = part.rows.shape[1] >= enough

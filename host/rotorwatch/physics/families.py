@@ -40,9 +40,13 @@ def families_of(rotors: Sequence[Rotor], speed_tolerance: float = 0.0) -> list[F
 def worn_races(families: Sequence[Family]) -> list[Family]:
     """The races among them as tones in the velocity, where late damage shows."""
     races = (f for f in families if f.fault in ("outer-race", "inner-race"))
-    # An estimate's range is so wide that some row of tones would often fit it.
-    known = (race for race in races if race.tolerance <= 3 * BEARING_SLIP)
+    known = filter(is_exact, races)
     return [replace(race, domain="velocity", harmonics=(1, 2, 3), sideband=0) for race in known]
+
+
+def is_exact(family: Family) -> bool:
+    """The range of an estimate or a search is so wide that some other row would often fit it."""
+    return family.tolerance <= 3 * BEARING_SLIP
 
 
 def _of_rotor(rotor: Rotor, speed_tolerance: float) -> Iterator[Family]:
