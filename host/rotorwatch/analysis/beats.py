@@ -59,7 +59,9 @@ def with_beats(
     owners = np.array([owner for owner, _ in envelopes], int)
     whitened = np.array([envelope.whitened for _, envelope in envelopes], bool)
     while True:
-        found = weigh([replace(each, beats_hz=beats_hz[owner]) for owner, each in envelopes])
+        found = weigh(
+            [replace(each, beats_hz=beats_hz[n]) if beats_hz[n] else each for n, each in envelopes]
+        )
         grades = set()
         for family, signs in zip(families, found[: len(envelopes)].T, strict=True):
             if not (_slips(family) and (signs["grade"] >= _WEAK).any()):
