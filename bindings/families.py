@@ -76,6 +76,11 @@ def is_search(family: Family) -> bool:
     )
 
 
+def slips(family: Family) -> bool:
+    """Whether it is of impacts that keep no step with a shaft, as a tooth's or a belt's do."""
+    return bool(lib.rw_family_slips(c_families([family])))
+
+
 def races_are_known(orders: Sequence[float]) -> bool:
     """Whether a bearing with these four orders leaves nothing for a search to find."""
     return bool(lib.rw_races_are_known(list(orders)))

@@ -21,6 +21,7 @@ MIN_SNAPSHOT: int = lib.RW_MIN_SNAPSHOT
 MIN_LEARNING: int = lib.RW_MIN_LEARNING
 MAX_LEARNING: int = lib.RW_MAX_LEARNING
 ALONE_S: float = lib.rw_monitor_alone_s()
+FAINT_DB: float = lib.rw_monitor_faint_db()
 LASTING: int = lib.rw_monitor_lasting()
 
 CHANNEL_HEALTH = np.dtype(

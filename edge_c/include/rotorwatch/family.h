@@ -61,6 +61,9 @@ typedef struct {
 /* Whether every field is finite and within the limits above. */
 bool rw_family_is_valid(const rw_family *family);
 
+/* Whether it is of impacts that keep no step with a shaft, as a tooth's or a belt's do. */
+bool rw_family_slips(const rw_family *family);
+
 /* The row of harmonics that one impact in each turn of a shaft gives. A list of families needs one
  * for each shaft, the first shaft's first, so that those lines are not taken for a bearing's. */
 rw_family rw_family_of_shaft(float shaft_order, float tolerance);

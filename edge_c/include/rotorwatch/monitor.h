@@ -170,6 +170,9 @@ float rw_monitor_snapshot_s(const rw_monitor *monitor);
 /* A snapshot that comes this long after the last is judged by itself. */
 float rw_monitor_alone_s(void);
 
+/* A channel that lies this far under its usual level may no longer hear its machine. */
+float rw_monitor_faint_db(void);
+
 /* Otherwise an exceedance counts after this many in a row. */
 uint32_t rw_monitor_lasting(void);
 

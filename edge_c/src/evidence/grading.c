@@ -88,8 +88,7 @@ static RW_INLINE_IN_ONE_FILE float turns_of(const rw_power_spectrum *spectrum,
     return family->shaft_order * spectrum->order_bins / rw_lines_cell(spectrum);
 }
 
-/* A tooth's or a belt's impacts keep step with a shaft. Other impacts do not. */
-static bool slips(const rw_family *family) {
+RW_INLINE_IN_ONE_FILE bool rw_family_slips(const rw_family *family) {
     const rw_pattern pattern = rw_pattern_of(family);
     return pattern == RW_PATTERN_BEARING || pattern == RW_PATTERN_SEARCH;
 }
@@ -350,7 +349,7 @@ static void weigh_lines(const rw_power_spectrum *spectrum, const rw_train *train
                                      ? grade_impacts(spectrum, train, family, &lines, found)
                                      : grade_tones(spectrum, train, family, &lines));
     }
-    if (RW_WITH_ANALYSIS && found->grade == RW_GRADE_CLEAR && slips(family) &&
+    if (RW_WITH_ANALYSIS && found->grade == RW_GRADE_CLEAR && rw_family_slips(family) &&
         rw_is_known_beat(spectrum, found->line_hz)) {
         found->grade = RW_GRADE_WEAK;
     }
@@ -386,7 +385,7 @@ void rw_grade_family(const rw_power_spectrum *spectrum, const rw_train *train,
     give_way(train);
     weigh_lines(spectrum, train, family, pattern == RW_PATTERN_ROW || pattern == RW_PATTERN_TONES,
                 found);
-    if (found->grade != RW_GRADE_NONE || !slips(family)) {
+    if (found->grade != RW_GRADE_NONE || !rw_family_slips(family)) {
         return;
     }
     /* A cage parts from a shaft of nearly its speed only at its higher harmonics. */

@@ -16,6 +16,10 @@ float rw_monitor_alone_s(void) {
     return RW_ALONE_S;
 }
 
+float rw_monitor_faint_db(void) {
+    return RW_FAINT_DB;
+}
+
 uint32_t rw_monitor_lasting(void) {
     return RW_LASTING;
 }

@@ -339,7 +339,7 @@ bool rw_is_stopped(const rw_monitor *monitor, rw_turning turning, bool unheard) 
 }
 
 int rw_deaf_channel(const rw_monitor *monitor) {
-    const int32_t most = RW_STEPS(RW_WARNING_DB + RW_ALARM_DB) *
+    const int32_t most = RW_STEPS(RW_FAINT_DB) *
                          (monitor->memory->learning.wanted > 0 ? RW_LEARNING_DROP_FACTOR : 1);
     int deaf = -1;
     bool heard = false;

@@ -19,8 +19,10 @@
 /* Within a range of speeds it must drop further: an unbalance falls with this power of the speed.
  */
 #define RW_SLOWING_EXPONENT 2
-/* One sensor of several is deaf at an alarm's and a warning's worth under its level. While learning
- * it takes this many times the decibels, since the level so far may be a run-in's. */
+/* One sensor of several is deaf at an alarm's and a warning's worth under its level, which is a
+ * third: a step between two gains is 10 or 20 dB, and a change of load is less. */
+#define RW_FAINT_DB (RW_WARNING_DB + RW_ALARM_DB)
+/* While learning it takes this many times that, since the level so far may be a run-in's. */
 #define RW_LEARNING_DROP_FACTOR 2
 /* Gravity has turned by 20 degrees. A MEMS sensor's offset drifts by half as much at the worst. */
 #define RW_MOVED_G 0.35F

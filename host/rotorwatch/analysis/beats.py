@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from rotorwatch.bindings.evidence import CLEAR_SCORE, GRADES, PowerSpectrum
-from rotorwatch.bindings.families import BEARING_PARTS, Family, is_search
+from rotorwatch.bindings.families import Family, slips
 from rotorwatch.physics.spectrum import Floats, hann, quick_length
 
 Bins = NDArray[np.intp]
@@ -64,7 +64,8 @@ def with_beats(
         )
         grades = set()
         for family, signs in zip(families, found[: len(envelopes)].T, strict=True):
-            if not (_slips(family) and (signs["grade"] >= _WEAK).any()):
+            # Impacts that keep step are steady tones themselves.
+            if not ((signs["grade"] >= _WEAK).any() and slips(family)):
                 continue
             best_first = np.lexsort((signs["score"], signs["grade"]))[::-1]
             for owner in dict.fromkeys(owners[best_first].tolist()):
@@ -80,11 +81,6 @@ def with_beats(
                 grades.add(signs["grade"][row])
         if grades <= {_WEAK}:
             return found, beats_hz
-
-
-def _slips(family: Family) -> bool:
-    """A tooth's or a belt's impacts keep step, and so are steady tones themselves."""
-    return family.domain == "envelope" and (family.fault in BEARING_PARTS or is_search(family))
 
 
 def _is_beat(

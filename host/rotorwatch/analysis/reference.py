@@ -10,9 +10,9 @@ from rotorwatch.analysis.channel import ChannelAnalysis
 from rotorwatch.analysis.findings import concern, merged
 from rotorwatch.analysis.results import Analysis, Change, Finding, NotAssessed
 from rotorwatch.bindings.families import Family
+from rotorwatch.bindings.monitor import FAINT_DB
 from rotorwatch.errors import InputError
 from rotorwatch.physics.families import SYNCHRONOUS_TOLERANCE
-from rotorwatch.physics.hearing import FAINT_DB
 from rotorwatch.recordings.units import conversion
 
 #: Half as much again is more than load and temperature do, and twice as much is a clear change.

@@ -7,8 +7,8 @@ from typing import Any
 from rotorwatch.bindings.families import BEARING_PARTS, FAULTS
 from rotorwatch.bindings.health import Health
 from rotorwatch.bindings.indicators import BANDS, Reading, from_db
+from rotorwatch.bindings.monitor import FAINT_DB
 from rotorwatch.bindings.severity import SEVERITIES
-from rotorwatch.physics.hearing import FAINT_DB
 from rotorwatch.states import UNMEASURED
 
 FAINT = "the level is under a third of what was learned: check the sensor and its gain"

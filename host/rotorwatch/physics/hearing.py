@@ -2,8 +2,6 @@
 
 #: Impacts ring a housing at up to about 5 kHz. A lower rate can miss all of that.
 NEEDED_RATE_HZ = 10_000
-#: A third of the level: a step between two gains is 10 or 20 dB, and a change of load is less.
-FAINT_DB = 9.5
 #: Every reason that tells of too little bandwidth holds these words.
 EARLY_DAMAGE = "early damage to bearings and gears"
 

@@ -9,11 +9,10 @@ import numpy as np
 
 from rotorwatch.analysis.results import fault_in_words
 from rotorwatch.bindings.indicators import Limits, db_per_decade, from_db
-from rotorwatch.bindings.monitor import LASTING, judges_alone
+from rotorwatch.bindings.monitor import FAINT_DB, LASTING, judges_alone
 from rotorwatch.health.run import HealthRun, Snapshot
 from rotorwatch.health.snapshots import was_measured
 from rotorwatch.health.trends import IndicatorTrend
-from rotorwatch.physics.hearing import FAINT_DB
 from rotorwatch.plant.learning import LOUDER_BY, learned_rise, steady_rise
 from rotorwatch.plant.listing import Stamp
 from rotorwatch.plant.opinion import Opinion, counted_signs, overruling
