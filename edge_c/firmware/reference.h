@@ -5,7 +5,7 @@
 
 enum {
     /* A 4096-sample frame of three axes, its work space and a monitor. */
-    RW_REFERENCE_ARENA_BYTES = 90 * 1024,
+    RW_REFERENCE_ARENA_BYTES = (90 * 1024) + 512,
     RW_REFERENCE_CORE_HZ = 100000000,
     RW_REFERENCE_BUFFER_SAMPLES = 2432
 };

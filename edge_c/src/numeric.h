@@ -137,7 +137,7 @@ static inline void rw_copy_run(void *to, const void *from, size_t bytes) {
     enum { PIECE_BYTES = 48 };
     uint8_t *out = to;
     const uint8_t *in = from;
-    if (((uintptr_t)out | (uintptr_t)in) % 4 == 0) {
+    if (!RW_PLAIN_KERNELS && ((uintptr_t)out | (uintptr_t)in) % 4 == 0) {
         for (; bytes >= PIECE_BYTES; bytes -= PIECE_BYTES, out += PIECE_BYTES, in += PIECE_BYTES) {
             rw_copy(__builtin_assume_aligned(out, 4), __builtin_assume_aligned(in, 4), PIECE_BYTES);
         }

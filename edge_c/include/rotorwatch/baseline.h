@@ -47,8 +47,7 @@ typedef struct {
     float stated_shaft_hz;     /* the machine's while it was learned, or 0 */
     float shaft_hz;            /* of the first shaft at a speed of 1, or 0 */
     float interval_s;          /* between the last two snapshots that it learned, or 0 */
-    uint16_t fault;            /* the rw_fault that was named while it was learned, or RW_NONE */
-    uint16_t tones;            /* bit b: it had tall tones from b / 32 of the rate to the next */
+    uint32_t fault;            /* the rw_fault that was named while it was learned, or RW_NONE */
     uint32_t references;       /* oldest first */
     uint32_t settled;          /* how many of them come from a learning that has ended */
     float speeds[RW_REFERENCES];

@@ -90,9 +90,6 @@ void rw_envelope_push(rw_envelope *envelope, const float *x, size_t count, size_
 /* Samples were lost: the filters restart, and no segment spans the gap. */
 void rw_envelope_gap(rw_envelope *envelope);
 
-/* Of the band, since the start. */
-float rw_envelope_kurtosis(const rw_envelope *envelope);
-
 /* Ends the snapshot. The spectrum points into the envelope's memory, and holds until that is
  * started again. Its top is lowered by the filters' droop. RW_ERR_STATE if none is open or it is
  * too short for a spectrum, RW_ERR_CONSTANT if the band is empty, RW_ERR_NOT_FINITE if a sample or

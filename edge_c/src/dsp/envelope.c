@@ -227,11 +227,6 @@ void rw_envelope_gap(rw_envelope *envelope) {
     restart(envelope);
 }
 
-float rw_envelope_kurtosis(const rw_envelope *envelope) {
-    const rw_envelope_filters *sums = &envelope->filters;
-    return sums->fourths / sums->squares / sums->squares * envelope->samples;
-}
-
 int rw_envelope_finish(rw_envelope *envelope, rw_power_spectrum *spectrum) {
     rw_envelope *e = envelope;
     *spectrum = (rw_power_spectrum){.power = e->power, .work = e->work};
@@ -258,7 +253,7 @@ int rw_envelope_finish(rw_envelope *envelope, rw_power_spectrum *spectrum) {
     /* One segment with a knock in it outweighs all the others, and is then worth one. */
     const float segments = e->variance_sum * e->variance_sum / e->variance_squares;
     spectrum->averages = 1.0F + OVERLAP_WORTH * rw_at_least_0(segments - 1.0F);
-    spectrum->kurtosis = rw_envelope_kurtosis(e);
+    spectrum->kurtosis = e->filters.fourths / e->filters.squares / e->filters.squares * e->samples;
     const float scale = 1.0F / e->carrier;
     for (uint32_t bin = 0; bin < spectrum->bins; bin++) {
         e->power[bin] *= scale;

@@ -16,7 +16,7 @@
 enum { GRID_BLOCK = RW_LANES == 1 ? 1 : 32 };
 
 /* count^-0.2 is taken through decibels, which spares flash another copy of exp and log. */
-float rw_kde_bandwidth(float deviation, size_t count) {
+RW_INLINE_IN_ONE_FILE float rw_kde_bandwidth(float deviation, size_t count) {
     return 1.06F * deviation * rw_amplitude_of(-0.4F * rw_power_db((float)count));
 }
 

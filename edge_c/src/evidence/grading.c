@@ -38,6 +38,9 @@ static const struct {
  * dies away before the next impact 0.75 times or more. Three equal tones in phase gain 0.07. */
 #define SWELL_KURTOSIS 1.5F
 #define BEAT_KURTOSIS 0.25F
+/* Three deviations of the kurtosis of a second of a node's band, or half of all swells would pass.
+ */
+#define KURTOSIS_SCATTER 0.15F
 /* A weak sign takes this share of what a clear one would. */
 #define WEAK_SHARE 0.75F
 /* Nothing else shows if the unexplained lines hold less than this share of the family's power, and
@@ -299,7 +302,8 @@ static void find_lines(const rw_power_spectrum *spectrum, const rw_train *train,
 /* Impacts make a band more peaked than noise, by about as much as they modulate it. This is whether
  * it gains less than that many times the lines' power. */
 static bool is_smooth(const rw_power_spectrum *spectrum, const rw_harmonics *lines, float gain) {
-    return spectrum->kurtosis > 0 && spectrum->kurtosis < RW_NOISE_KURTOSIS + gain * lines->power;
+    return spectrum->kurtosis > 0 &&
+           spectrum->kurtosis < RW_NOISE_KURTOSIS + KURTOSIS_SCATTER + gain * lines->power;
 }
 
 /* Takes a bearing's name from lines that something else gives. A row is still the damage of a

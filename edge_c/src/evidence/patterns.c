@@ -62,7 +62,7 @@ float rw_tolerance_in(const rw_train *train, const rw_family *family) {
     return in_step ? rw_at_least_0(family->tolerance - train->spare_tolerance) : family->tolerance;
 }
 
-bool rw_is_unnamed(const rw_family *family, const rw_evidence *found) {
+RW_INLINE_IN_ONE_FILE bool rw_is_unnamed(const rw_family *family, const rw_evidence *found) {
     return found->fault == RW_FAULT_UNEXPLAINED_IMPACTS && family->fault != found->fault;
 }
 

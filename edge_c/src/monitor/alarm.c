@@ -95,11 +95,11 @@ int rw_alarm_part(const rw_monitor *monitor, rw_shown least) {
     return worst;
 }
 
-void rw_alarm_note_fault(const rw_monitor *monitor, uint16_t *fault) {
+void rw_alarm_note_fault(const rw_monitor *monitor, uint32_t *fault) {
     for (uint32_t i = monitor->first_family; i < monitor->reading_count; i++) {
         const rw_count *counts = &monitor->counts->each[i];
         if (names_a_part(&monitor->readings[i]) && (counts->told || counts->over[0] >= FULL)) {
-            *fault = (uint16_t)(monitor->readings[i].indicator - RW_INDICATOR_FAMILY);
+            *fault = monitor->readings[i].indicator - (uint32_t)RW_INDICATOR_FAMILY;
         }
     }
 }

@@ -25,6 +25,6 @@ typedef enum { RW_SHOWN_NOW, RW_SHOWN_TWICE, RW_SHOWN_LASTING } rw_shown;
 RW_INTERNAL int rw_alarm_part(const rw_monitor *monitor, rw_shown least);
 
 /* Sets `fault` if this snapshot shows one that has lasted, or that an alarm has named. */
-RW_INTERNAL void rw_alarm_note_fault(const rw_monitor *monitor, uint16_t *fault);
+RW_INTERNAL void rw_alarm_note_fault(const rw_monitor *monitor, uint32_t *fault);
 
 #endif

@@ -131,7 +131,7 @@ static void listen(rw_monitor *monitor, const rw_train *train, uint32_t e) {
     const uint32_t c = rw_channel_of_view(view, monitor->signal.channels);
     rw_power_spectrum spectra[SPECTRA];
     spectra[TONES] = snapshot->tones;
-    rw_notches_gap(&snapshot->envelopes[e]);
+    rw_whitening_gap(&snapshot->envelopes[e]);
     (void)rw_envelope_finish(&snapshot->envelopes[e].envelope, &spectra[ENVELOPE]);
     if (monitor->signal.g_per_unit == 0) {
         spectra[TONES].bins = 0;

@@ -3,7 +3,6 @@
 
 #include "monitor/indicators.h"
 #include "monitor/limits.h"
-#include "monitor/snapshot.h"
 #include "monitor/steps.h"
 #include "monitor/tuning.h"
 
@@ -135,9 +134,6 @@ void rw_learning_take(rw_monitor *monitor, const rw_operating_point *point) {
     rw_baseline_head *head = &memory->head;
     monitor->counts->learned = ++memory->learning.learned;
     head->interval_s = monitor->interval_s;
-    for (uint32_t e = 0; e < monitor->snapshot->views; e++) {
-        head->tones |= monitor->snapshot->envelopes[e].tones;
-    }
     note_mode(head->modes, point);
     if (!point->given && head->settled == 0 && head->stated_shaft_hz > 0) {
         anchor_speeds(head);

@@ -150,7 +150,7 @@ void rw_monitor_get_status(const rw_monitor *monitor, rw_monitor_status *out) {
     }
 }
 
-static size_t list_sections(const rw_monitor *monitor, rw_section *sections) {
+static RW_INLINE_IN_ONE_FILE size_t list_sections(const rw_monitor *monitor, rw_section *sections) {
     sections[0] = (rw_section){RW_SECTION_SIGNAL, sizeof(rw_signal), &monitor->signal};
     sections[1] = (rw_section){RW_SECTION_MACHINE, sizeof(rw_machine), &monitor->machine};
     sections[2] =

@@ -12,7 +12,7 @@ rw_snapshot *rw_snapshot_create(uint32_t channels, bool hears_all, rw_arena *are
     rw_snapshot *snapshot = rw_arena_take(arena, sizeof *snapshot);
     rw_snapshot_channel *each = rw_arena_take(arena, channels * sizeof *each);
     float *scratch = rw_arena_take(arena, RW_SCRATCH_FLOATS * sizeof(float));
-    rw_notched_envelope *envelopes = rw_arena_take(arena, count * sizeof *envelopes);
+    rw_whitened_envelope *envelopes = rw_arena_take(arena, count * sizeof *envelopes);
     rw_envelope envelope;
     (void)rw_envelope_init(&envelope, RW_ENVELOPE_NODE_LENGTH, arena);
     for (uint32_t e = 0; e < count; e++) {
@@ -89,10 +89,7 @@ static void start_envelopes(rw_monitor *monitor, extent orders, float shaft_hz) 
     snapshot->in_turns = snapshot->views < views;
     for (uint32_t e = 0; e < snapshot->views; e++) {
         const float top = snapshot->first_view + e < channels ? orders.top : slow_top;
-        rw_notched_envelope *notched = &snapshot->envelopes[e];
-        rw_zero(&notched->tones, sizeof *notched - offsetof(rw_notched_envelope, tones));
-        notched->allowed = rw_has_baseline(monitor->memory) ? head->tones : UINT16_MAX;
-        (void)rw_envelope_start(&notched->envelope, rate_hz, band, top * shaft_hz);
+        rw_whitening_start(&snapshot->envelopes[e], rate_hz, band, top * shaft_hz);
     }
 }
 
@@ -131,7 +128,7 @@ static void take_blocks(rw_snapshot *snapshot, uint32_t channels) {
     float *work = snapshot->scratch + RW_SCRATCH_FLOATS - RW_BLOCK;
     for (uint32_t e = 0; e < snapshot->views; e++) {
         const size_t c = rw_channel_of_view(snapshot->first_view + e, channels);
-        rw_notches_push(&snapshot->envelopes[e], snapshot->scratch + (c * RW_BLOCK), work);
+        rw_whitening_push(&snapshot->envelopes[e], snapshot->scratch + (c * RW_BLOCK), work);
     }
     for (size_t c = 0; c < channels; c++) {
         rw_snapshot_channel *channel = &snapshot->channels[c];
@@ -171,7 +168,7 @@ void rw_snapshot_gap(rw_monitor *monitor) {
         return;
     }
     for (uint32_t e = 0; e < snapshot->views; e++) {
-        rw_notches_gap(&snapshot->envelopes[e]);
+        rw_whitening_gap(&snapshot->envelopes[e]);
     }
     for (uint32_t c = 0; c < monitor->signal.channels; c++) {
         rw_velocity_gap(&snapshot->channels[c].velocity);

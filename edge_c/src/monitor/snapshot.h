@@ -3,9 +3,9 @@
 #define RW_SNAPSHOT_H
 
 #include "dsp/samples.h"
-#include "monitor/notches.h"
 #include "monitor/segments.h"
 #include "monitor/tones.h"
+#include "monitor/whitening.h"
 #include "numeric.h"
 #include "rotorwatch/monitor.h"
 #include "rotorwatch/velocity.h"
@@ -27,7 +27,7 @@ typedef struct {
 typedef struct rw_snapshot {
     rw_snapshot_channel *channels;
     float *scratch; /* a block for each channel and one to work in; free between snapshots */
-    rw_notched_envelope *envelopes;
+    rw_whitened_envelope *envelopes;
     bool hears_all;
     bool open;
     bool in_turns;      /* some views are not heard in this snapshot */

@@ -166,7 +166,7 @@ static void convert(const v1_head *old, float g_per_unit, rw_baseline_head *head
     }
     for (uint32_t c = 0; c < head->channels; c++, learned++) {
         for (uint32_t part = 0; part < RW_BEARING_PARTS; part++) {
-            head->fault = learned->clear[part] > learned->heard / 10 ? (uint16_t)part : head->fault;
+            head->fault = learned->clear[part] > learned->heard / 10 ? part : head->fault;
         }
     }
 }

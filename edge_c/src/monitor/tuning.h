@@ -39,15 +39,14 @@
 /* The velocity spectrum's rate is at least this times the fastest shaft's speed, so that it holds a
  * coupling's fourth order. */
 #define RW_VALUES_A_TURN 10.0F
-/* An envelope hears no line with this many times the power of its floor, which noise that rings a
- * resonance seldom has. Once there is such a tone, half as much will do for its sidebands. */
-#define RW_NOTCHED_HEIGHT 30.0F
-/* That floor is the median of this many bins, of which a carrier and its sidebands fill a third. */
-#define RW_NOTCH_FLOOR_BINS 96
-/* A notch reaches this far to each side: past a tone's own width, and 130 Hz on a node. */
-#define RW_NOTCH_BINS 5
-/* Half as much again as that of noise. A carrier and its sidebands stay under it, even in phase. */
-#define RW_STRUCK_KURTOSIS 4.5F
+/* An envelope hears half of a standing line that adds this share to its band's noise: two fainter
+ * ones beat too shallowly to show. */
+#define RW_WHITENED_SHARE 0.02F
+/* A taller one is left at most this many times under that, since each tap spent on it is missed by
+ * the others. */
+#define RW_WHITENED_DEPTH 20.0F
+/* Enough to take out a carrier and its next two harmonics, each with its sidebands. */
+#define RW_WHITENING_TAPS 24
 
 /* ---- Baseline ---- */
 

@@ -12,7 +12,7 @@ NODE_ARENA_BYTES: int = lib.RW_REFERENCE_ARENA_BYTES
 CYCLES_PER_INSTRUCTION = 2.6  # up to 1.95 by the Cortex-M4's timings, and a third for flash waits
 
 # Instructions on a Cortex-M4F, fitted to the counts of `python -m tools.bench cortex_m4`.
-MONITOR_PER_SAMPLE = 160  # with the drivers, while a snapshot is open
+MONITOR_PER_SAMPLE = 175  # with the drivers, while a snapshot is open
 BETWEEN_PAUSES = 950_000  # a frame may have to wait while a baseline is written to flash
 STATISTICS_PER_SAMPLE, STATISTICS_PER_FRAME = 95, 8000
 LINES_PER_SAMPLE = 12
@@ -30,8 +30,8 @@ def node_obstacles(model: Model) -> list[str]:
     needed_bytes = arena_bytes(model.table, int16=True, monitor=True)
     if needed_bytes > NODE_ARENA_BYTES:
         obstacles.append(
-            f"To run live this model needs {needed_bytes / 1024:.0f} KB of RAM, and the reference "
-            f"node has {NODE_ARENA_BYTES // 1024}: for a node, use fewer channels or a shorter "
+            f"To run live this model needs {needed_bytes / 1024:.1f} KB of RAM, and the reference "
+            f"node has {NODE_ARENA_BYTES / 1024:g}: for a node, use fewer channels or a shorter "
             "--frame."
         )
     has = lib.RW_REFERENCE_CORE_HZ, lib.RW_REFERENCE_BUFFER_SAMPLES, model.table.c.signal.channels
