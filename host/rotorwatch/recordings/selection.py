@@ -17,8 +17,11 @@ log = logging.getLogger(__name__)
 _MOST_LISTED = 12
 # These are signals to whoever asks for them by name.
 _ON_REQUEST = (DERIVED, OTHER_SENSOR)
-# To cut one of these names another place: the non-drive or opposite drive end, or another number.
-_UNCUT = re.compile(r"[NO]DE|[NOno]de|(?i:non[-_ ]?[a-z]{2})|\d+")
+# A part of a name starts with a word, or with the direction that ends a short one, as in "accx".
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_DIRECTED = re.compile(r"(?i)[a-z]{1,5}[ahvxyz]")
+# To cut one of these names another place: the end that is not driven, or another number.
+_UNCUT = re.compile(r"(?i:(?<![a-z])(n|non|not|opp|opposite)[\W_]*d)|\d+|\b[IV]+\b")
 
 
 class LostChannelError(InputError):
@@ -137,8 +140,15 @@ def _find(wish: str, roles: Roles, force: bool, option: str = "--channel") -> Co
 
 def _is_part(wish: str, name: str, flags: int = 0) -> bool:
     inside = {at for m in _UNCUT.finditer(name) for at in range(m.start() + 1, m.end())}
+    within_words = {
+        at
+        for word in _WORD.finditer(name)
+        for at in range(word.start() + 1, word.end() - bool(_DIRECTED.fullmatch(word[0])))
+    }
     parts = re.finditer(re.escape(wish), name, flags)
-    return any(inside.isdisjoint(part.span()) for part in parts)
+    return any(
+        inside.isdisjoint(part.span()) and part.start() not in within_words for part in parts
+    )
 
 
 def _listed(columns: Iterable[Column]) -> str:

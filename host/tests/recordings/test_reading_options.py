@@ -45,6 +45,15 @@ def test_a_channel_is_a_name_a_part_of_one_or_a_column_number(path, channel, num
         ("drive end", "Acc drive end", "Acc non-drive end"),
         ("ch1", "acc_ch1", "acc_ch12"),
         ("1H", "Pump 1H", "Pump 11H"),
+        *(("DE", "Motor DEH", other) for other in ("N-DE", "N_DE", "Opp. DE", "Blade", "Side")),
+        ("drive end", "Fan drive end", "Opposite drive end"),
+        ("drive end", "Fan drive end", "Non\N{EN DASH}drive end"),
+        ("driven end", "Fan driven end", "Undriven end"),
+        ("DS", "Fan DS", "Fan NDS"),
+        ("Pump I", "Pump I axial", "Pump II axial"),
+        ("x", "accx", "Gearbox"),
+        ("x", "Ax", "Axial"),
+        ("vib", "Fan vibration", "Fan nonvibrating"),
     ],
 )
 def test_a_part_of_a_name_never_finds_another_place(wish, own, other):
