@@ -8,7 +8,7 @@
 #include "rotorwatch/status.h"
 #include "rotorwatch/table.h"
 
-enum { RATE_HZ = 2048, CHANNELS = 3, LEARNING = 16, ARENA_BYTES = 32 * 1024, STORED_BYTES = 8192 };
+enum { RATE_HZ = 2048, CHANNELS = 3, LEARNING = 16, ARENA_BYTES = 33 * 1024, STORED_BYTES = 8192 };
 
 static const rw_signal SIGNAL = {.rate_hz = RATE_HZ, .g_per_unit = 1, .channels = CHANNELS};
 static const rw_machine MACHINE = {.shaft_hz = 24, .orders = {3.585F, 5.415F, 2.357F, 0.398F}};
