@@ -8,7 +8,6 @@ from rotorwatch.bindings.native import Floats, floats, lib, pointer
 BEARING_SLIP: float = lib.RW_BEARING_SLIP_PERCENT / 100
 MOTOR_SLIP: float = lib.RW_MOTOR_SLIP_PERCENT / 100
 SYNCHRONOUS_PER_MILLE: int = lib.RW_SYNCHRONOUS_PER_MILLE
-MAINS_HZ = (50, 60)
 
 
 def peak_offset(left: float, top: float, right: float) -> float:

@@ -11,7 +11,8 @@ void rw_bands_rule_out_tones(const rw_weighing *w, size_t family) {
     }
     for (size_t s = 0; random && s < w->count; s++) {
         rw_evidence *found = rw_evidence_at(w, s, family);
-        if (found->grade == RW_GRADE_WEAK && w->spectra[s].tonal_share > RW_FULLY_TONAL) {
+        if (found->grade == RW_GRADE_WEAK && w->spectra[s].tonal_share > RW_FULLY_TONAL &&
+            !rw_is_unnamed(&w->train->families[family], found)) {
             /* The tones still leave a faint family in doubt. */
             rw_power_spectrum spectrum = w->spectra[s];
             spectrum.tonal_share = RW_FULLY_TONAL;

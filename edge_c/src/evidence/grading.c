@@ -330,6 +330,15 @@ RW_CALLED_IF_PLAIN void doubt_name(const rw_power_spectrum *spectrum, const rw_f
     }
 }
 
+/* Whether a search has found a row that is too deep for an all-clear, whatever gives it. */
+static bool is_deep_row(const rw_power_spectrum *spectrum, const rw_family *family,
+                        const rw_harmonics *lines) {
+    const float sure = DEPTHS[RW_PATTERN_SEARCH].sure;
+    return rw_lines_searched(spectrum) && rw_pattern_of(family) == RW_PATTERN_SEARCH &&
+           lines->standing >= FAINT_HARMONICS && lines->score >= RW_CLEAR_SCORE &&
+           lines->power * width_share(spectrum) >= sure * sure;
+}
+
 /* Leaves `found` as it is if the spectrum cannot show the family. */
 static void weigh_lines(const rw_power_spectrum *spectrum, const rw_train *train,
                         const rw_family *family, bool synchronous, rw_evidence *found) {
@@ -356,6 +365,11 @@ static void weigh_lines(const rw_power_spectrum *spectrum, const rw_train *train
     if (RW_WITH_ANALYSIS && found->grade == RW_GRADE_CLEAR && rw_family_slips(family) &&
         rw_is_known_beat(spectrum, found->line_hz)) {
         found->grade = RW_GRADE_WEAK;
+    }
+    if (RW_WITH_ANALYSIS && found->grade == RW_GRADE_NONE && !synchronous &&
+        is_deep_row(spectrum, family, &lines)) {
+        found->grade = RW_GRADE_WEAK;
+        found->fault = RW_FAULT_UNEXPLAINED_IMPACTS;
     }
     if (family->fault == RW_FAULT_BEARING && found->grade == RW_GRADE_CLEAR) {
         found->fault = race_of(spectrum, family, &lines, found);

@@ -82,8 +82,8 @@ def of_interference(names: Sequence[str], found: Sequence[Interference]) -> Iter
         else:
             reason += (
                 f"has {each.hz:.4g} pulses a second, in step with the mains, as a DC drive or a "
-                "rectifier gives. Check the sensor's shield and earth, or record at another speed: "
-                "a bearing's rate follows the shaft."
+                "rectifier gives, or else a damaged bearing at that very rate. Record at another "
+                "speed, which a bearing's rate follows, and check the sensor's shield and earth."
             )
         yield NotAssessed(f"damage at multiples of {each.hz:.4g} Hz", reason, "warning")
 

@@ -16,21 +16,23 @@ from rotorwatch.analysis.coherence import whiten
 from rotorwatch.analysis.speed import Speed
 from rotorwatch.bindings.evidence import GRADES, MIN_TURNS, PowerSpectrum
 from rotorwatch.bindings.families import Family, shaft_family
-from rotorwatch.bindings.lines import BEARING_SLIP, MAINS_HZ, mains_pulses
-from rotorwatch.physics.families import SAME_LINE, is_exact
+from rotorwatch.bindings.lines import BEARING_SLIP, mains_pulses
+from rotorwatch.physics.families import is_exact
 from rotorwatch.physics.spectrum import Floats, Peak, Spectrum
 
-#: Programs count their blocks in powers of two or in round numbers.
-BLOCKS = sorted(
-    [2**n for n in range(6, 16)] + [k * 10**n for k in (10, 20, 25, 50) for n in (1, 2, 3)]
-)
+#: This many of the lowest tall lines are tried as the rate of a logger's blocks.
+TRIED_LINES = 3
 #: A step between two blocks lies within this many samples to each side, and has this many times the
-#: power that any other place in a block has. No bearing keeps time with a logger so well.
+#: power that any other place in a block has.
 STEP_SAMPLES, STEP_RATIO = 4, 2.0
+#: After an impact the slope rings: over this many samples it has this many times the power that it
+#: had before.
+RING_SAMPLES, RING_RATIO = 16, 1.5
 #: A row's first line has at least this share of the tallest line's amplitude, and so has no line
 #: beneath it that would make it a harmonic, up to the second figure.
 ROW_SHARE, HIGHEST_HARMONIC = 0.5, 16
-_MAINS_PULSES_HZ = [k * hz for hz in MAINS_HZ for k in range(1, 8) if mains_pulses(k * hz)]
+#: A line needs `MIN_TURNS` cycles in a segment, whose spectrum has two bins for each.
+LOWEST_BIN = 2 * MIN_TURNS
 
 
 @dataclass(frozen=True)
@@ -67,18 +69,18 @@ def interference_in(
     found: dict[float, Interference] = {}
     for channel, envelope in _with_signs(envelopes, evidence):
         spectrum = Spectrum(envelope.bin_hz, np.sqrt(envelope.power))
-        for hz in _MAINS_PULSES_HZ:
-            line = _foreign_line(spectrum, hz, shafts_hz)
-            pulses = line and mains_pulses(line.hz) and _begins_a_row(spectrum, line)
+        lines = _foreign_lines(spectrum, shafts_hz)
+        for line in lines:
+            pulses = mains_pulses(line.hz) and _begins_a_row(spectrum, line)
             # A described part that strikes at this very rate is the likelier cause.
-            if line and pulses and all(abs(line.hz / at - 1) > off for at, off in due):
-                found.setdefault(hz, Interference(channel, line.hz))
-        for block in reversed(BLOCKS):
-            hz = rate_hz / block
-            known = any(each.block and each.block % block == 0 for each in found.values())
-            shown = not known and _foreign_line(spectrum, hz, shafts_hz)
-            if shown and _has_steps(white(channel), block):
-                found[hz] = Interference(channel, hz, block)
+            if pulses and all(abs(line.hz / at - 1) > off for at, off in due):
+                found.setdefault(round(line.hz, -1), Interference(channel, line.hz))
+        for line in lines[:TRIED_LINES]:
+            reach_hz = spectrum.bin_hz / 2
+            fewest, most = (round(rate_hz / (line.hz + off)) for off in (reach_hz, -reach_hz))
+            if block := _block_among(range(fewest, most + 1), rows[channel], white(channel)):
+                found.setdefault(rate_hz / block, Interference(channel, rate_hz / block, block))
+                break
     return tuple(found.values())
 
 
@@ -100,14 +102,18 @@ def _with_signs(
     return [envelopes[n] for n in sorted(chosen)]
 
 
-def _foreign_line(spectrum: Spectrum, hz: float, shafts_hz: set[float]) -> Peak | None:
-    """A tall one that is no shaft's harmonic. To explain a faint row would only hide a fault's."""
-    least = ROW_SHARE * spectrum.amplitudes[2 * MIN_TURNS :].max(initial=0)
-    for line in spectrum.peaks_near(hz, max(SAME_LINE * hz, spectrum.bin_hz))[:1]:
-        apart = all(abs(remainder(line.hz, each)) > spectrum.bin_hz for each in shafts_hz)
-        if apart and line.amplitude >= least:
-            return line
-    return None
+def _foreign_lines(spectrum: Spectrum, shafts_hz: set[float]) -> list[Peak]:
+    """The tall ones that are no shaft's. To explain a faint row would only hide a fault's lines."""
+    heights = spectrum.amplitudes[LOWEST_BIN:]
+    tall = (heights > np.roll(heights, 1)) & (heights >= np.roll(heights, -1))
+    tall &= heights >= ROW_SHARE * heights.max(initial=0)
+    tops_hz = (LOWEST_BIN + np.flatnonzero(tall)) * spectrum.bin_hz
+    return [
+        line
+        for hz in tops_hz.tolist()
+        for line in spectrum.peaks_near(hz, spectrum.bin_hz)[:1]
+        if all(abs(remainder(line.hz, each)) > spectrum.bin_hz for each in shafts_hz)
+    ]
 
 
 def _begins_a_row(spectrum: Spectrum, line: Peak) -> bool:
@@ -115,11 +121,23 @@ def _begins_a_row(spectrum: Spectrum, line: Peak) -> bool:
     return all(spectrum.between(hz, hz)[0] < ROW_SHARE * line.amplitude for hz in beneath_hz)
 
 
-def _has_steps(powers: Floats, block: int) -> bool:
-    """Whether one place in every block stands out of the whitened signal."""
-    count = len(powers) // block
-    if count < MIN_TURNS:
-        return False
-    usual = np.median(powers[: count * block].reshape(count, block), axis=0)
-    centred = np.roll(usual, STEP_SAMPLES - int(usual.argmax()))
-    return bool(usual.max() > STEP_RATIO * centred[2 * STEP_SAMPLES + 1 :].max())
+def _block_among(lengths: range, samples: Floats, powers: Floats) -> int:
+    """The length after which a step comes again and again in the whitened `powers`, or 0."""
+    if not 2 * (STEP_SAMPLES + RING_SAMPLES) < lengths[0] <= lengths[-1] <= len(powers) / MIN_TURNS:
+        return 0
+    block = max(lengths, key=lambda length: _in_blocks(powers, length).mean(axis=0).max())
+    usual = np.median(_in_blocks(powers, block), axis=0)
+    step = int(usual.argmax())
+    if usual[step] <= STEP_RATIO * _away_from(usual, step).max():
+        return 0
+    slope = _away_from(np.median(_in_blocks(np.gradient(samples) ** 2, block), axis=0), step)
+    return block * bool(slope[:RING_SAMPLES].sum() < RING_RATIO * slope[-RING_SAMPLES:].sum())
+
+
+def _in_blocks(values: Floats, block: int) -> Floats:
+    return values[: len(values) // block * block].reshape(-1, block)
+
+
+def _away_from(places: Floats, step: int) -> Floats:
+    """From just after that place in a block, round to just before it."""
+    return np.roll(places, STEP_SAMPLES - step)[2 * STEP_SAMPLES + 1 :]

@@ -59,7 +59,7 @@ def choose_envelope_band(recordings: Sequence[Recording], machine: Machine) -> B
     parts = [f for f in families_of(rotors_of(machine.train)) if f.fault in BEARING_PARTS]
     narrowest_hz = machine.shaft_hz * top_order(parts)
     best, best_kurtosis = default_band(rate_hz), RINGING_KURTOSIS
-    missed_hz = best.high_hz
+    lowest_hz, missed_hz = best
     # Each IMF lies at least an octave under the last, so later ones cannot be above that.
     count = min(int(np.log2(rate_hz / missed_hz)), MOST_IMFS)
     usable = [row for row in rows if len(row) >= FEWEST_SAMPLES and np.ptp(row)]
@@ -70,7 +70,8 @@ def choose_envelope_band(recordings: Sequence[Recording], machine: Machine) -> B
         kurtosis = float(np.median([_kurtosis(imf) for imf in scaled])) if scaled else 0.0
         if kurtosis > best_kurtosis and not _is_whine(scaled, rate_hz):
             band, median_hz = _band_and_median(scaled, rate_hz)
-            if median_hz > missed_hz and band.high_hz - band.low_hz > narrowest_hz:
+            above = median_hz > missed_hz and band.low_hz > lowest_hz
+            if above and band.high_hz - band.low_hz > narrowest_hz:
                 best, best_kurtosis = band, kurtosis
     return best
 
@@ -88,7 +89,10 @@ def _decomposed(rows: Sequence[Floats], count: int) -> list[list[Floats]]:
 
 
 def _kurtosis(scaled: Floats) -> float:
-    return float(np.mean(np.square(np.square(scaled))))
+    """The median of its thirds', so that a stale first sample in every snapshot decides nothing."""
+    squares = np.square(scaled[: len(scaled) // 3 * 3], dtype=np.float64).reshape(3, -1)
+    powers = squares.mean(axis=1) + np.finfo(np.float32).tiny
+    return float(np.median(np.square(squares).mean(axis=1) / powers**2))
 
 
 def _is_whine(imfs: Sequence[Floats], rate_hz: float) -> bool:

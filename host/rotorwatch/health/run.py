@@ -35,6 +35,11 @@ _CSV_FIELDS = (
 _LATER_FIELDS = ("component", "severity", "indicator", "rpm")
 _STUCK = "the file repeats the one before, so the data collector may be stuck"
 _UNUSABLE = "the file could not be used"
+_RACES = {"outer-race", "inner-race", "bearing"}
+_TOO_SHORT = (
+    " The snapshots are too short or too coarse to show a bearing's lines, so damage that the"
+    " baseline already had was not assessed: run `analyze` on a longer recording."
+)
 _RISING = " But a trend or repeated impacts were learned into the baseline: look for a fault."
 
 
@@ -250,6 +255,7 @@ class HealthRun(Result):
             return f"No alarm, but a warning stands. {why}".strip()
         doubt = _RISING * last.health.baseline_rising
         doubt += f" {low_rate_caveat(self.signal.rate_hz)}".rstrip()
+        doubt += _TOO_SHORT * bool(last.health.rpm and _RACES & {*last.health.not_assessed})
         if last.health.ikl is None:
             done = "is learned. No snapshot came after it" if self.modes else "is yet to be learned"
             return f"The baseline {done}.{doubt}"

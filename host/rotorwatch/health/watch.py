@@ -17,6 +17,7 @@ from rotorwatch.models import Model
 from rotorwatch.models.model import signal_fields
 from rotorwatch.physics import Machine
 from rotorwatch.physics.compiled import core_fields
+from rotorwatch.physics.spectrum import Floats
 from rotorwatch.recordings import Recording, SignalSpec
 
 
@@ -67,6 +68,7 @@ class Watch:
     def take(self, recording: Recording | None, rpm: float | None, interval_s: float) -> None:
         """The next snapshot, which may be missing."""
         stretches = [part[self.rows] for part in recording.stretches()] if recording else []
+        stretches[-1:] = map(_without_padding, stretches[-1:])
         self.verdicts.append(self.monitor.snapshot(stretches, rpm, interval_s))
         self._figures += self.monitor.channels()
         self._readings += self.monitor.readings()
@@ -134,3 +136,9 @@ class Watch:
         if stops:
             return "the rest are as quiet as a sensor at rest: check --unit and --scale"
         return "record more of them"
+
+
+def _without_padding(rows: Floats) -> Floats:
+    """A logger's buffer that was not filled ends in zeros, and the step to them is no vibration."""
+    padding = int(rows[:, ::-1].any(axis=0).argmax()) if not rows[:, -1:].any() else 0
+    return rows[:, : rows.shape[1] - padding] if 2 * padding < rows.shape[1] else rows

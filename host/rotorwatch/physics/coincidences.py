@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from rotorwatch.bindings.families import BEARING_PARTS, Family
-from rotorwatch.bindings.lines import BEARING_SLIP, MAINS_HZ
+from rotorwatch.bindings.lines import BEARING_SLIP
 from rotorwatch.physics.families import SAME_LINE
 from rotorwatch.physics.machine import Machine
 
@@ -13,6 +13,8 @@ from rotorwatch.physics.machine import Machine
 RESOLVED_ORDERS = 0.1
 #: Above this harmonic another shaft's lines are faint, and so dense that one is always near.
 STRONG_HARMONICS = 4
+#: A motor hums at the mains frequency, and its magnetic forces pulse at twice that.
+MAINS_HZ = (50, 60)
 
 #: A family, with the analyst's name for its first line.
 Named = tuple[str, Family]

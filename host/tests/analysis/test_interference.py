@@ -73,7 +73,7 @@ def test_a_described_race_at_a_rectifiers_rate_is_still_that_race():
 
 @pytest.mark.parametrize(
     ("block", "order", "bearing"),
-    [(256, BPFO, "6205"), (256, BPFO, None), (250, 2 * BSF, "6205"), (2048, FTF, "6205")],
+    [(256, BPFO, "6205"), (255, BPFO, None), (250, 2 * BSF, "6205"), (2047, FTF, "6205")],
 )
 def test_a_logger_that_loses_samples_blames_no_bearing(block, order, bearing):
     hz = RATE_HZ / (block + 9) / order
@@ -82,9 +82,9 @@ def test_a_logger_that_loses_samples_blames_no_bearing(block, order, bearing):
     assert f"a step every {block} samples" in obstacles(found)
 
 
-@pytest.mark.parametrize("jitter", [0, 0.005])
-def test_a_race_at_nearly_a_blocks_rate_is_damage(jitter):
-    strikes_hz = 1.001 * RATE_HZ / 200
+@pytest.mark.parametrize(("period", "jitter"), [(200, 0), (199.8, 0), (200, 0.005)])
+def test_a_race_that_strikes_after_a_whole_number_of_samples_is_damage(period, jitter):
+    strikes_hz = RATE_HZ / period
     rig = turning(strikes_hz / BPFO).impacts(strikes_hz, 1, jitter=jitter)
     found = analyze(rig.recording(), machine_from(rpm=60 * strikes_hz / BPFO, bearing="6205"))
     assert (found.fault, obstacles(found)) == ("outer-race", "")

@@ -147,3 +147,16 @@ def test_a_reference_catches_every_fault_that_one_recording_hides(recordings, ri
 def test_an_inner_race_that_fits_no_described_part_gets_no_all_clear(recordings, number, machine):
     row = read(recordings / "cwru" / f"{number}.mat", rate=12_000, channel="DE").samples[0]
     assert analyze(read(row, rate=12_000, unit="g"), machine).severity == "warning"
+
+
+@pytest.mark.parametrize("seconds", [1, 3])
+@pytest.mark.parametrize(("record", "rpm"), [(105, 1797), (106, 1772)])
+def test_no_cut_of_an_inner_race_is_fine_or_an_outer_race_without_geometry(
+    recordings, record, rpm, seconds
+):
+    samples = read(recordings / "cwru" / f"{record}.mat", rate=12_000, channel="DE").samples[0]
+    for start in range(0, 7 * 12_000, 12_000):
+        cut = read(samples[start:][: seconds * 12_000], rate=12_000, unit="g")
+        found = analyze(cut, machine_from(rpm=rpm))
+        assert found.severity != "normal"
+        assert found.fault in (None, "bearing", "inner-race")

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from rotorwatch import Machine, machine_from, read
+from rotorwatch import Machine, assess_health, machine_from, read
+from rotorwatch.features.envelope_band import choose_envelope_band
 from support.monitors import node_monitor, states
 from support.signals import RATE_HZ, Rig
 
@@ -154,3 +155,28 @@ def test_tones_that_begin_to_beat_are_no_impacts(hz):
         rig.x += size_g * np.sin(2 * np.pi * (hz + 61 * k) * rig.time_s)
     last = followed(*rigs)[-1]
     assert (last.severity, last.indicator) == ("normal", None)
+
+
+@pytest.mark.parametrize("padding", [200, 2000, 10_000])
+def test_zeros_at_the_end_of_a_buffer_are_no_vibration(padding):
+    rigs = [Rig(1, seed=seed).tones(HZ, 0.6, 0.2) for seed in range(20)]
+    for rig in rigs:
+        rig.x += 1
+        rig.x[-padding:] = 0
+    run = assess_health([rig.recording() for rig in rigs], 10, machine=PUMP)
+    assert (run.first_warning, run.snapshots[-1].health.state) == (None, "ok")
+
+
+@pytest.mark.parametrize("offset_g", [14, 16, 18, 50])
+def test_a_stale_first_sample_leaves_the_envelopes_band_alone(offset_g):
+    rigs = [Rig(0.2, seed=seed, rate_hz=48_000) for seed in range(5)]
+    for rig in rigs:
+        rig.x[1:] += offset_g
+    assert choose_envelope_band([rig.recording() for rig in rigs], PUMP) == (2000, 6000)
+
+
+@pytest.mark.parametrize(("seconds", "said"), [(0.1, True), (1, False)])
+def test_a_run_says_if_its_snapshots_cannot_show_a_bearing(seconds, said):
+    snapshots = [Rig(seconds, seed=seed).tones(HZ, 0.6).recording() for seed in range(14)]
+    verdict = assess_health(snapshots, 10, machine=PUMP).verdict()
+    assert ("already had was not assessed" in verdict) == said
