@@ -136,6 +136,10 @@ static void send_next(void) {
     const uint32_t count = waiting < SEND_BYTES - start ? waiting : SEND_BYTES - start;
     out.in_flight = count;
     if (count > 0) {
+        /* A lone byte never waits in the USART, so serial_sent_handler could not tell its TC from
+         * that of the bytes before it. Those end within two bytes' time. */
+        while (count == 1 && out.driving && !(USART1->SR & USART_SR_TC)) {
+        }
         USART1->SR = ~USART_SR_TC; /* writing 0 clears a flag; writing 1 leaves it */
         if (out.driven) {
             out.driving = true;

@@ -20,8 +20,9 @@ from rotorwatch.bindings.lines import BEARING_SLIP, mains_pulses
 from rotorwatch.physics.families import is_exact
 from rotorwatch.physics.spectrum import Floats, Peak, Spectrum
 
-#: This many of the lowest tall lines are tried as the rate of a logger's blocks.
-TRIED_LINES = 3
+#: This many of the lowest tall lines are tried as the rate of a logger's blocks. The work grows with
+#: the square of their length, which the second figure bounds.
+TRIED_LINES, LONGEST_BLOCK = 3, 10_000
 #: A step between two blocks lies within this many samples to each side, and has this many times the
 #: power that any other place in a block has.
 STEP_SAMPLES, STEP_RATIO = 4, 2.0
@@ -123,7 +124,8 @@ def _begins_a_row(spectrum: Spectrum, line: Peak) -> bool:
 
 def _block_among(lengths: range, samples: Floats, powers: Floats) -> int:
     """The length after which a step comes again and again in the whitened `powers`, or 0."""
-    if not 2 * (STEP_SAMPLES + RING_SAMPLES) < lengths[0] <= lengths[-1] <= len(powers) / MIN_TURNS:
+    longest = min(len(powers) / MIN_TURNS, LONGEST_BLOCK)
+    if not 2 * (STEP_SAMPLES + RING_SAMPLES) < lengths[0] <= longest:
         return 0
     block = max(lengths, key=lambda length: _in_blocks(powers, length).mean(axis=0).max())
     usual = np.median(_in_blocks(powers, block), axis=0)

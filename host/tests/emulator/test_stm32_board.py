@@ -420,3 +420,25 @@ def test_a_chip_as_shipped_is_not_reset_by_a_sag_and_full_speed_is_then_stopped(
     board.supply.options |= 3 << 2
     with pytest.raises(Violation, match=r"full speed below 2\.7 V"):
         board.set_supply(2.69)
+
+
+def test_the_driver_stays_on_for_a_lone_byte_that_starts_as_the_others_end(monkeypatch):
+    board = power_up(cycles_per_instruction=2.6)
+    node = connect(board)
+    usart, lengths = board.usart, []
+    is_ready = usart._sender.serves
+
+    def as_the_others_end(*request):
+        ready = is_ready(*request)
+        if ready and not usart._fetching:
+            lengths.append(usart._sender.remaining)
+            if usart._leaving:
+                usart._free_s = usart._time.now
+                usart._finish()
+        return ready
+
+    monkeypatch.setattr(usart._sender, "serves", as_the_others_end)
+    for _ in range(10):
+        node.set(interval_s=60)
+        assert node.status().settings.interval_s == 60
+    assert 1 in lengths
