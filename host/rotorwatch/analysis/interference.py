@@ -20,8 +20,8 @@ from rotorwatch.bindings.lines import BEARING_SLIP, mains_pulses
 from rotorwatch.physics.families import is_exact
 from rotorwatch.physics.spectrum import Floats, Peak, Spectrum
 
-#: This many of the lowest tall lines are tried as the rate of a logger's blocks. The work grows with
-#: the square of their length, which the second figure bounds.
+#: This many of the lowest tall lines are tried as the rate of a logger's blocks. The work grows
+#: with the square of their length, which the second figure bounds.
 TRIED_LINES, LONGEST_BLOCK = 3, 10_000
 #: A step between two blocks lies within this many samples to each side, and has this many times the
 #: power that any other place in a block has.
