@@ -16,7 +16,7 @@ from rotorwatch.analysis.interference import Interference
 from rotorwatch.analysis.naming import sure_findings
 from rotorwatch.analysis.parts import parts_of
 from rotorwatch.analysis.reference import compared
-from rotorwatch.analysis.results import UNEXPLAINED, Analysis, Finding, Transient
+from rotorwatch.analysis.results import UNEXPLAINED, Analysis, Finding, NotAssessed, Transient
 from rotorwatch.analysis.running import shortest_run
 from rotorwatch.analysis.speed import Speed, rough_rpm
 from rotorwatch.analysis.velocity import TOP_HZ
@@ -106,7 +106,8 @@ def analyze(
         transients=tuple(tally.transients),
     )
     disturbed = caveats.of_interference(recording.names, tally.interference)
-    missed = (*dead, *disturbed, *caveats.not_assessed(analysis, part))
+    unread = (NotAssessed(*each, "warning") for each in recording.left_out)
+    missed = (*dead, *unread, *disturbed, *caveats.not_assessed(analysis, part))
     remarks = tuple(caveats.remarks(analysis, recording, tally.stopped_s))
     analysis = replace(analysis, not_assessed=missed, remarks=remarks)
     if reference is None:

@@ -19,7 +19,7 @@ from rotorwatch.health.eemd_index import eemd_index, snapshot_features, with_ind
 from rotorwatch.health.follower import Follower, Opening, worst_of
 from rotorwatch.health.plan import check_baseline
 from rotorwatch.health.run import HealthRun
-from rotorwatch.health.sources import Source, open_snapshots
+from rotorwatch.health.sources import Source, open_snapshots, unwatched
 from rotorwatch.health.watch import Watch
 from rotorwatch.models import Model, load_model
 from rotorwatch.physics import Machine
@@ -96,7 +96,9 @@ def assess_health(
         raise InputError(f"--repaired {missing[0]} is no snapshot's number or file name")
     for watch in follower.watches:
         watch.close(sum(snapshot.repeated for snapshot in follower.snapshots))
-    run = follower.run(interval_s)
+    run = follower.run(interval_s, as_options(reading).force)
+    unread = dict.fromkeys(each.reason for each in unwatched(source))
+    run = replace(run, doubts=(*run.doubts, *unread))
     if rows:
         run = _with_eemd_index(run, follower.watches, np.array(rows))
     if add and any(

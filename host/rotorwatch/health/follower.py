@@ -16,6 +16,7 @@ from rotorwatch.health.comparison import Comparison
 from rotorwatch.health.plan import takes_own_speeds
 from rotorwatch.health.run import HealthRun, Snapshot, operating_states
 from rotorwatch.health.sources import Snapshots
+from rotorwatch.health.times import order_doubt
 from rotorwatch.health.trends import trends_of
 from rotorwatch.health.watch import Watch, WatchMark, WatchRecord
 from rotorwatch.models import Model, build_model
@@ -108,9 +109,11 @@ class Follower:
         self.comparison = self.comparison.with_next(index, recording, self.watches[0].verdicts[-1])
         return recording
 
-    def run(self, interval_s: float | None) -> HealthRun:
+    def run(self, interval_s: float | None, trusts_order: bool) -> HealthRun:
         """The run so far, which has at least one snapshot."""
         signal, (first, *others) = self._opening.signal, self.watches
+        names, starts = zip(*((each.file, each.started) for each in self.snapshots), strict=True)
+        doubt = None if trusts_order else order_doubt(names, starts)
         return HealthRun(
             signal,
             self.machine,
@@ -122,6 +125,7 @@ class Follower:
             tuple(self._repairs),
             interval_s,
             self.comparison,
+            (doubt,) if doubt else (),
         )
 
     def mark(self) -> Mark:

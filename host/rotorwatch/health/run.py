@@ -98,7 +98,8 @@ class HealthRun(Result):
     """`components` holds each channel's PCA of the EEMD features, where those were asked for.
 
     `repairs` are the snapshots at which a new baseline began. The properties tell of the time since
-    the last of them, while `snapshots` and `trends` keep all.
+    the last of them, while `snapshots` and `trends` keep all. `doubts` say, in sentences, why the
+    files as a whole can earn no all-clear.
     """
 
     signal: SignalSpec
@@ -111,6 +112,7 @@ class HealthRun(Result):
     repairs: tuple[int, ...] = ()
     interval_s: float | None = None
     comparison: Comparison = field(default_factory=Comparison)
+    doubts: tuple[str, ...] = ()
 
     @cached_property
     def dates(self) -> tuple[datetime | None, ...]:
@@ -166,7 +168,7 @@ class HealthRun(Result):
     @property
     def severity(self) -> str:
         """As it stands after the last snapshot. One that could not be judged earns no all-clear."""
-        least = "normal" if self.unjudged_since is None else "warning"
+        least = "normal" if self.unjudged_since is None and not self.doubts else "warning"
         return max(self.monitor_severity, least, key=SEVERITIES.index)
 
     def first(self, severity: str) -> int | None:
@@ -228,16 +230,14 @@ class HealthRun(Result):
 
     def verdict(self) -> str:
         """The outcome in a few sentences."""
-        if (since := self.unjudged_since) is None:
-            return self._outcome()
-        last = self.snapshots[-1]
-        what = "Nothing was judged" if last.problem else "Not all was judged"
-        lost = f"{what} from {self._named(since)} on: {self.evidence(last)}."
-        if self.first_alarm is not None:
-            return f"{self._outcome()} {lost}"
-        return (
-            f"{'No all-clear' if self.monitor_severity == 'normal' else 'A warning stands'}. {lost}"
-        )
+        last, doubts = self.snapshots[-1], list(self.doubts)
+        if (since := self.unjudged_since) is not None:
+            what = "Nothing was judged" if last.problem else "Not all was judged"
+            doubts.insert(0, f"{what} from {self._named(since)} on: {self.evidence(last)}.")
+        if doubts and self.monitor_severity == "normal":
+            return " ".join(["No all-clear.", *doubts])
+        is_stale = since is not None and self.first_alarm is None
+        return " ".join(["A warning stands." if is_stale else self._outcome(), *doubts])
 
     def _named(self, index: int) -> str:
         file = self.snapshots[index].file
@@ -313,6 +313,7 @@ class HealthRun(Result):
             "first_alarm": self.first_alarm,
             "first_danger": self.first_danger,
             "unjudged_since": self.unjudged_since,
+            "doubts": self.doubts,
             "fault": self.fault,
             "component": self.component,
             "channel": self.worst_channel,

@@ -36,6 +36,7 @@ from rotorwatch.recordings.conforming import LowRateError
 from rotorwatch.recordings.folders import attempt_snapshots
 from rotorwatch.recordings.lost_channels import lost_channels, read_remaining, with_dead_channels
 from rotorwatch.recordings.ordering import in_time_order
+from rotorwatch.recordings.recording import LeftOut
 from rotorwatch.recordings.selection import NoSuchChannelError
 
 log = logging.getLogger(__name__)
@@ -93,8 +94,18 @@ def open_snapshots(
     return snapshots_of(named, count, options, signal)
 
 
+def unwatched(snapshots: Snapshots) -> list[LeftOut]:
+    """What all of the first few snapshots have left out, and so is never judged."""
+    kinds = [{each.what for each in recording.left_out} for recording in snapshots.opening]
+    first = snapshots.opening[0].left_out if kinds else ()
+    return [each for each in first if all(each.what in own for own in kinds)]
+
+
 def _by_time(source: Any) -> Iterable[tuple[object, Readable]]:
     """Each snapshot with its key: by the times in the keys or the recordings, or else as given."""
+    if hasattr(source, "ngroups"):  # the groups of a DataFrame
+        by = [key for key in np.ravel(source.keys).tolist() if isinstance(key, str)]
+        source = {key: group.drop(columns=by, errors="ignore") for key, group in source}
     if not hasattr(source, "keys"):
         listed = isinstance(source, list | tuple)
         if listed and all(isinstance(each, Recording) and each.started for each in source):

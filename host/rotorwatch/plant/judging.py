@@ -104,7 +104,7 @@ class Judging:
             follower.resume(self._before.record, self._before.marks[-1])
         except ForeignImageError:
             return None
-        return follower.run(self._folder.interval_s)
+        return follower.run(self._folder.interval_s, self._folder.reading.force)
 
     def judged(self) -> Judged:
         self._old = self._old and with_copies(self._old, self._folder.path, self._files)
@@ -145,7 +145,7 @@ class Judging:
             if stamp is self._files[-1]:
                 marks = [follower.mark()]
             entries.append(self._take(follower, opening, stamp, read, entries))
-        run = follower.run(self._folder.interval_s)
+        run = follower.run(self._folder.interval_s, self._folder.reading.force)
         opinion = self._opinion(run, entries, opening)
         marks.append(follower.mark())
         late_stamps = late_files(entries, self._old, bool(self._repairs.pending(entries)))

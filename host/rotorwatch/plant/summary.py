@@ -346,7 +346,7 @@ def _with_parts_overruled(
 
 def _doubts(run: HealthRun, entries: Sequence[Entry], opinion: Opinion | None) -> list[str]:
     last, measured = run.snapshots[-1], last_measured(run)
-    doubts = []
+    doubts = list(run.doubts)
     if entries[-1].is_withdrawn:
         doubts.append("No recording has come since the alarm was withdrawn: measure again.")
     elif last.health.state == "sensor-fault":

@@ -15,6 +15,7 @@ from rotorwatch.errors import InputError
 from rotorwatch.recordings.clock_choice import clocks_of
 from rotorwatch.recordings.clock_units import infer_unit
 from rotorwatch.recordings.missing import SMALLEST_MARK, are_counts, marked_as_missing, wraps_around
+from rotorwatch.recordings.omissions import channels_left_out, rows_left_out
 from rotorwatch.recordings.options import ReadOptions
 from rotorwatch.recordings.recording import Channel, Recording
 from rotorwatch.recordings.roles import BLANK, CLOCK, SPEED, Clock, assign_roles
@@ -65,7 +66,11 @@ class Assembler:
             *first.notes,
             *(f"{c} {why}" for c, why in roles.others.items() if why != CLOCK),
         ]
-        self._blank = tuple(column.name for column, why in roles.others.items() if why in BLANK)
+        blank = (column for column, why in roles.others.items() if why in BLANK)
+        self._blank = tuple(column.name for column in (*blank, *first.wordy))
+        self._left_out = (
+            () if options.channels else tuple(channels_left_out(first, roles, self._columns))
+        )
         rpm = first.rpm or roles.rpm
         self._rpm = rpm if rpm and 0 < rpm < math.inf else None
         self._started = first.started
@@ -75,7 +80,7 @@ class Assembler:
         self._last_tick = first_tick = math.nan
         values = _by_number(first)
         for clock in clocks_of(self._columns[: len(self._rows_chosen)], roles):
-            if clock.columns[0].length == self._columns[0].length:
+            if clock.columns[0].length == max(column.length for column in self._columns):
                 timing = measure_timing(ticks := clock.ticks(values))
                 if self._clock is None or (timing.step and not self._timing.step):
                     self._clock, self._timing, self._last_tick = clock, timing, ticks[-1]
@@ -103,7 +108,10 @@ class Assembler:
         if self._rows:
             self._check_thousands(sheet)
         values = _by_number(sheet)
-        rows = len(values[self._columns[0].number])
+        rows = max(len(values[column.number]) for column in self._columns)
+        for number in (column.number for column in self._columns):
+            if (lacking := rows - len(values[number])) > 0:
+                values[number] = np.append(values[number], np.full(lacking, math.nan))
         samples = np.empty((len(self._columns), rows), dtype=np.float32)
         with np.errstate(over="ignore", invalid="ignore"):
             for row, column, scale in zip(samples, self._columns, self._scales, strict=True):
@@ -120,12 +128,15 @@ class Assembler:
                 if len(marked := marked_as_missing(own)):
                     self._mark = self._mark or float(own[marked[0]])
                     samples[index, marked], sound = math.nan, False
+        left_out = self._left_out
         if sound and self._last_kept_row in (None, self._rows - 1):
             self._last_kept_row = self._rows + rows - 1
         else:
             numbers = np.abs(samples) < _OVERLOAD
             self._has_numbers |= numbers.any(axis=1)
             whole = np.logical_and.reduce(numbers)
+            vibrates = numbers[: len(self._rows_chosen)].any(axis=0)
+            left_out += rows_left_out(int(np.count_nonzero(vibrates & ~whole)), rows)
             samples, gaps = np.compress(whole, samples, axis=1), self._close_up(whole, gaps)
         self._rows += rows
         return Recording(
@@ -138,6 +149,8 @@ class Assembler:
             self._started,
             tuple(self._notes),
             self._blank,
+            left_out,
+            bool(self._options.channels),
         )
 
     def chosen_from(self, recording: Recording) -> Recording:

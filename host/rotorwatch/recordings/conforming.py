@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rotorwatch.errors import InputError
-from rotorwatch.recordings.names import triaxial
+from rotorwatch.recordings.names import end_of, triaxial
 from rotorwatch.recordings.options import ReadOptions
 from rotorwatch.recordings.recording import Channel, Recording
 from rotorwatch.recordings.resampling import PASSBAND, Resampler
@@ -139,12 +139,30 @@ def _match_channels(recording: Recording, spec: SignalSpec) -> Recording:
     if named and (rows := _rows_named(wanted, names)):
         channels = tuple(recording.channels[row] for row in rows)
         return replace(recording, samples=recording.samples[rows], channels=channels)
+    if not recording.chosen:
+        _refuse_stand_ins(recording, wanted)
     if len(names) != len(wanted):
         raise InputError(
             f"{recording.source} has {_described(names)} but the model takes "
             f"{_described(wanted)}; choose as many with --channel"
         )
     return recording
+
+
+def _refuse_stand_ins(recording: Recording, wanted: tuple[str, ...]) -> None:
+    """Where names differ the count decides, but not for a sensor that is plainly another."""
+    blank = {name.casefold() for name in recording.blank if not is_placeholder(name)}
+    if lost := next((name for name in wanted if name.casefold() in blank), None):
+        raise InputError(
+            f"{recording.source}: channel {lost} holds no numbers; check its sensor, or choose "
+            "another with --channel"
+        )
+    ends, wanted_ends = ({end_of(name) for name in each} for each in (recording.names, wanted))
+    if ends != wanted_ends and None not in ends | wanted_ends:
+        raise InputError(
+            f"{recording.source} has {_described(recording.names)}, of another end of the machine "
+            f"than the model's {', '.join(wanted)}; if that is meant, choose with --channel"
+        )
 
 
 def _rows_named(wanted: tuple[str, ...], names: tuple[str, ...]) -> list[int]:

@@ -26,6 +26,7 @@ RATING = r"rated|max|(?<![a-z/])min|limit"
 # second may also be a place or a position, as `bar` and `MV` are, and only follow a quantity.
 _FOREIGN_UNIT = r"k ?w|[hkm] ?pa|mbar|psi|deg ?[cf]|celsius|pct|percent|dps|krpm|(rev|rad|deg) s"
 _ANY_UNIT = rf"( in)?( ({_FOREIGN_UNIT}|bar|pa|k? ?n ?m|k ?n|m ?[av]|amps?|k? ?hz|rps|rh|d ?b))?"
+_REMARK = r"(.* )?(comments?|notes?|remarks?|events?|mark(er)?s?|flags?|alarms?)( \d+)?"
 
 
 class Hint(enum.Enum):
@@ -51,7 +52,10 @@ class Hint(enum.Enum):
     )
     MAGNITUDE = r"(.* )?(absolute|abs|magnitude|resultant|norm|total|rms|svm|enmo|vector sum)( .*)?"
     # Also names that people give to a waveform, as in `high speed` or `inner fault`.
-    LABEL = r"(.* )?(labels?|class|target|fault|condition|status|state|mode|type|id|anomaly|y true)"
+    LABEL = (
+        r"(.* )?(labels?|class|target|fault|condition|status|state|mode|type|id|anomaly|y true)|"
+        + _REMARK
+    )
     SETTING = (
         rf"(.* )?(device|battery( v)?|temp( [cfk])?|speed|drehzahl|load|{STEP_NAME}){_ANY_UNIT}"
     )
@@ -67,12 +71,13 @@ class Meaning:
     hint: Hint
     unit_s: float | None = None
     other_unit: bool = False
-    """As a time, it is in a unit whose size is not read, such as hours or `10^-3 s`."""
+    """As a time, it is in a unit whose size is not read, such as hours, `10^-3 s` or `100 us`."""
 
 
 _WORD = re.compile(r"(?:[^\W\d_]|\ufffd)+|\d+|#")  # an undecodable µ must not leave a plain s
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _OTHER_SENSOR = re.compile(
+    r"(?!.*\b(bearing|brg|gear|gearbox|housing|drive)\b)"  # as a wind turbine has a yaw drive
     r"(.* )?(gyr(o|oscope)?[xyz]?|gy ?[xyz]|angular|rotation|omega|magnet\w*|mag ?[xyz]|compass|"
     r"quat(ernion)?|euler|orientation|yaw)( .*)?|"
     rf"(.* )?(current|torque|pressure|mic|microphone)( [\dabcuvw]+)?{_ANY_UNIT}|"
@@ -98,7 +103,9 @@ _OPERATION = (
     r"detrend(ed)?|norm(ali[sz]ed)?|diff|jerk|int(egral|egrated)?|vel(ocity)?|disp(lacement)?|fft|"
     rf"sd|sigma|pk|pp|pkpk|kurt|skew(ness)?|{_STATISTIC}"
 )
-_OTHER_TIME_UNIT = re.compile(r"\b(h|hrs?|hours?|days?|mins|minutes?|ticks?|revs?|(10|e) \d+)\b")
+_OTHER_TIME_UNIT = re.compile(
+    r"\b(h|hrs?|hours?|days?|mins|minutes?|ticks?|revs?|(10|e) \d+|(0 \d+|\d\d+) [mnuμ]?s(ec)?)\b"
+)
 _MATRIX_COLUMN = re.compile(r".*\[\d+\]")
 
 
@@ -149,6 +156,19 @@ def named_as_derived(names: tuple[str, ...]) -> tuple[frozenset[str], frozenset[
         if re.search(rf"\b(?:{_STATISTIC})\b", words):
             statistics.add(name)
     return frozenset(after_another), frozenset(statistics if len(statistics) < len(spelled) else ())
+
+
+def end_of(name: str) -> str | None:
+    """ "DE" or "NDE", if a name says at which end of a machine its sensor is."""
+    words = " ".join(_words(name))
+    if re.search(r"\b(nde|ode|fe|(fan|free) end|(non|opposite) ?drive|non de|outboard)\b", words):
+        return "NDE"
+    return "DE" if re.search(r"\b(de|drive end|inboard)\b", words) else None
+
+
+def is_remark(name: str) -> bool:
+    """Whether a column of that name is for an occasional word or mark."""
+    return re.fullmatch(_REMARK, " ".join(_words(name))) is not None
 
 
 def is_accelerometer(name: str) -> bool:

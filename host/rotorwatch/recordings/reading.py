@@ -88,7 +88,9 @@ def _read_again(recording: Recording, options: ReadOptions, name: str) -> Record
         return recording if name == recording.source else replace(recording, source=name)
     if options.unit and options.unit == recording.unit:
         options = replace(options, scale=1.0)
-    if not options.channels:  # they have been chosen, whatever their names
+    if options.channels:
+        recording = replace(recording, left_out=(), chosen=True)
+    else:  # they have been taken, whatever their names
         options = replace(options, channels=tuple(str(each.number) for each in recording.channels))
     columns = (
         Column(each.number, each.name, row, each.unit, recording.rate_hz, waveform=True)

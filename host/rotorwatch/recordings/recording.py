@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,13 @@ class Channel:
     number: int = 1
 
 
+class LeftOut(NamedTuple):
+    """A channel, a worksheet or a share of the rows."""
+
+    what: str
+    reason: str
+
+
 @dataclass(frozen=True, eq=False)
 class Recording(Result):
     """Evenly spaced samples of simultaneous channels.
@@ -35,7 +42,9 @@ class Recording(Result):
         gaps: the ascending indices at which a new gap-free stretch starts. In a block of a
             longer recording, 0 says that samples are missing before the block.
         notes: how the file was understood, such as the columns that are no signals.
-        blank: the names of the columns that were left out for being empty.
+        blank: the names of the columns that were left out for holding no numbers.
+        left_out: what may be vibration, and is not in `samples`.
+        chosen: the channels were asked for, rather than taken for being all that there is.
     """
 
     samples: NDArray[np.float32]
@@ -47,6 +56,8 @@ class Recording(Result):
     started: datetime | None = None
     notes: tuple[str, ...] = ()
     blank: tuple[str, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
+    chosen: bool = False
 
     def __post_init__(self) -> None:
         if self.samples.ndim != 2 or len(self.samples) != len(self.channels):
@@ -109,7 +120,8 @@ class Recording(Result):
             frame.index = np.arange(len(rows)) / self.rate_hz
         frame.index.name = "time_s" if self.rate_hz else "sample"
         units = {channel.name: channel.unit for channel in self.channels}
-        frame.attrs = {"rate_hz": self.rate_hz, "units": units, "rpm": self.rpm}
+        rms = dict(zip(self.names, self.samples.std(axis=1).tolist(), strict=True))
+        frame.attrs = {"rate_hz": self.rate_hz, "units": units, "rms": rms, "rpm": self.rpm}
         return frame
 
     def __repr__(self) -> str:

@@ -38,6 +38,8 @@ _STEADY = 0.05
 _SHORT_NAME = 2
 # A dead sensor may flicker between 0 and 1 in this share of its rows, and must stay a signal.
 _FLICKER = 0.002
+# A waveform has about twice as many samples as its spectrum has lines, or more.
+_LONGER = 1.9
 # Seconds since 1970 are beyond this, and no sensor's reading is.
 _EPOCH_SIZED = 1e9
 
@@ -46,6 +48,7 @@ SPEED = "is the shaft speed"
 DERIVED = "is a magnitude, a level or otherwise derived from other columns"
 OTHER_SENSOR = "is named as another kind of sensor"
 FLAG = "holds only 0 and 1"
+_FREQUENCY = "is a frequency axis"
 EMPTY = "is empty"
 MOSTLY_EMPTY = "is mostly empty"
 BLANK = (EMPTY, MOSTLY_EMPTY)
@@ -116,6 +119,8 @@ def assign_roles(columns: Sequence[Column]) -> Roles:
             rate_hz = float(values[0]) * (1e3 if column.unit == "kHz" else 1)
         elif _is_annotation(column, hint):
             others[column] = "is an annotation"
+        elif _is_frequency_axis(column, hint):
+            others[column] = _FREQUENCY
         elif clock := _single_clock(column):
             others[column] = CLOCK
             clocks.append(clock)
@@ -123,6 +128,10 @@ def assign_roles(columns: Sequence[Column]) -> Roles:
             others[column] = "counts down"
         else:
             signals.append(column)
+    for axis in [column for column, why in others.items() if why == _FREQUENCY]:
+        for column in _spectra_along(axis, signals, clocks):
+            signals.remove(column)
+            others[column] = "is a spectrum"
     for column in [c for c in signals if _is_flag(c, signals)]:
         signals.remove(column)
         others[column] = FLAG
@@ -143,6 +152,31 @@ def _shaft_rpm(speeds: dict[str, float]) -> float | None:
     running = [rpm for name, rpm in speeds.items() if not re.search(RATING, name)]
     agree = running and max(running) <= (1 + _STEADY) * min(running)
     return speeds.get("rpm", running[-1] if agree else None)
+
+
+def _is_frequency_axis(column: Column, hint: Hint) -> bool:
+    is_named = column.unit in ("Hz", "kHz") or (hint is Hint.FREQUENCY and not column.unit)
+    return is_named and hint not in (Hint.TIME, Hint.COUNTER) and _counts(column, hint)
+
+
+def _spectra_along(
+    axis: Column, signals: Sequence[Column], clocks: Sequence[Clock]
+) -> list[Column]:
+    """Beside its spectrum, a waveform is the longer, or stands between a time and the axis."""
+    times = [c.columns[0].number for c in clocks if c.unit_s or c.named_time]
+    lines = np.count_nonzero(~np.isnan(axis.values))
+    spectra = [
+        column
+        for column in signals
+        if not min(times, default=math.inf) < column.number < axis.number
+        and np.count_nonzero(~np.isnan(column.values)) < _LONGER * lines
+    ]
+    if len(spectra) == len(signals):
+        raise InputError(
+            f"{axis} is a frequency axis: this is a spectrum, not a waveform; "
+            "export the time signal"
+        )
+    return spectra
 
 
 def _is_flag(column: Column, signals: Sequence[Column]) -> bool:
@@ -207,15 +241,8 @@ def _single_clock(column: Column) -> Clock | None:
             f"{column} is named as a time but swings like a signal; check that each name stands "
             "above its own column"
         )
-    if not (named or unit_s):
-        is_frequency = column.unit in ("Hz", "kHz") or hint is Hint.FREQUENCY
-        if (column.unit and not is_frequency) or not _counts(column, hint):
-            return None
-        if is_frequency:
-            raise InputError(
-                f"{column} is a frequency axis: this is a spectrum, not a waveform; "
-                "export the time signal"
-            )
+    if not (named or unit_s) and (column.unit or not _counts(column, hint)):
+        return None
     named_time = hint in (Hint.TIME, Hint.TIMELIKE)
     # Brackets hold a unit, if one that is not known or could not be decoded.
     other_unit = column.unit or meaning.other_unit or column.heading.endswith((")", "]"))

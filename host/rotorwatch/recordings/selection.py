@@ -15,6 +15,9 @@ from rotorwatch.recordings.wrapped import is_one_signal_wrapped
 log = logging.getLogger(__name__)
 
 _MOST_LISTED = 12
+# A recorder may stop between two channels' blocks. Mere arrays may be different runs, unless they
+# are all but equal in length.
+_WAVEFORMS_SHARE, _ARRAYS_SHARE = 0.9, 0.9999
 # These are signals to whoever asks for them by name.
 _ON_REQUEST = (DERIVED, OTHER_SENSOR)
 # A part of a name starts with a word, or with the direction that ends a short one, as in "accx".
@@ -70,7 +73,7 @@ def select_channels(roles: Roles, options: ReadOptions, source: str) -> list[Col
 
 def check_simultaneous(one: Column, other: Column, advice: str) -> None:
     """Refuse two columns that were not sampled together."""
-    if _sampling(one) != _sampling(other):
+    if not _are_simultaneous(one, other):
         raise InputError(f"{one} and {other} differ in length or rate; {advice}")
 
 
@@ -84,8 +87,11 @@ def _is_unnamed(column: Column) -> bool:
     return is_placeholder(column.name) or column.name.endswith(f"[{column.number}]")
 
 
-def _sampling(column: Column) -> tuple[int, float | None]:
-    return column.length, column.rate_hz
+def _are_simultaneous(one: Column, other: Column) -> bool:
+    shorter, longer = sorted((one.length, other.length))
+    are_waveforms = one.rate_hz and all(each.waveform or each.unit for each in (one, other))
+    share = _WAVEFORMS_SHARE if are_waveforms else _ARRAYS_SHARE
+    return one.rate_hz == other.rate_hz and shorter >= int(share * longer)
 
 
 def _simultaneous(roles: Roles, source: str) -> list[Column]:
@@ -97,14 +103,14 @@ def _simultaneous(roles: Roles, source: str) -> list[Column]:
     for column, why in roles.others.items():
         if why == MOSTLY_EMPTY or (why == EMPTY and not is_placeholder(column.name)):
             log.warning("%s: %s %s, and is left out", source, column, why)
-    longest = _sampling(max(roles.signals, key=lambda column: column.length))
-    if others := [column for column in roles.signals if _sampling(column) != longest]:
+    longest = max(roles.signals, key=lambda column: column.length)
+    if others := [column for column in roles.signals if not _are_simultaneous(column, longest)]:
         log.warning(
             "%s: left out for another length or rate (choose with --channel): %s",
             source,
             _listed(others),
         )
-    return [column for column in roles.signals if _sampling(column) == longest]
+    return [column for column in roles.signals if column not in others]
 
 
 def _find(wish: str, roles: Roles, force: bool, option: str = "--channel") -> Column:

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from rotorwatch.errors import InputError
 from rotorwatch.recordings.limits import block_rows
 
+#: A shorter table beside a recording is one of settings or results.
+FEWEST_WAVEFORM_ROWS = 256
 _PLACEHOLDER = re.compile(r"ch\d+")
 
 
@@ -61,6 +63,8 @@ class Sheet:
     unit: str | None = None  # of the signals that name none themselves
     share_read: float = 1.0  # of the file, by the end of this block
     odd_mark: str | None = None  # why the mark in its numbers is unlikely as a decimal mark
+    wordy: tuple[Column, ...] = ()  # the columns of text, without their values
+    other_tables: tuple[str, ...] = ()  # the names of long worksheets that were not read
 
     def blocks(self) -> Iterator[Sheet]:
         """Cut columns that are read on demand into blocks."""

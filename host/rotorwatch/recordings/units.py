@@ -32,7 +32,8 @@ _FAMILIES = (
 _OTHER_UNITS = ("counts", "rpm", "N", "Nm", "A", "°C", "°F", "rad/s", "deg/s", "dB", "%")
 _SYNONYMS = {
     "g": ("gs", "g's", "gn"),
-    "mg": ("millig", "milli-g"),
+    "mg": ("millig", "milli-g", "milli_g"),
+    "ug": ("microg", "micro-g", "micro_g"),
     "m/s2": ("m/s/s", "m.s-2", "ms-2", "ms2", "mps2", "m/sec2", "m_s2"),
     "cm/s2": ("gal",),
     "in/s": ("ips", "in/sec"),

@@ -84,6 +84,7 @@ def _raised(run: HealthRun) -> Verdict:
         headline = f"The vibration passed its {severity} limit, and no part is named"
         steps = _unnamed_steps(run)
     steps += [_cure(run.snapshots[-1])] * (run.unjudged_since is not None)
+    steps += run.doubts
     if severity != "warning":
         steps.append("After the repair, pass --repaired to start a new baseline.")
     shown = issues[:MOST_ISSUES] if len(issues) > 1 else []
@@ -188,6 +189,9 @@ def _calm(run: HealthRun, incomplete: bool) -> Verdict:
             headline = f"Nothing was judged from {_when(run, since)} on"
         reasons = [_unjudged(run, since), calm]
         return Verdict(*SEVERITY_BADGES["warning"], headline, reasons, [_cure(last)])
+    if run.doubts:
+        headline = "The files earn no all-clear"
+        return Verdict(*SEVERITY_BADGES["warning"], headline, [calm], list(run.doubts))
     if fault := run.baseline_fault:
         reason = f"The baseline already shows {fault} lines, so it is not of a sound machine."
         steps = [_ANALYZE, "Repair the machine, and then learn it anew."]

@@ -90,6 +90,6 @@ def test_a_follower_taken_up_after_every_snapshot_finds_what_one_that_ran_on_did
         for follower in (whole, relay[index]):
             follower.take("", recording)
         relay[index + 1].resume(relay[index].record(), relay[index].mark())
-    assert whole.run(None).fault == "outer-race"
+    assert whole.run(None, trusts_order=False).fault == "outer-race"
     assert relay[-1].record() == whole.record()
     assert relay[-1].mark() == whole.mark()  # so no address is in it

@@ -263,3 +263,51 @@ def test_another_quantity_does_not_get_the_accelerometers_unit(name):
 
 def test_velocities_alone_are_signals():
     assert read({"VX": X, "VY": Y, "drive end": Z}, unit="mm/s").names == ("VX", "VY", "drive end")
+
+
+@pytest.mark.parametrize("name", ["id", "accel_id", "ch", "chan", "location", "i2c_addr"])
+def test_two_sensors_that_take_turns_are_refused_whatever_their_column_is_called(tmp_path, name):
+    x = np.random.default_rng(0).normal(size=600).round(4)
+    rows = "".join(f"{n // 2 / 1000},{n % 2 + 1},{value}\n" for n, value in enumerate(x))
+    (tmp_path / "a.csv").write_text(f"time (s),{name},x (g)\n{rows}")
+    with pytest.raises(InputError, match="take turns"):
+        read(tmp_path / "a.csv")
+
+
+def test_decimal_commas_in_a_list_with_commas_are_refused(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(600, 2))
+    text = "".join(f"{x:.5f}, {y:.5f}\n" for x, y in rows)
+    (tmp_path / "a.csv").write_text(text.replace(".", ","))
+    with pytest.raises(InputError, match="both separator and decimal mark"):
+        read(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(
+    ("heading", "unit"), [("x_milli_g", "mg"), ("x milli g", "mg"), ("x_micro_g", "ug")]
+)
+def test_a_prefix_that_is_spelt_out_is_part_of_the_unit(heading, unit):
+    assert read({heading: np.random.default_rng(0).normal(size=600)}).unit == unit
+
+
+@pytest.mark.parametrize("heading", ["Time (x 0.1 ms)", "time (100us)", "time_10ms"])
+def test_a_time_in_multiples_of_a_unit_gives_no_rate(heading):
+    x = np.random.default_rng(0).normal(size=600)
+    assert read({heading: np.arange(600.0), "x": x}).rate_hz is None
+
+
+def test_a_timetable_of_matlab_reads(tmp_path):
+    x = np.random.default_rng(0).normal(size=600).round(4)
+    rows = "".join(f"{n / 12_500:.8g} sec,{value}\n" for n, value in enumerate(x))
+    (tmp_path / "a.csv").write_text(f"Time,x\n{rows}")
+    recording = read(tmp_path / "a.csv")
+    assert (recording.rate_hz, recording.samples.tolist()) == (12_500, [np.float32(x).tolist()])
+
+
+@pytest.mark.parametrize("transform", [np.fft.rfft, np.fft.fft])
+def test_a_waveform_reads_beside_its_spectrum(transform):
+    x = np.random.default_rng(0).normal(size=1024)
+    lines = abs(transform(x))
+    spectrum = {"f": np.arange(len(lines)) * 2.5, "P1": lines}
+    assert read({"time": np.arange(1024) / 2560, "x": x} | spectrum).names == ("x",)
+    with pytest.raises(InputError, match="frequency axis"):
+        read(spectrum)

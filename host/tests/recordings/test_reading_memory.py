@@ -101,3 +101,12 @@ def test_workflows_give_the_same_from_arrays_as_from_recordings(tmp_path):
     assert analyze(rows[0], reading=reading).worst.rms == analyze(recordings[0]).worst.rms
     write_recording_report(tmp_path / "a.html", rows[0], reading)
     assert "4,000 Hz" in (tmp_path / "a.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("factor", "unit"), [(1, "m/s2"), (0.5, "m/s2"), (0.102, None), (102, None)]
+)
+def test_a_frames_noted_unit_ends_with_a_conversion(factor, unit):
+    frame = read(X, rate=1000, unit="m/s2").to_frame() * factor
+    assert read(frame).unit == unit
+    assert read(frame, unit=unit or "g").unit == (unit or "g")

@@ -30,6 +30,8 @@ from rotorwatch.recordings.units import known_unit
 Named = Iterable[tuple[str, NDArray[Any]]]
 
 _VOTERS = 9
+# About half way, as a ratio, from the same level to that between g and m/s2.
+_RESCALED = 3.0
 _SECOND = np.timedelta64(1, "s")
 
 
@@ -49,14 +51,31 @@ def sheet_in_memory(data: Any) -> Sheet:
 
 
 def _with_attrs(sheet: Sheet, attrs: Mapping[str, Any]) -> Sheet:
-    """Add the units and the speed that `Recording.to_frame` noted."""
-    units, rpm = attrs.get("units"), attrs.get("rpm")
-    noted = units.items() if isinstance(units, Mapping) else ()
-    known = {name: known_unit(unit) for name, unit in noted if isinstance(unit, str)}
-    columns = tuple(replace(c, unit=c.unit or known.get(c.name)) for c in sheet.columns)
-    return replace(
-        sheet, columns=columns, rpm=rpm if isinstance(rpm, int | float) and rpm > 0 else None
+    """Add the units and the speed that `Recording.to_frame` noted.
+
+    pandas keeps them through arithmetic, so a unit holds only while the level is about the same.
+    """
+    units, levels = (
+        noted if isinstance(noted := attrs.get(key), Mapping) else {} for key in ("units", "rms")
     )
+    columns, notes = [], list(sheet.notes)
+    for column in sheet.columns:
+        noted = units.get(column.name)
+        unit = known_unit(noted) if isinstance(noted, str) and not column.unit else None
+        if unit and _is_rescaled(column.values, levels.get(column.name)):
+            notes.append(f"{column} has another level than when it was in {unit}, and so no unit")
+            unit = None
+        columns.append(replace(column, unit=column.unit or unit))
+    rpm = attrs.get("rpm")
+    rpm = rpm if isinstance(rpm, int | float) and rpm > 0 else None
+    return replace(sheet, columns=tuple(columns), notes=tuple(notes), rpm=rpm)
+
+
+def _is_rescaled(values: NDArray[Any], rms: object) -> bool:
+    known = values[np.isfinite(values)]
+    if not (isinstance(rms, float) and rms > 0 and len(known)):
+        return False
+    return not 1 / _RESCALED < known.std() / rms < _RESCALED
 
 
 def columns_of(array: NDArray[Any]) -> Named:
@@ -80,7 +99,7 @@ def columns_of(array: NDArray[Any]) -> Named:
 
 def sheet_of_columns(named: Named, origin: datetime | None = None, among: int = 0) -> Sheet:
     """Number the columns. Time stamps become seconds from `origin`, or from the first of them."""
-    columns, notes = [], []
+    columns, wordy, notes = [], [], []
     for number, (text, values) in enumerate(named, 1):
         check_columns(number)
         heading = parse_heading(text, number)
@@ -104,9 +123,10 @@ def sheet_of_columns(named: Named, origin: datetime | None = None, among: int = 
             )
         else:
             notes.append(f"column {number} ({heading.name}) holds no real numbers")
+            wordy.append(Column(number, heading.name, np.empty(0), unit))
     if not any(column.length for column in columns):
         raise InputError("; ".join(["it holds no samples", *notes[:4], "give real numbers"]))
-    return Sheet(tuple(columns), started=origin, notes=tuple(notes))
+    return Sheet(tuple(columns), started=origin, notes=tuple(notes), wordy=tuple(wordy))
 
 
 def _filled(data: Any) -> NDArray[Any]:

@@ -35,6 +35,7 @@ _DRESSED_NUMBER = re.compile(
 _NUMBER_AND_WORD = re.compile(r"[-+]?\d*[.,]\d+ ?(?P<unit>[^\d.,].*)|[-+]?\d+ (?P<spaced>.+)")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
 _TIME = re.compile(TIME_OF_DAY)
+_DURATION = re.compile(r"(\d+(?:\.\d+)?(?:e[-+]\d+)?) sec")  # as in MATLAB's timetables
 _HOLDS_TIME = re.compile(r"\d:\d\d:\d\d")
 
 
@@ -53,6 +54,8 @@ def kind_of(cell: str) -> Kind:
         cell = _in_ascii(cell)
     if _NUMBER.fullmatch(cell) or _DRESSED_NUMBER.fullmatch(cell):
         return Kind.NUMBER
+    if _DURATION.fullmatch(cell):
+        return Kind.TIME
     if (match := _NUMBER_AND_WORD.fullmatch(cell)) and _is_measured(
         match["unit"] or match["spaced"]
     ):
@@ -95,6 +98,8 @@ def parse_time(cell: str) -> float:
     """
     if cell in EMPTY_CELLS:
         return math.nan
+    if match := _DURATION.fullmatch(cell):
+        return float(match[1])
     if not (match := _TIME.search(cell)):
         raise ValueError(cell)
     return int(match[1]) * 3600 + int(match[2]) * 60 + float(re.sub("[,:]", ".", match[3]))

@@ -21,6 +21,8 @@ _COMMA_DECIMAL = r"[-+]?\d+(?:,\d+)?(?:[eE][-+]?\d+)?"
 _SPACED_COMMA_DECIMALS = re.compile(rf"\s*{_COMMA_DECIMAL}(?: +{_COMMA_DECIMAL})*\s*")
 # No program writes a whole number as -0, or as 007 while leaving others unpadded.
 _SURELY_A_FRACTION = re.compile(r"(?:^|\s)-0,\d|(?:^|\s)-?(?:0|[1-9]\d*),0\d")
+# A space follows every other comma.
+_LISTED_COMMA_DECIMALS = re.compile(r"\s*(?:[-+]?\d+,\d+, +)+[-+]?\d+,\d+\s*")
 _TWICE_USED_COMMA = re.compile(r"(?:-?(?:0|[1-9]\d*),\d+,)+-?\d+,\d+\s*")
 
 
@@ -77,10 +79,9 @@ def _commas_are_decimal_marks(sample: Sequence[str], text: str) -> bool:
     if all(map(_TWICE_USED_COMMA.fullmatch, rows)) and (
         re.search(r"(?m)(^|,)-0,\d", text) or _has_two_cells_a_name(rows[0], text)
     ):
-        raise InputError(
-            f"commas serve as both separator and decimal mark in {rows[0]!r}; "
-            "export it with semicolons or with decimal points"
-        )
+        raise _twice_used(rows[0])
+    if all(map(_LISTED_COMMA_DECIMALS.fullmatch, rows)):
+        raise _twice_used(rows[0])
     if not all(map(_SPACED_COMMA_DECIMALS.fullmatch, rows)):
         return False
     if any(len(row.split()) > 1 for row in rows) or _SURELY_A_FRACTION.search(text):
@@ -93,6 +94,13 @@ def _commas_are_decimal_marks(sample: Sequence[str], text: str) -> bool:
             "name both columns, or write the decimals with a point"
         )
     return False
+
+
+def _twice_used(row: str) -> InputError:
+    return InputError(
+        f"commas serve as both separator and decimal mark in {row!r}; "
+        "export it with semicolons or with decimal points"
+    )
 
 
 def _has_two_cells_a_name(row: str, text: str) -> bool:

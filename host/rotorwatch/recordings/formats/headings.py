@@ -9,21 +9,22 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from rotorwatch.recordings.formats.statements import UNIT_NAME
-from rotorwatch.recordings.names import Hint, meaning_of
+from rotorwatch.recordings.names import Hint, is_remark, meaning_of
 from rotorwatch.recordings.sheet import placeholder
 from rotorwatch.recordings.units import canonical_unit, known_unit
 
 _BRACKETED = re.compile(r"(.*?)\s*(?:\((.*)\)|\[(.*)\])", re.DOTALL)
 # An ending is taken for a unit only where it cannot be a position, as the V of `motor_V` can.
 _UNIT_ENDING = re.compile(
-    r".+?(?:_|, ?| in | ?/ ?)(m?g|m_?s2|mps2|m/s\^?2)|.+?(?:,| in| ?/) ?(m?V)|.+? (mg|m/s\^?2)",
+    r".+?(?:_|, ?| in | ?/ ?)((?:m|mi(?:lli|cro)[-_ ]?)?g|m_?s2|mps2|m/s\^?2)|"
+    r".+?(?:,| in| ?/) ?(m?V)|.+? (mg|m/s\^?2)",
     re.IGNORECASE,
 )
 # These can be nothing else wherever they stand, but for a leading mg, which may be a magnetometer.
 # They must not be part of a longer unit or of a sensitivity, as in `m/s^3` and `3.9 mg/LSB`.
 _UNIT_WITHIN = re.compile(
     r"(?<![^\W_])(?<![\ufffd/])(?<!\d )"
-    r"((?<=.)m[gG]|milli-?g|(?:[cmuμ]?m|in)/s(?:ec)?(?:[*^]*2|/s)?|mm_s2?|m\.s\^?-2)"
+    r"((?<=.)m[gG]|mi(?:lli|cro)[-_ ]?[gG]|(?:[cmuμ]?m|in)/s(?:ec)?(?:[*^]*2|/s)?|mm_s2?|m\.s\^?-2)"
     r"(?![^\W_]|[\ufffd/*^]|.\d|.per)"
 )
 _INDEX = re.compile(r"\d+|[xyzXYZ]")
@@ -31,7 +32,6 @@ _BEFORE_NAMES = re.compile(
     r"\W*|.*:|headers?|headings?|col(umn)?s?|names?|fields?|labels?|channels?|format|data|units?",
     re.IGNORECASE,
 )
-_AFTER_NAMES = re.compile(r"comments?|notes?|remarks?|events?|markers?|.*=.*", re.IGNORECASE)
 # A third heading row says how each column is stored, or how Campbell's loggers sampled it.
 _DATA_TYPE = re.compile(
     r"|(float|u?int|real)\d*|double|number|numeric|string|date ?time|smp|avg|min|max|std|tot",
@@ -99,7 +99,7 @@ def aligned(cells: Sequence[str], width: int, timed: bool) -> Sequence[str] | No
         heading = parse_heading(cell, 1)
         return meaning_of(heading.name).hint in (Hint.TIME, Hint.COUNTER) or heading.unit == "s"
 
-    if all(_AFTER_NAMES.fullmatch(cell) for cell in cells[width:] if cell):
+    if all(is_remark(cell) or "=" in cell for cell in cells[width:] if cell):
         return cells
     if (timed and is_clock(cells[extra])) or _BEFORE_NAMES.fullmatch(" ".join(cells[:extra])):
         return cells[extra:]

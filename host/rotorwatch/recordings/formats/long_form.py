@@ -10,11 +10,16 @@ from rotorwatch.recordings.formats.cells import EMPTY_CELLS
 TURN_ROWS = 24
 _ADVICE = "save it with one column per channel and one row per sample"
 _SOURCE_NAME = re.compile(r"(sensor|axis|channel|device|node)[ _]?(id|no|name)?", re.IGNORECASE)
+# These may as well number the rows or the runs, so only taking turns gives them away.
+_VAGUE_NAME = re.compile(
+    r".*(id|addr|address)|(ch|chan|imu|acc|accel|source|location|position|point)[ _]?(no|nr|num)?",
+    re.IGNORECASE,
+)
 
 
 def names_a_source(name: str) -> bool:
     """Whether a column of numbers may say where each row's value comes from."""
-    return _SOURCE_NAME.fullmatch(name) is not None
+    return bool(_SOURCE_NAME.fullmatch(name) or _VAGUE_NAME.fullmatch(name))
 
 
 def labels_sources(name: str, is_text: bool) -> bool:

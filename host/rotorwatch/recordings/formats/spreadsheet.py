@@ -6,6 +6,7 @@ import logging
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from datetime import date
 from functools import reduce
 from pathlib import Path
@@ -17,7 +18,7 @@ from rotorwatch.recordings.formats.dialect import decimal_mark
 from rotorwatch.recordings.formats.layout import find_layout
 from rotorwatch.recordings.formats.table import Table
 from rotorwatch.recordings.limits import MAX_BYTES, check_bytes
-from rotorwatch.recordings.sheet import Sheet
+from rotorwatch.recordings.sheet import FEWEST_WAVEFORM_ROWS, Sheet
 from rotorwatch.recordings.thousands import Form, form_of
 
 log = logging.getLogger(__name__)
@@ -32,7 +33,7 @@ _CELL_ADDRESS = re.compile(rb""" r=["']([A-Z]+)(\d+)["']""")
 def load(path: Path, source: str) -> Iterator[Sheet]:
     """Yield the worksheet that has the most rows as one block."""
     _check_size(path)
-    values = _longest_worksheet(path, source)
+    values, others = _longest_worksheet(path, source)
     later = [row for row in values[len(values) // 3 :] if any(cell != "" for cell in row)]
     sample = later[:: len(later) // _SAMPLE_ROWS + 1]
     # Only numbers that were stored as text have a decimal mark of their own.
@@ -48,14 +49,16 @@ def load(path: Path, source: str) -> Iterator[Sheet]:
     forms = [
         _forms(row[i] for row in values[layout.rows_above :]) for i in range(len(layout.kinds))
     ]
-    yield table.sheet(np.array(rows, np.float64).reshape(-1, len(table.wanted)).T, forms)
+    sheet = table.sheet(np.array(rows, np.float64).reshape(-1, len(table.wanted)).T, forms)
+    yield replace(sheet, other_tables=others)
     table.finish()
 
 
 def worksheet_rows(path: Path) -> list[list[str]]:
     """The cells of the worksheet that has the most rows, as text."""
     _check_size(path)
-    return [[_as_text(cell, ".") for cell in row] for row in _longest_worksheet(path, str(path))]
+    rows, _ = _longest_worksheet(path, str(path))
+    return [[_as_text(cell, ".") for cell in row] for row in rows]
 
 
 def _forms(column: Iterable[object]) -> int:
@@ -104,7 +107,8 @@ def _extent(xml: bytes) -> int:
     return max(numbers) * max(map(int, rows))
 
 
-def _longest_worksheet(path: Path, source: str) -> list[list[object]]:
+def _longest_worksheet(path: Path, source: str) -> tuple[list[list[object]], tuple[str, ...]]:
+    """Its rows, and the names of the others that are long enough to hold a waveform."""
     calamine = require_extra("python_calamine", "formats")
     with path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as workbook:
         sheets = [
@@ -116,4 +120,5 @@ def _longest_worksheet(path: Path, source: str) -> list[list[object]]:
         sheet = max(sheets, key=lambda sheet: sheet.height)
         if len(sheets) > 1:
             log.warning("%s: reading only its longest worksheet, %r", source, sheet.name)
-        return sheet.to_python(skip_empty_area=False)
+        others = (s.name for s in sheets if s is not sheet and s.height >= FEWEST_WAVEFORM_ROWS)
+        return sheet.to_python(skip_empty_area=False), tuple(others)

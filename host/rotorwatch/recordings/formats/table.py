@@ -120,6 +120,13 @@ class Table:
                 )
             )
         notes = tuple(self._notes)
+        wordy = tuple(
+            Column(number, heading.name, np.empty(0), heading.unit)
+            for number, (heading, kind) in enumerate(
+                zip(layout.headings, layout.kinds, strict=False), 1
+            )
+            if kind is Kind.TEXT
+        )
         return Sheet(
             tuple(columns),
             stated.rpm,
@@ -128,6 +135,7 @@ class Table:
             stated.unit,
             share_read,
             self._odd_mark,
+            wordy,
         )
 
     def finish(self) -> None:

@@ -1,0 +1,59 @@
+"""What may be vibration in a file and is not read, so that no all-clear rests on the rest alone."""
+
+from collections.abc import Iterator, Sequence
+
+from rotorwatch.recordings.names import Hint, is_remark, meaning_of
+from rotorwatch.recordings.recording import LeftOut
+from rotorwatch.recordings.roles import BLANK, MOSTLY_EMPTY, Roles
+from rotorwatch.recordings.sheet import FEWEST_WAVEFORM_ROWS, Column, Sheet, is_placeholder
+from rotorwatch.recordings.units import g_per_unit
+
+# A few empty cells are gaps. Beyond this share, the sound channels lose too much by them.
+_MOST_LOST_SHARE = 0.1
+_CHOOSE = "choose the others with --channel"
+
+
+def channels_left_out(sheet: Sheet, roles: Roles, read: Sequence[Column]) -> Iterator[LeftOut]:
+    """Where the user has chosen none."""
+    units = {column.unit for column in read}
+
+    def is_alike(column: Column) -> bool:
+        return column.unit in units or g_per_unit(column.unit) is not None
+
+    for column in roles.signals:
+        if column not in read and is_alike(column) and column.length >= FEWEST_WAVEFORM_ROWS:
+            yield _channel(column, "has another length or rate: judge each with --channel")
+    for column, why in roles.others.items():
+        is_named = why == MOSTLY_EMPTY or not is_placeholder(column.name)
+        if why in BLANK and is_named and is_alike(column) and _may_name_a_sensor(column.name):
+            yield _channel(column, f"{why}: check its sensor, or {_CHOOSE}")
+    for column in unreadable(sheet):
+        yield _channel(column, f"holds words, not numbers: check its sensor, or {_CHOOSE}")
+    for name in sheet.other_tables:
+        reason = (
+            f"The worksheet {name!r} was not read: save it as a file of its own, or if it holds "
+            "no waveform, name the channels with --channel."
+        )
+        yield LeftOut(f"worksheet {name}", reason)
+
+
+def unreadable(sheet: Sheet) -> list[Column]:
+    """The accelerometers that give only words, such as `OVER`."""
+    return [column for column in sheet.wordy if g_per_unit(column.unit)]
+
+
+def rows_left_out(lost: int, rows: int) -> tuple[LeftOut, ...]:
+    """Of `lost` rows in which only some of the channels have a number."""
+    reason = (
+        f"{lost:,} of {rows:,} rows were left out, since a channel has no number in them: "
+        "judge each channel alone with --channel."
+    )
+    return (LeftOut("some of the rows", reason),) * (lost > _MOST_LOST_SHARE * rows)
+
+
+def _may_name_a_sensor(name: str) -> bool:
+    return meaning_of(name).hint in (Hint.OTHER, Hint.UNNAMED) and not is_remark(name)
+
+
+def _channel(column: Column, why: str) -> LeftOut:
+    return LeftOut(f"channel {column.name}", f"Channel {column.name} was left out. It {why}.")
