@@ -11,12 +11,17 @@ from pathlib import Path
 
 from rotorwatch.errors import InputError
 
-# A table of results may be all numbers, but then has only a row for each channel or class.
+# A shorter table is a note, or a result of another program.
 _FEWEST_SAMPLES = 32
 # An output may be the newer version of what these options name.
 _RENEWED = {"--model": "--output"}
 _START_BYTES = 64
 _HISTORY_START, _CAPTURE_START = b"SQLite format 3\0", b"# rotorwatch recording"
+# How each table of results starts.
+_RESULTS_START = re.compile(
+    rb"Channel,Finding,|Number,Name,Unit,|label,frames,right,|file,frame,label,|index,file,channel,"
+    rb"|time,machine,node_id,|machine,point,|shaft,component,line,"
+)
 _MODEL_START = re.compile(rb'\{\s*"format": "rotorwatch-model"')
 
 
@@ -48,7 +53,7 @@ def check_replaceable(
     elif (waveform and start.startswith(_CAPTURE_START)) or start.startswith(b"<"):
         what = None  # a capture, or a page, which it would be slow to try as text
     else:
-        what = _data_in(path, [Path(word) for word in named])
+        what = _data_in(path, bool(_RESULTS_START.match(start)), [Path(word) for word in named])
     if what:
         raise InputError(f"{path} is {what}, and writing would replace it: give a new name")
 
@@ -70,8 +75,19 @@ def _is_same(word: str, path: Path) -> bool:
     return os.path.normcase(os.path.realpath(word)) == os.path.normcase(os.path.realpath(path))
 
 
-def _data_in(path: Path, named: Sequence[Path]) -> str | None:
-    from rotorwatch.recordings.formats import is_text, load_sheets
+def _holds_samples(path: Path) -> bool:
+    """A table that is refused counts too, since it may only need to be saved another way."""
+    from rotorwatch.recordings.formats import load_sheets
+    from rotorwatch.recordings.sheet import NoRecordingError
+
+    try:
+        return len(next(load_sheets(path, whole=False)).columns[0].values) >= _FEWEST_SAMPLES
+    except InputError as error:
+        return not isinstance(error, NoRecordingError)
+
+
+def _data_in(path: Path, is_results: bool, named: Sequence[Path]) -> str | None:
+    from rotorwatch.recordings.formats import is_text
     from rotorwatch.recordings.manifest import read_manifest
 
     if not is_text(path):
@@ -80,10 +96,7 @@ def _data_in(path: Path, named: Sequence[Path]) -> str | None:
         read_manifest(path)
         return "a manifest"
     with _quietly():
-        sheet = next(load_sheets(path, whole=False))
-        # Results have words in them. So may a recording, but then it is one of those being read.
-        has_words = any(note.endswith("is text") for note in sheet.notes)
-        if len(sheet.columns[0].values) >= _FEWEST_SAMPLES and not has_words:
+        if not is_results and _holds_samples(path):
             return "a recording"
     # Even one that is damaged or short may be all that is left of that day.
     return "a recording" if any(path.resolve() in _read_through(each) for each in named) else None

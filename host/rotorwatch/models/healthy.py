@@ -58,7 +58,8 @@ def decided_by_name(labels: Sequence[str], option: str) -> tuple[bool, ...]:
 
 
 def _words(label: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+|\d+", re.sub("(?<=[a-z])(?=[A-Z])", " ", label).casefold())
+    spelt = re.sub("(?<=[a-z])(?=[A-Z])", " ", re.sub(r"^\s*[!~¬]", "not ", label))
+    return re.findall(r"[^\W\d_]+|\d+", spelt.casefold())
 
 
 def _is_candidate(words: list[str], common: set[str]) -> bool:

@@ -17,7 +17,12 @@ import numpy as np
 import pytest
 
 from rotorwatch.commands.output import print_table
-from rotorwatch.files import atomic_path
+from rotorwatch.commands.overwriting import check_replaceable
+from rotorwatch.errors import InputError
+from rotorwatch.files import atomic_path, write_csv
+from rotorwatch.gateway.export import table_of
+from rotorwatch.gateway.history import COLUMNS
+from rotorwatch.plant.results import point_rows
 
 COMMAND = [sys.executable, "-m", "rotorwatch"]
 ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
@@ -275,6 +280,40 @@ def test_no_output_replaces_a_recording_or_an_input(cli, line):
     before = target.read_bytes()
     assert "writing would replace it" in only_error(cli(*line.split()))
     assert target.read_bytes() == before
+
+
+@pytest.mark.parametrize(("label", "runs"), [("healthy", 1), ("1", 2)])
+def test_a_labelled_or_refused_recording_that_is_no_input_is_kept(cli, tmp_path, label, runs):
+    rows = "".join(f"{n / 1000},{n % 7 / 10},{label}\n" for n in range(200))
+    (tmp_path / "run.csv").write_text(text := f"time,x,label\n{rows}" * runs)
+    assert "is a recording" in only_error(cli("info", "one.csv", "--csv", tmp_path / "run.csv"))
+    assert (tmp_path / "run.csv").read_text() == text
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *(line.removesuffix(" OUT.csv") for line in WRITERS if "--csv" in line),
+        "analyze one.csv --csv",
+        f"{HEALTH} --csv",
+        "frequencies --rpm 1800 --bearing 6205 --csv",
+    ],
+)
+def test_a_long_table_of_results_is_renewed(cli, tmp_path, line):
+    words = [*shlex.split(line), path := tmp_path / "results.csv"]
+    assert cli(*words).status == 0
+    header, _, rows = path.read_text().partition("\n")
+    path.write_text(f"{header}\n{rows * 40}")
+    assert cli(*words).status == 0
+
+
+def test_the_tables_of_a_history_and_a_survey_are_known_as_results(tmp_path):
+    for header in (*(table_of(kind, [])[0] for kind in COLUMNS), point_rows([])[0]):
+        write_csv(tmp_path / "old.csv", header, [[n % 7] * len(header) for n in range(40)])
+        check_replaceable(tmp_path / "old.csv", "--csv", [])
+        write_csv(tmp_path / "old.csv", header[2:], [[n % 7] * len(header[2:]) for n in range(40)])
+        with pytest.raises(InputError, match="is a recording"):
+            check_replaceable(tmp_path / "old.csv", "--csv", [])
 
 
 def test_a_snapshot_with_words_in_it_is_kept_and_results_beside_it_are_renewed(cli, tmp_path):

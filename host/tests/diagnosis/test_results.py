@@ -174,6 +174,7 @@ def test_a_healthy_name(label):
             "good_gear_broken_shaft",
             "healthy bearing, unbalanced",
             "normal_IR7",
+            "!healthy",
         ),
     ],
 )
