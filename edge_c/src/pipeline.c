@@ -59,7 +59,7 @@ static int check_config(const rw_pipeline_config *config) {
 }
 
 /* Takes from the table what the configuration leaves unknown of the machine. */
-static void complete(rw_pipeline_config *config, const rw_table *table) {
+RW_CALLED_IF_PLAIN void complete(rw_pipeline_config *config, const rw_table *table) {
     rw_machine *machine = &config->machine;
     const rw_machine *stored = &table->machine;
     if (machine->shaft_hz == 0 && config->speed_range.high_hz == 0) {

@@ -38,7 +38,7 @@ typedef struct {
     uint8_t indicator; /* an rw_indicator */
     uint8_t channel;   /* for a family, the one that shows it most */
     /* A family's rw_grade: unless that is clear, it passes no limit. An envelope line that may be a
-     * beat is weak. */
+     * beat is weak, and one in a band that is struck is clear. */
     uint8_t grade;
     uint8_t severity; /* the rw_severity of the highest limit that it passes, lasting or not */
     int16_t value;    /* RW_NO_VALUE if it could not be assessed */

@@ -39,7 +39,7 @@ float rw_velocity_low_hz(float shaft_hz) {
 
 /* The b for which (1 + b) x[n] - b x[n-1] undoes the decimator's droop and the summing
  * integrator's excess at `cycles` per decimated value. */
-static float lift_for(const rw_decimator *decimator, float cycles) {
+static RW_INLINE_IN_ONE_FILE float lift_for(const rw_decimator *decimator, float cycles) {
     const float sine = rw_sin_pi(cycles);
     const float gain = sine / (RW_PI * cycles * rw_decimator_gain(decimator, cycles));
     return 0.5F * (rw_sqrt(rw_at_least_0(1.0F + (gain * gain - 1.0F) / (sine * sine))) - 1.0F);

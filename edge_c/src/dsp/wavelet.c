@@ -197,8 +197,8 @@ static void split_band(const rw_wavelet *wavelet, rw_lattice *lattice, float *ba
     }
 }
 
-void rw_wavelet_energies(const rw_wavelet *wavelet, float *x, size_t length, float *work,
-                         float *energies) {
+RW_INLINE_IN_ONE_FILE void rw_wavelet_energies(const rw_wavelet *wavelet, float *x, size_t length,
+                                               float *work, float *energies) {
     const size_t bands = (size_t)1 << wavelet->level;
     rw_zero(energies, bands * sizeof *energies);
     /* PyWavelets centres the filter on its output, which wraps at both ends of a band. Starting at

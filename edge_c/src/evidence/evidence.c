@@ -32,6 +32,9 @@
 #define SLOW_ROW_WORTH 0.25F
 /* A row of half orders with this share of the first order, without its tallest, is no accident. */
 #define LOOSE_HALVES 0.2F
+/* An unbalance sways the noise at its first few multiples. So many are a knock, which a
+ * spectrum that is weighed alone may hear only faintly. */
+enum { RATTLE_HARMONICS = 6 };
 /* A motor's magnetic forces modulate its noise at twice the mains frequency. */
 enum { MAGNETIC_HARMONIC = 2 };
 /* They do so smoothly. Noise that swells as 1 + cos has lines of 4/3 and 1/3: this, together. */
@@ -171,7 +174,7 @@ static bool waits_for_a_bearing(const rw_weighing *w, const rw_family *row) {
 }
 
 /* The clear evidence of a family that has most merit. */
-static rw_candidate best_spectrum(const rw_weighing *w, size_t f) {
+static RW_INLINE_IN_ONE_FILE rw_candidate best_spectrum(const rw_weighing *w, size_t f) {
     const rw_evidence *row = RW_WITH_ANALYSIS ? rw_bands_slower_row(w, f) : NULL;
     rw_candidate best = {.family = f};
     for (size_t s = 0; s < w->count; s++) {
@@ -303,7 +306,8 @@ static void put_looseness_first(const rw_weighing *w, size_t spectrum, size_t sh
     }
 }
 
-/* Whether this is the row of a shaft that is unbalanced or loose, and knocks in each turn. */
+/* Whether this is the row of a shaft that is unbalanced or loose, and knocks in each turn. A
+ * race's sidebands fill such a row too, but under a line that towers in some band. */
 static bool rattles(const rw_weighing *w, const rw_family *row) {
     bool shaken = false;
     for (size_t f = 0; f < w->train->count; f++) {
@@ -312,14 +316,19 @@ static bool rattles(const rw_weighing *w, const rw_family *row) {
             shaken || (rw_evidence_at(w, 0, f)->rank != 0 && cause->shaft_order == row->order &&
                        (cause->fault == RW_FAULT_UNBALANCE || cause->fault == RW_FAULT_LOOSENESS));
     }
+    bool knocks = false;
     for (size_t s = 0; shaken && s < w->count; s++) {
         rw_evidence found;
         rw_grade_family(&w->spectra[s], w->train, row, &found);
-        if (found.grade >= RW_GRADE_WEAK) {
-            return true;
+        if (found.grade >= RW_GRADE_WEAK ||
+            (!rw_lines_searched(&w->spectra[s]) && found.harmonics >= RATTLE_HARMONICS)) {
+            if (!rw_starts_tall(&w->spectra[s], found.line_hz)) {
+                return false;
+            }
+            knocks = true;
         }
     }
-    return false;
+    return knocks;
 }
 
 /* Such a shaft's impacts have their cause, and they drown the bearing lines beside its harmonics.

@@ -35,7 +35,7 @@ enum { WIDELY_SOUGHT = 2 };
 #define PEAK_SHARPNESS 2.0F
 #define MOST_PEAK_WEIGHT 400.0F
 
-static int cells_in(const rw_power_spectrum *spectrum) {
+static RW_INLINE_IN_ONE_FILE int cells_in(const rw_power_spectrum *spectrum) {
     return (int)((float)(spectrum->bins - 1) / rw_lines_cell(spectrum));
 }
 

@@ -36,6 +36,9 @@ static inline bool rw_has_own_sidebands(const rw_evidence *found) {
 /* Whether nearly all the lines stand out, and the upper ones hold their share. */
 RW_INTERNAL bool rw_is_level_row(const rw_harmonics *lines);
 
+/* Whether no line towers over a row's first two, as a race's does over its sidebands. */
+RW_INTERNAL bool rw_starts_tall(const rw_power_spectrum *spectrum, float row_hz);
+
 /* Whether the envelope line at `line` is only a sideband, a harmonic or the skirt of a taller one.
  */
 RW_INTERNAL bool rw_is_outranked(const rw_power_spectrum *spectrum, const rw_train *train,

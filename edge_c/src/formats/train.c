@@ -130,7 +130,7 @@ RW_INLINE_IN_ONE_FILE rw_train rw_train_of(const rw_machine *machine,
     return train;
 }
 
-static const char *first_name(const rw_compiled_train *compiled) {
+static RW_INLINE_IN_ONE_FILE const char *first_name(const rw_compiled_train *compiled) {
     return is_train(compiled) ? compiled->names : SHORT_NAMES;
 }
 
@@ -142,11 +142,12 @@ size_t rw_component_bytes(const char *name) {
     return length;
 }
 
-static uint32_t identity_of(const char *name) {
+static RW_INLINE_IN_ONE_FILE uint32_t identity_of(const char *name) {
     return rw_crc32(0, name, rw_component_bytes(name));
 }
 
-const char *rw_component_name(const rw_compiled_train *compiled, uint32_t component) {
+RW_INLINE_IN_ONE_FILE const char *rw_component_name(const rw_compiled_train *compiled,
+                                                    uint32_t component) {
     const char *name = first_name(compiled);
     for (; component > 0; component--) {
         name += rw_component_bytes(name) + 1;

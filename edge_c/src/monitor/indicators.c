@@ -145,8 +145,10 @@ static void listen(rw_monitor *monitor, const rw_train *train, uint32_t e) {
                        tallest_line(&spectra[ENVELOPE], &monitor->indicators->struck),
                        RW_SOURCE_STEADY);
         monitor->indicators->views[line] = (uint8_t)view;
-        monitor->readings[line].grade =
-            spectra[ENVELOPE].kurtosis < RW_NOISE_KURTOSIS ? RW_GRADE_WEAK : RW_GRADE_UNTESTED;
+        const float kurtosis = spectra[ENVELOPE].kurtosis;
+        monitor->readings[line].grade = kurtosis < RW_NOISE_KURTOSIS    ? RW_GRADE_WEAK
+                                        : kurtosis < RW_STRUCK_KURTOSIS ? RW_GRADE_UNTESTED
+                                                                        : RW_GRADE_CLEAR;
     }
     rw_evidence *found = (void *)snapshot->scratch;
     rw_evidence_weigh(spectra, SPECTRA, train, found);

@@ -48,7 +48,7 @@ static void note_mode(rw_mode *modes, const rw_operating_point *point) {
 
 /* Lines give only ratios. The stated speed is that of the mode whose lowest line is there, or else
  * of the commonest. Any line of it that is so near is the shaft's, and better than a nameplate. */
-static void anchor_speeds(rw_baseline_head *head) {
+RW_CALLED_IF_PLAIN void anchor_speeds(rw_baseline_head *head) {
     uint32_t best = 0;
     for (const rw_mode *mode = head->modes; mode < head->modes + RW_MAX_MODES; mode++) {
         uint32_t merit = mode->snapshots;
@@ -129,6 +129,18 @@ static void offer_reference(rw_monitor *monitor, float speed) {
     head->speeds[head->references++] = speed;
 }
 
+/* Impacts are usual where the snapshots without any are too few to count. */
+static void count_impacts(rw_monitor *monitor) {
+    for (uint32_t line = RW_INDICATOR_ENVELOPE_LINE; line < monitor->first_family;
+         line += RW_CHANNEL_INDICATORS) {
+        int8_t *struck = &monitor->counts->each[line].struck;
+        if (monitor->indicators->sources[line] != RW_SOURCE_HELD) {
+            const int32_t vote = monitor->readings[line].grade == RW_GRADE_CLEAR ? 1 : -RW_MISSES;
+            *struck = (int8_t)rw_lower(rw_higher(*struck + vote, INT8_MIN), INT8_MAX);
+        }
+    }
+}
+
 void rw_learning_take(rw_monitor *monitor, const rw_operating_point *point) {
     rw_memory *memory = monitor->memory;
     rw_baseline_head *head = &memory->head;
@@ -139,6 +151,7 @@ void rw_learning_take(rw_monitor *monitor, const rw_operating_point *point) {
         anchor_speeds(head);
     }
     offer_reference(monitor, point->speed);
+    count_impacts(monitor);
 }
 
 /* How far `now` is set over `earlier`, if `later` passes a limit over that; or else 0. */
@@ -171,7 +184,9 @@ void rw_monitor_recall(const rw_monitor *monitor, rw_replaced *out) {
  *
  * One is how far a new baseline lies over the one that it replaces, where it stayed past that one's
  * alarm limit at the same speed. A speed that is not known is taken to be the same. With or without
- * one, an envelope line is held against the tallest that noise gives. To add is to confirm these.
+ * one, an envelope line is held against the tallest that noise gives, and the peak of impacts that
+ * are usual counts as an alarm's worth too high: they give no line if they are uneven, or the
+ * snapshots are short. To add is to confirm these.
  *
  * The other is what rose by a warning's worth in this learning, at its last speed: from its first
  * third to its end, or from its start to all that came after that third. The start's usual is that
@@ -199,12 +214,18 @@ RW_CALLED_IF_PLAIN void note_rises(rw_monitor *monitor, uint32_t c) {
     rw_usual_find(monitor, &near, c, first_third);
     near.end = third > RW_LASTING ? RW_LASTING + 1 : third;
     rw_usual_find(monitor, &near, c, start);
+    rw_count *line =
+        &monitor->counts->each[(c * RW_CHANNEL_INDICATORS) + RW_INDICATOR_ENVELOPE_LINE];
+    const bool struck = line->struck > 0;
+    line->struck = 0;
     for (uint32_t i = 0; i < RW_LEARNED_INDICATORS; i++) {
+        const int32_t alarm = rw_limits_margin(i, RW_SEVERITY_ALARM);
         int32_t earlier = comparable && channel->rises[i] != 0 ? channel->rises[i] : RW_NEVER;
         if (i == RW_INDICATOR_ENVELOPE_LINE) {
             earlier = rw_lower(earlier, rw_steps_of_power(RW_STANDING_HEIGHT));
+        } else if (i == RW_INDICATOR_PEAK && struck) {
+            earlier = rw_lower(earlier, same[i].low - alarm);
         }
-        const int32_t alarm = rw_limits_margin(i, RW_SEVERITY_ALARM);
         const int32_t since = head->settled > 0
                                   ? 0
                                   : rw_higher(rise_of(&same[i], earlier, same[i].low, alarm),

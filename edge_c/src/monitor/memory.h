@@ -14,7 +14,11 @@ enum { RW_MOST_READINGS = (RW_MAX_CHANNELS * RW_CHANNEL_INDICATORS) + RW_MAX_FAM
 /* How long one reading has been past each of its limits. */
 typedef struct {
     uint8_t over[RW_LIMITS];
-    uint8_t told; /* of a family: an alarm has named it */
+    union {
+        uint8_t told; /* of a family: an alarm has named it */
+        int8_t
+            struck; /* of an envelope line: above 0 if impacts have been usual in this learning */
+    };
 } rw_count;
 
 typedef struct rw_counts {

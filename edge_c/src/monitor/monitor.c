@@ -16,7 +16,7 @@ _Static_assert(offsetof(rw_memory, channels) ==
 
 enum { TABLE_SECTIONS = 5 };
 
-static size_t memory_bytes(const rw_monitor *monitor) {
+static RW_INLINE_IN_ONE_FILE size_t memory_bytes(const rw_monitor *monitor) {
     return offsetof(rw_memory, head) + rw_baseline_bytes(monitor->signal.channels);
 }
 

@@ -22,7 +22,7 @@ static void move_into(float *total, float *part) {
     }
 }
 
-static float *open_segment(rw_segments *channel) {
+RW_CALLED_IF_PLAIN float *open_segment(rw_segments *channel) {
     if (channel->blocks >> channel->shift == RW_MAX_SEGMENTS) {
         for (int s = 1; s < RW_MAX_SEGMENTS; s++) {
             move_into(channel->segments[s / 2], channel->segments[s]);

@@ -106,7 +106,8 @@ int rw_baseline_load_unfinished(rw_baseline *out, rw_reader *payload, uint32_t c
     return load_parts(out, payload, channels, 0);
 }
 
-int rw_baseline_load(rw_baseline *out, rw_reader *payload, const rw_signal *signal) {
+RW_INLINE_IN_ONE_FILE int rw_baseline_load(rw_baseline *out, rw_reader *payload,
+                                           const rw_signal *signal) {
     return load_parts(out, payload, signal->channels, 1);
 }
 

@@ -31,6 +31,8 @@
 
 /* A segment with twice the median power holds a transient. Noise in 256 samples never has. */
 #define RW_TRANSIENT_RATIO 2.0F
+/* Noise has a kurtosis of 3, and analysts take twice that for impacts. */
+#define RW_STRUCK_KURTOSIS 6.0F
 /* Of the slowest shaft, in a spectrum: what a node's envelope holds of a single shaft. With half
  * as many, which is little more than the evidence test's six, a spectrum has to do. */
 #define RW_TURNS 16.0F

@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from rotorwatch import read
 from rotorwatch.bindings.monitor import Monitor
 from rotorwatch.health import assess_health
 from rotorwatch.models import load_model
 from rotorwatch.physics import BearingOrders, Machine
 from rotorwatch.simulation import SimulatedMachine
 from support.monitors import MACHINE, RATE_HZ, Plant, first_alarm, follow, node_monitor
-from support.signals import Rig
+from support.signals import Rig, recording_of
 
 
 @pytest.fixture
@@ -134,9 +135,51 @@ def test_a_few_knocks_in_the_learning_do_not_excuse_impacts_in_every_snapshot(ev
     assert run.severity != "normal"
 
 
-@pytest.mark.parametrize("every", [1, 2, 3])
+@pytest.mark.parametrize("every", [2, 3])
 def test_strokes_that_were_learned_are_how_the_machine_works(every):
     assert assess_health(struck(120, 0, 10, every), 48).first_warning is None
+
+
+def test_a_stroke_in_every_snapshot_may_be_a_broken_tooth_until_it_is_confirmed():
+    run = assess_health(struck(60, 0, 10), 48)
+    assert standing([s.health for s in run.snapshots]) == ("warning", True)
+    confirmed = assess_health(struck(60, 100, 10), 12, model=run.model, add=True)
+    assert standing([s.health for s in confirmed.snapshots]) == ("normal", False)
+    assert assess_health(struck(60, 200, 10), model=confirmed.model).first_warning is None
+
+
+def damaged(count, seconds, jitter, peak_g=1.0):
+    rigs = (Rig(seconds + 0.1, seed=n, rate_hz=12_800) for n in range(count))
+    whole = (rig.impacts(107, peak_g, jitter=jitter).recording() for rig in rigs)
+    return [replace(each, samples=each.samples[:, : round(seconds * 12_800)]) for each in whole]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "jitter"), [(0.05, 0.01), (0.1, 0.01), (0.2, 0.01), (0.2, 0.3), (1, 0.3)]
+)
+def test_impacts_that_give_no_line_are_not_learned_in_silence(seconds, jitter):
+    run = assess_health(damaged(24, seconds, jitter), 12)
+    assert (run.severity, run.snapshots[-1].health.baseline_rising) == ("warning", True)
+    assert assess_health(damaged(12, seconds, jitter), model=run.model).severity == "warning"
+    assert assess_health(damaged(24, seconds, jitter, 0), 12).severity == "normal"
+
+
+def test_a_node_that_hears_its_axes_in_turns_doubts_uneven_impacts_on_one():
+    def snapshot(seed):
+        rigs = [Rig(1, seed=3 * seed + n, rate_hz=RATE_HZ) for n in range(3)]
+        rigs[2].impacts(107, jitter=0.3, ringing_hz=2500)
+        return recording_of(dict(zip("xyz", rigs, strict=True)))
+
+    verdicts = follow(node_monitor(12, 3, machine=Machine()), map(snapshot, range(24)))
+    assert (*standing(verdicts), verdicts[-1].channel) == ("warning", True, 2)
+
+
+@pytest.mark.parametrize("seconds", [0.1, 0.25])
+@pytest.mark.parametrize("name", [130, 169, 209, 234])
+def test_a_real_race_that_was_damaged_from_the_start_gets_no_all_clear(recordings, name, seconds):
+    whole = read(recordings / "cwru" / f"{name}.mat", rate=12_000, unit="g", channel="DE")
+    pieces = np.split(whole.samples[:, : round(24 * seconds * 12_000)], 24, axis=1)
+    assert assess_health([replace(whole, samples=x) for x in pieces], 12).severity != "normal"
 
 
 @pytest.mark.parametrize("severity", [0.1, 0.12])
