@@ -19,7 +19,7 @@ from rotorwatch.health.eemd_index import eemd_index, snapshot_features, with_ind
 from rotorwatch.health.follower import Follower, Opening, worst_of
 from rotorwatch.health.plan import check_baseline
 from rotorwatch.health.run import HealthRun
-from rotorwatch.health.sources import Source, open_snapshots, unwatched
+from rotorwatch.health.sources import Source, open_snapshots
 from rotorwatch.health.watch import Watch
 from rotorwatch.models import Model, load_model
 from rotorwatch.physics import Machine
@@ -78,13 +78,16 @@ def assess_health(
     opening = Opening.of(source, machine, saved)
     follower = Follower(opening, machine, baseline, saved, limits, arrivals)
     repairs: set[int | str] = set()
+    unread: list[str] = []  # of the latest snapshot
 
     def follow() -> Iterator[Recording | None]:
         for index, (name, recording) in enumerate(source.items):
             if keys := [key for key in repaired if key in (index, name)]:
                 repairs.update(keys)
                 follower.repair()
-            yield follower.take(name, recording)
+            if used := follower.take(name, recording):
+                unread[:] = (each.reason for each in used.left_out)
+            yield used
 
     rows: list[Floats] = []
     if features == "eemd":
@@ -97,8 +100,8 @@ def assess_health(
     for watch in follower.watches:
         watch.close(sum(snapshot.repeated for snapshot in follower.snapshots))
     run = follower.run(interval_s, as_options(reading).force)
-    unread = dict.fromkeys(each.reason for each in unwatched(source))
-    run = replace(run, doubts=(*run.doubts, *unread))
+    if run.unjudged_since is None:
+        run = replace(run, doubts=(*run.doubts, *unread))
     if rows:
         run = _with_eemd_index(run, follower.watches, np.array(rows))
     if add and any(

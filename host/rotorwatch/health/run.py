@@ -168,8 +168,14 @@ class HealthRun(Result):
     @property
     def severity(self) -> str:
         """As it stands after the last snapshot. One that could not be judged earns no all-clear."""
-        least = "normal" if self.unjudged_since is None and not self.doubts else "warning"
-        return max(self.monitor_severity, least, key=SEVERITIES.index)
+        doubted = self.unjudged_since is not None or self.doubts or self._is_as_loud_as_doubted
+        return max(self.monitor_severity, "warning" if doubted else "normal", key=SEVERITIES.index)
+
+    @property
+    def _is_as_loud_as_doubted(self) -> bool:
+        """What made the baseline look unhealthy has lasted already, if it is still there."""
+        last = self.snapshots[-1].health
+        return last.baseline_rising and (last.indicator is not None or last.ikl is None)
 
     def first(self, severity: str) -> int | None:
         """The first snapshot with that severity or a worse one."""
@@ -250,7 +256,9 @@ class HealthRun(Result):
             danger = self.first_danger
             worse = "" if danger is None else f" DANGER from snapshot {danger}: act now."
             return f"{where} {self._part()}{worse}"
-        if last.health.severity == "warning":
+        if last.health.severity == "warning" or (
+            last.health.indicator and last.health.baseline_rising
+        ):
             why = f"{self._unrepaired()}{self.evidence(last)}"
             return f"No alarm, but a warning stands. {why}".strip()
         doubt = _RISING * last.health.baseline_rising

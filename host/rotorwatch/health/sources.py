@@ -36,7 +36,6 @@ from rotorwatch.recordings.conforming import LowRateError
 from rotorwatch.recordings.folders import attempt_snapshots
 from rotorwatch.recordings.lost_channels import lost_channels, read_remaining, with_dead_channels
 from rotorwatch.recordings.ordering import in_time_order
-from rotorwatch.recordings.recording import LeftOut
 from rotorwatch.recordings.selection import NoSuchChannelError
 
 log = logging.getLogger(__name__)
@@ -92,13 +91,6 @@ def open_snapshots(
         items = _by_time(source)
         named = map_ordered(partial(_named, options, signal), items, progress=progress)
     return snapshots_of(named, count, options, signal)
-
-
-def unwatched(snapshots: Snapshots) -> list[LeftOut]:
-    """What all of the first few snapshots have left out, and so is never judged."""
-    kinds = [{each.what for each in recording.left_out} for recording in snapshots.opening]
-    first = snapshots.opening[0].left_out if kinds else ()
-    return [each for each in first if all(each.what in own for own in kinds)]
 
 
 def _by_time(source: Any) -> Iterable[tuple[object, Readable]]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from rotorwatch.errors import InputError
 from rotorwatch.recordings.clock_choice import clocks_of
-from rotorwatch.recordings.clock_units import infer_unit
+from rotorwatch.recordings.clock_units import epoch_time, infer_unit
 from rotorwatch.recordings.missing import SMALLEST_MARK, are_counts, marked_as_missing, wraps_around
 from rotorwatch.recordings.omissions import channels_left_out, rows_left_out
 from rotorwatch.recordings.options import ReadOptions
@@ -93,6 +93,8 @@ class Assembler:
         self._signals = [column.number for column in roles.signals]
         self._check_thousands(first)
         self._rate_hz = self._rate(roles.rate_hz or self._columns[0].rate_hz, first_tick)
+        if self._clock and not self._started:
+            self._started = epoch_time(first_tick)
         if not options.force:
             check_waveforms(roles, self._clock, self._rate_hz)
 

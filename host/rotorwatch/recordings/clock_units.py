@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 
@@ -45,6 +46,15 @@ def infer_unit(clock: Clock, first_tick: float, samples_per_tick: float) -> Cloc
     if samples_per_tick >= _LIKELY_SECONDS_HZ:
         return ClockUnit("seconds", 1.0, doubtful=not _jitters(clock, samples_per_tick))
     return None
+
+
+def epoch_time(tick: float) -> datetime | None:
+    """The local time of a clock's reading, if that is counted from 1970."""
+    since_s = (tick * seconds for seconds in _EPOCH_UNITS.values())
+    times = (
+        datetime.fromtimestamp(s).astimezone() for s in since_s if _EPOCH_S[0] < s < _EPOCH_S[1]
+    )
+    return next(times, None)
 
 
 def _jitters(clock: Clock, samples_per_tick: float) -> bool:

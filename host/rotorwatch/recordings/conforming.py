@@ -11,8 +11,9 @@ import numpy as np
 
 from rotorwatch.errors import InputError
 from rotorwatch.recordings.names import end_of, triaxial
+from rotorwatch.recordings.omissions import stand_ins, unlearned
 from rotorwatch.recordings.options import ReadOptions
-from rotorwatch.recordings.recording import Channel, Recording
+from rotorwatch.recordings.recording import Channel, LeftOut, Recording
 from rotorwatch.recordings.resampling import PASSBAND, Resampler
 from rotorwatch.recordings.sheet import is_placeholder
 from rotorwatch.recordings.units import canonical_unit, conversion
@@ -99,8 +100,11 @@ def conform(recording: Recording, spec: SignalSpec) -> Recording:
 def conform_blocks(blocks: Iterable[Recording], spec: SignalSpec) -> Iterator[Recording]:
     """Conform the blocks of `read_blocks`, with the samples that `conform` gives for the whole."""
     resampler = None
-    for original in blocks:
+    for number, original in enumerate(blocks):
         block = _convert_units(_match_channels(original, spec), spec)
+        if number == 0 and block.names == original.names:
+            for each in block.left_out[len(original.left_out) :]:
+                log.warning("%s: %s", block.source, each.reason)
         rate_hz = _target_rate(block, spec)
         if rate_hz == block.rate_hz and spec.band_limit_hz is None:
             yield block
@@ -138,7 +142,8 @@ def _match_channels(recording: Recording, spec: SignalSpec) -> Recording:
     named = not any(map(is_placeholder, wanted)) and len(set(wanted)) == len(wanted)
     if named and (rows := _rows_named(wanted, names)):
         channels = tuple(recording.channels[row] for row in rows)
-        return replace(recording, samples=recording.samples[rows], channels=channels)
+        picked = replace(recording, samples=recording.samples[rows], channels=channels)
+        return _leaving(picked, unlearned(n for row, n in enumerate(names) if row not in rows))
     if not recording.chosen:
         _refuse_stand_ins(recording, wanted)
     if len(names) != len(wanted):
@@ -146,7 +151,13 @@ def _match_channels(recording: Recording, spec: SignalSpec) -> Recording:
             f"{recording.source} has {_described(names)} but the model takes "
             f"{_described(wanted)}; choose as many with --channel"
         )
-    return recording
+    return _leaving(recording, stand_ins(names, wanted))
+
+
+def _leaving(recording: Recording, unjudged: Iterable[LeftOut]) -> Recording:
+    if recording.chosen:
+        return recording
+    return replace(recording, left_out=(*recording.left_out, *unjudged))
 
 
 def _refuse_stand_ins(recording: Recording, wanted: tuple[str, ...]) -> None:

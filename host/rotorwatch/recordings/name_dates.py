@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import datetime
 import re
-import statistics
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import pairwise
 
 from rotorwatch.errors import InputError
+from rotorwatch.recordings.calendars import check_calendars
 
 MONTH_WORD = (
     r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|"
@@ -49,13 +47,9 @@ _SHORT_DATES = (
     re.compile(r"(?<!\d)(?P<day>\d\d)(?P<month>\d\d)(?P<year>\d\d)(?!\d)"),
 )
 _LONE_MONTH = re.compile(rf"(?<![a-z]){MONTH_WORD}(?![a-z])")
-_TWELVE_HOURS = re.compile(r"(\d\d?)((?:[-_.:]\d\d){1,2})[-_ ]?([ap])m(?![a-z])")
+_TWELVE_HOURS = re.compile(r"(?<!\d)(\d\d?)((?:[-_.:]?\d\d){0,2})[-_ ]?([ap])m(?![a-z])")
 _TIME = re.compile(r"[-_ t]+\d\d?[-_.:h]?\d\d")
-_DAY_AND_MONTH = re.compile(r"(?:.*[^\d.])?(\d\d)[-_. ](\d\d)\D*")
 _LAST_HOUR, _LAST_DAY = 23, 31
-_LEAP_YEAR, _YEAR_DAYS = 2000, 366
-# A series of dates has no step this many times its usual one: a long weekend among working days.
-_UNEVEN = 5
 
 Found = Sequence[re.Match[str]]
 #: For each name its year, month and day, and the text that follows them.
@@ -85,31 +79,8 @@ def check_months(ordered: list[str]) -> list[str]:
                 f"names such as {ordered[index]!r} and {ordered[index + 1]!r} hold a month but no "
                 "clear year, so their order is unknown; rename them as year-month-day"
             )
-    _check_days(ordered)
+    check_calendars(ordered)
     return ordered
-
-
-def _check_days(ordered: Sequence[str]) -> None:
-    """Refuse days and months with no year, if they make an even series in another order."""
-    found = [_DAY_AND_MONTH.fullmatch(name) for name in ordered]
-    pairs = [(int(each[1]), int(each[2])) for each in found if each]
-    if not len(pairs) == len(set(pairs)) == len(ordered) > 2:
-        return
-    fitting = []
-    for dates in (pairs, [pair[::-1] for pair in pairs]):
-        with suppress(ValueError):
-            days = [datetime.date(_LEAP_YEAR, *each).timetuple().tm_yday for each in dates]
-            by_day = sorted(days)
-            steps = [(b - a) % _YEAR_DAYS for a, b in pairwise([by_day[-1], *by_day])]
-            *_, longest, pause = sorted(steps)
-            start = steps.index(pause) if 2 * pause > 3 * longest else 0
-            if longest <= _UNEVEN * statistics.median_low(steps):
-                fitting.append(days == by_day[start:] + by_day[:start])
-    if fitting and not any(fitting):
-        raise InputError(
-            f"names such as {ordered[0]!r} seem to hold a day and a month but no year, so their "
-            "order is unknown; rename them as year-month-day"
-        )
 
 
 def _find_all(pattern: re.Pattern[str], names: Sequence[str]) -> Found:

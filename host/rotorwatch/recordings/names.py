@@ -27,6 +27,8 @@ RATING = r"rated|max|(?<![a-z/])min|limit"
 _FOREIGN_UNIT = r"k ?w|[hkm] ?pa|mbar|psi|deg ?[cf]|celsius|pct|percent|dps|krpm|(rev|rad|deg) s"
 _ANY_UNIT = rf"( in)?( ({_FOREIGN_UNIT}|bar|pa|k? ?n ?m|k ?n|m ?[av]|amps?|k? ?hz|rps|rh|d ?b))?"
 _REMARK = r"(.* )?(comments?|notes?|remarks?|events?|mark(er)?s?|flags?|alarms?)( \d+)?"
+_NO_PLACE = r"\b(\d+|acc\w*|vib\w*|ch|channel|sensor|signal|data|value|amplitude|raw|time|g|axis)\b"
+_END = r"|\b(n?de|ode|fe|n?ds|[io]b|(in|out)board|non|opposite|drive|(fan|free) end|end)\b"
 
 
 class Hint(enum.Enum):
@@ -41,7 +43,7 @@ class Hint(enum.Enum):
         r"index|idx|row|record|#|no|seq|sequence|counter|unnamed 0|sample ?(no|number|index|id|#)|"
         r"year|month|day|hours?|minutes?|((milli|micro|[uμµ]) ?)?seconds?"
     )
-    FREQUENCY = r"(f|freq|frequency)( k? ?hz| cpm)?|cpm"
+    FREQUENCY = r"(fft )?(f|freqs?|frequency)( k? ?hz| cpm)?|cpm|orders"
     RATE = RATE_NAME
     RPM = r"(.* )?(?<!\d{3} )rpm( .*)?"  # but not `vib 1500 rpm`
     # Never a vibration, whatever the values do.
@@ -77,7 +79,7 @@ class Meaning:
 _WORD = re.compile(r"(?:[^\W\d_]|\ufffd)+|\d+|#")  # an undecodable µ must not leave a plain s
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _OTHER_SENSOR = re.compile(
-    r"(?!.*\b(bearing|brg|gear|gearbox|housing|drive)\b)"  # as a wind turbine has a yaw drive
+    r"(?!.*\b(bearing|brg|gear|gearbox|housing|drive|side|end)\b)"  # as in "yaw drive"
     r"(.* )?(gyr(o|oscope)?[xyz]?|gy ?[xyz]|angular|rotation|omega|magnet\w*|mag ?[xyz]|compass|"
     r"quat(ernion)?|euler|orientation|yaw)( .*)?|"
     rf"(.* )?(current|torque|pressure|mic|microphone)( [\dabcuvw]+)?{_ANY_UNIT}|"
@@ -161,9 +163,29 @@ def named_as_derived(names: tuple[str, ...]) -> tuple[frozenset[str], frozenset[
 def end_of(name: str) -> str | None:
     """ "DE" or "NDE", if a name says at which end of a machine its sensor is."""
     words = " ".join(_words(name))
-    if re.search(r"\b(nde|ode|fe|(fan|free) end|(non|opposite) ?drive|non de|outboard)\b", words):
+    if re.search(
+        r"\b((nde|ode|mo)[hva]|nde|nds|ode|fe|ob|"
+        r"(fan|free) end|(non|opposite) ?drive|non de|outboard)\b",
+        words,
+    ):
         return "NDE"
-    return "DE" if re.search(r"\b(de|drive end|inboard)\b", words) else None
+    return "DE" if re.search(r"\b((de|mi)[hva]|de|ds|ib|drive end|inboard)\b", words) else None
+
+
+def name_other_places(one: str, other: str) -> bool:
+    """Whether each of two channels' names says something of its place that the other does not."""
+    ends = {end_of(one), end_of(other)}
+    own, others = (
+        set(
+            re.sub(
+                _NO_PLACE if len(ends) > 1 or None in ends else _NO_PLACE + _END,
+                " ",
+                " ".join(_words(name)),
+            ).split()
+        )
+        for name in (one, other)
+    )
+    return bool(own - others and others - own)
 
 
 def is_remark(name: str) -> bool:

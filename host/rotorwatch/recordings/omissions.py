@@ -1,12 +1,12 @@
 """What may be vibration in a file and is not read, so that no all-clear rests on the rest alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from rotorwatch.recordings.names import Hint, is_remark, meaning_of
+from rotorwatch.recordings.names import Hint, is_remark, meaning_of, name_other_places
 from rotorwatch.recordings.recording import LeftOut
-from rotorwatch.recordings.roles import BLANK, MOSTLY_EMPTY, Roles
-from rotorwatch.recordings.sheet import FEWEST_WAVEFORM_ROWS, Column, Sheet, is_placeholder
-from rotorwatch.recordings.units import g_per_unit
+from rotorwatch.recordings.roles import BLANK, MOSTLY_EMPTY, Roles, swings
+from rotorwatch.recordings.sheet import Column, Sheet, is_placeholder
+from rotorwatch.recordings.units import g_per_unit, may_be_vibration
 
 # A few empty cells are gaps. Beyond this share, the sound channels lose too much by them.
 _MOST_LOST_SHARE = 0.1
@@ -15,26 +15,40 @@ _CHOOSE = "choose the others with --channel"
 
 def channels_left_out(sheet: Sheet, roles: Roles, read: Sequence[Column]) -> Iterator[LeftOut]:
     """Where the user has chosen none."""
-    units = {column.unit for column in read}
-
-    def is_alike(column: Column) -> bool:
-        return column.unit in units or g_per_unit(column.unit) is not None
-
     for column in roles.signals:
-        if column not in read and is_alike(column) and column.length >= FEWEST_WAVEFORM_ROWS:
+        if column not in read and may_be_vibration(column.unit) and swings(column.values):
             yield _channel(column, "has another length or rate: judge each with --channel")
     for column, why in roles.others.items():
+        is_alike = g_per_unit(column.unit) or any(column.unit == each.unit for each in read)
         is_named = why == MOSTLY_EMPTY or not is_placeholder(column.name)
-        if why in BLANK and is_named and is_alike(column) and _may_name_a_sensor(column.name):
+        if why in BLANK and is_named and is_alike and _may_name_a_sensor(column.name):
             yield _channel(column, f"{why}: check its sensor, or {_CHOOSE}")
     for column in unreadable(sheet):
         yield _channel(column, f"holds words, not numbers: check its sensor, or {_CHOOSE}")
-    for name in sheet.other_tables:
+    for what in sheet.unread:
         reason = (
-            f"The worksheet {name!r} was not read: save it as a file of its own, or if it holds "
-            "no waveform, name the channels with --channel."
+            f"The {what} was not read: save it as a table in a file of its own, or if it holds no "
+            "waveform, name the channels with --channel."
         )
-        yield LeftOut(f"worksheet {name}", reason)
+        yield LeftOut(what, reason)
+
+
+def unlearned(names: Iterable[str]) -> Iterator[LeftOut]:
+    """The channels that a baseline or a model lacks."""
+    for name in names:
+        reason = f"Channel {name} was not learned, so it is not judged: learn anew, or {_CHOOSE}."
+        yield LeftOut(f"channel {name}", reason)
+
+
+def stand_ins(names: Sequence[str], learned: Sequence[str]) -> Iterator[LeftOut]:
+    """The `learned` channels that are matched by their count alone, and with another place's."""
+    for name, wanted in zip(names, learned, strict=True):
+        if name_other_places(name, wanted):
+            reason = (
+                f"Channel {name} is judged as the {wanted} that was learned: if it is the same "
+                "sensor, name it with --channel."
+            )
+            yield LeftOut(f"channel {wanted}", reason)
 
 
 def unreadable(sheet: Sheet) -> list[Column]:

@@ -15,6 +15,7 @@ _ENDING_MONTH = re.compile(f"{MONTH_WORD}$")
 _NUMBERED = re.compile(r"(?P<word>[^\W\d_]*).*?\d.*?(?P<extension>\.[a-z]\w*)?")
 _EXTENSION = re.compile(r"\.[A-Za-z]\w*$")
 _TAGGED = re.compile(r"^[^\W\d_]{2}\D*\d[-_ ]\d+$")  # pump2_031
+_SETTING = re.compile(r"\d+(\.\d+)? ?(rpm|hz)", re.IGNORECASE)
 _DIGITS = re.compile(r"(\d+)")
 
 NaturalKey = list[str | int]
@@ -54,6 +55,13 @@ def main_series(names: Sequence[str]) -> list[str]:
 
 def _by_counter(names: Sequence[str]) -> list[str]:
     """Sort by the number that counts the files, which need not be the first, as in `pump1_031`."""
+    counters = {name: _numbers(_SETTING.sub("", name)) for name in names}
+    if (
+        all(counters.values())
+        and any(map(_SETTING.search, names))
+        and len(set(map(tuple, counters.values()))) == len(names)
+    ):
+        return sorted(names, key=counters.__getitem__)
     ordered = sorted(in_natural_order(names), key=_numbers)
     numbers = {name: list(map(int, _numbers(name))) for name in names}
     if not all(numbers.values()):

@@ -23,6 +23,7 @@ from rotorwatch.recordings.names import (
     triaxial,
 )
 from rotorwatch.recordings.sheet import Column, is_placeholder
+from rotorwatch.recordings.transforms import transforms_among
 from rotorwatch.recordings.units import g_per_unit, seconds_per_unit
 
 # A signal turns within this many samples, even one oversampled a hundred times.
@@ -38,8 +39,6 @@ _STEADY = 0.05
 _SHORT_NAME = 2
 # A dead sensor may flicker between 0 and 1 in this share of its rows, and must stay a signal.
 _FLICKER = 0.002
-# A waveform has about twice as many samples as its spectrum has lines, or more.
-_LONGER = 1.9
 # Seconds since 1970 are beyond this, and no sensor's reading is.
 _EPOCH_SIZED = 1e9
 
@@ -48,7 +47,7 @@ SPEED = "is the shaft speed"
 DERIVED = "is a magnitude, a level or otherwise derived from other columns"
 OTHER_SENSOR = "is named as another kind of sensor"
 FLAG = "holds only 0 and 1"
-_FREQUENCY = "is a frequency axis"
+_FREQUENCY = "is a frequency"
 EMPTY = "is empty"
 MOSTLY_EMPTY = "is mostly empty"
 BLANK = (EMPTY, MOSTLY_EMPTY)
@@ -105,7 +104,7 @@ def assign_roles(columns: Sequence[Column]) -> Roles:
         values, hint = column.values, meaning_of(column.name).hint
         if column.waveform:
             signals.append(column)
-        elif column.unit is None and hint in (Hint.UNNAMED, Hint.OTHER) and _swings(values):
+        elif column.unit is None and hint in (Hint.UNNAMED, Hint.OTHER) and swings(values):
             signals.append(column)  # as most do, which spares them the tests below
         elif (share := _empty_share(values)) > 0.5:
             others[column] = EMPTY if share == 1 else MOSTLY_EMPTY
@@ -117,10 +116,10 @@ def assign_roles(columns: Sequence[Column]) -> Roles:
         elif hint is Hint.RATE and values[0] >= LOWEST_BARE_RATE_HZ and np.ptp(values) == 0:
             others[column] = "is the sample rate"
             rate_hz = float(values[0]) * (1e3 if column.unit == "kHz" else 1)
-        elif _is_annotation(column, hint):
-            others[column] = "is an annotation"
         elif _is_frequency_axis(column, hint):
             others[column] = _FREQUENCY
+        elif _is_annotation(column, hint):
+            others[column] = "is an annotation"
         elif clock := _single_clock(column):
             others[column] = CLOCK
             clocks.append(clock)
@@ -128,10 +127,10 @@ def assign_roles(columns: Sequence[Column]) -> Roles:
             others[column] = "counts down"
         else:
             signals.append(column)
-    for axis in [column for column, why in others.items() if why == _FREQUENCY]:
-        for column in _spectra_along(axis, signals, clocks):
-            signals.remove(column)
-            others[column] = "is a spectrum"
+    axes = [column for column, why in others.items() if why == _FREQUENCY]
+    for column in transforms_among(signals, axes, any(c.unit_s or c.named_time for c in clocks)):
+        signals.remove(column)
+        others[column] = "is a spectrum, a correlation or a filter"
     for column in [c for c in signals if _is_flag(c, signals)]:
         signals.remove(column)
         others[column] = FLAG
@@ -159,26 +158,6 @@ def _is_frequency_axis(column: Column, hint: Hint) -> bool:
     return is_named and hint not in (Hint.TIME, Hint.COUNTER) and _counts(column, hint)
 
 
-def _spectra_along(
-    axis: Column, signals: Sequence[Column], clocks: Sequence[Clock]
-) -> list[Column]:
-    """Beside its spectrum, a waveform is the longer, or stands between a time and the axis."""
-    times = [c.columns[0].number for c in clocks if c.unit_s or c.named_time]
-    lines = np.count_nonzero(~np.isnan(axis.values))
-    spectra = [
-        column
-        for column in signals
-        if not min(times, default=math.inf) < column.number < axis.number
-        and np.count_nonzero(~np.isnan(column.values)) < _LONGER * lines
-    ]
-    if len(spectra) == len(signals):
-        raise InputError(
-            f"{axis} is a frequency axis: this is a spectrum, not a waveform; "
-            "export the time signal"
-        )
-    return spectra
-
-
 def _is_flag(column: Column, signals: Sequence[Column]) -> bool:
     """A switch, a digital pulse or a label of 0 and 1, beside a signal that is none."""
     values = column.values
@@ -196,7 +175,7 @@ def _is_flag(column: Column, signals: Sequence[Column]) -> bool:
     )
 
 
-def _swings(values: NDArray[Any]) -> bool:
+def swings(values: NDArray[Any]) -> bool:
     """Whether the values often rise and often fall, and are so no counter and not mostly empty."""
     head = values[:_TURNING_ROWS]
     rises, falls = np.count_nonzero(head[1:] > head[:-1]), np.count_nonzero(head[1:] < head[:-1])
@@ -212,7 +191,7 @@ def _empty_share(values: NDArray[Any]) -> float:
 
 
 def _is_annotation(column: Column, hint: Hint) -> bool:
-    if column.unit in ("°C", "°F") or hint is Hint.AUXILIARY:
+    if column.unit in ("°C", "°F", "Hz") or hint is Hint.AUXILIARY:
         return True
     if hint not in (Hint.LABEL, Hint.SETTING):
         return False

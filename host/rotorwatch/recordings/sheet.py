@@ -64,7 +64,7 @@ class Sheet:
     share_read: float = 1.0  # of the file, by the end of this block
     odd_mark: str | None = None  # why the mark in its numbers is unlikely as a decimal mark
     wordy: tuple[Column, ...] = ()  # the columns of text, without their values
-    other_tables: tuple[str, ...] = ()  # the names of long worksheets that were not read
+    unread: tuple[str, ...] = ()  # the long worksheets and arrays that are not among the columns
 
     def blocks(self) -> Iterator[Sheet]:
         """Cut columns that are read on demand into blocks."""

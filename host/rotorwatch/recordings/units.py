@@ -77,6 +77,12 @@ def g_per_unit(unit: str | None) -> float | None:
     return _G_PER_UNIT.get(canonical_unit(unit) or "")
 
 
+def may_be_vibration(unit: str | None) -> bool:
+    """Whether a canonical unit is a motion's, a raw signal's, or not known."""
+    known = known_unit(unit) if unit else None
+    return not known or any(conversion(known, to) for to in ("g", "m/s", "m", "V", "counts"))
+
+
 def seconds_per_unit(unit: str | None) -> float | None:
     """Return the size of a canonical time unit in seconds, and None for any other unit."""
     return _SECONDS_PER_UNIT.get(unit or "")

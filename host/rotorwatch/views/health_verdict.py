@@ -198,6 +198,10 @@ def _calm(run: HealthRun, incomplete: bool) -> Verdict:
         return Verdict(
             "caution", "Inspect", "The machine was suspect from the start", [reason], steps
         )
+    if run.severity == "warning":
+        reason = "A trend or repeated impacts were learned into the baseline, and are still there."
+        headline = "The machine was suspect from the start"
+        return Verdict(*SEVERITY_BADGES["warning"], headline, [reason], [_ANALYZE])
     if last.health.state == "stopped":
         step = "Go on measuring when the machine runs again."
         return Verdict("neutral", "Stopped", "No alarm; the machine is stopped", [calm], [step])

@@ -164,6 +164,11 @@ def test_impacts_that_give_no_line_are_not_learned_in_silence(seconds, jitter):
     assert assess_health(damaged(24, seconds, jitter, 0), 12).severity == "normal"
 
 
+@pytest.mark.parametrize("count", [12, 13, 16])
+def test_impacts_that_lasted_through_the_baseline_need_not_last_again(count):
+    assert assess_health(damaged(count, 0.2, 0.3), 12).severity == "warning"
+
+
 def test_a_node_that_hears_its_axes_in_turns_doubts_uneven_impacts_on_one():
     def snapshot(seed):
         rigs = [Rig(1, seed=3 * seed + n, rate_hz=RATE_HZ) for n in range(3)]

@@ -113,3 +113,57 @@ def test_no_other_sensor_stands_in_for_a_models_own_unasked(columns, cause):
 @pytest.mark.parametrize("name", ["X097_FE_time", "fan end", "motor_NDE", "ch1", "accel"])
 def test_the_same_end_under_another_name_still_fits(name):
     assert conform(read(table()), SignalSpec(RATE_HZ, "g", channel_names=(name,))).length
+
+
+@pytest.mark.parametrize("unit", ["V", "mm/s", None])
+def test_a_slower_channel_may_be_vibration_in_any_such_unit(tmp_path, unit):
+    with TdmsWriter(tmp_path / "a.tdms") as writer:
+        own = {"wf_increment": 1 / RATE_HZ, "unit_string": "g"}
+        other = {"wf_increment": 2 / RATE_HZ, "unit_string": unit or ""}
+        channels = ("motor", signal(), own), ("pump", signal(seed=1)[::2], other)
+        writer.write_segment([ChannelObject("a", *each) for each in channels])
+    assert [each.what for each in analyze(tmp_path / "a.tdms").obstacles] == ["channel pump"]
+
+
+@pytest.mark.parametrize("hz", [60 + 0 * TIME_S, 50 + 10 * TIME_S, np.minimum(60, 90 * TIME_S)])
+def test_a_drives_frequency_is_no_channel_and_hides_none(hz):
+    assert read(table(**{"Frequency (Hz)": hz, "pump (g)": signal(seed=1)})).names == (
+        "NDE",
+        "pump",
+    )
+
+
+@pytest.mark.parametrize(
+    "derived",
+    [
+        lambda x: abs(np.fft.fft(x, 16_384)),
+        lambda x: abs(np.fft.fft(x)),
+        lambda x: np.correlate(x, x, "full"),
+        lambda x: np.hanning(4096),
+    ],
+)
+def test_what_a_workspace_derives_from_a_signal_is_not_judged(derived):
+    x = signal().astype(float)
+    recording = read({"x": x, "y": derived(x - x.mean())})
+    assert (recording.names, recording.left_out) == (("x",), ())
+
+
+@pytest.mark.parametrize(
+    ("learned", "later", "doubt"),
+    [
+        (["motor"], ["motor", "pump"], "Channel pump was not learned"),
+        (["Motor DE"], ["Pump DE"], "Channel Pump DE is judged as the Motor DE"),
+        (["x"], ["y"], "Channel y is judged as the x"),
+        (["MIH"], ["MOH"], "another end"),
+        (["X097_DE_time"], ["drive end"], None),
+        (["x"], ["accel"], None),
+    ],
+)
+def test_a_run_whose_sensors_change_gets_no_all_clear(learned, later, doubt):
+    names = [learned] * 12 + [later] * 3
+    snapshots = [
+        {name: signal(seed=2 * n + c) for c, name in enumerate(own)} for n, own in enumerate(names)
+    ]
+    run = assess_health(snapshots, 10, ReadOptions(RATE_HZ, "g"))
+    assert run.severity == ("warning" if doubt else "normal")
+    assert (doubt or "No alarm") in run.verdict()

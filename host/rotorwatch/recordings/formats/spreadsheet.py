@@ -20,6 +20,7 @@ from rotorwatch.recordings.formats.table import Table
 from rotorwatch.recordings.limits import MAX_BYTES, check_bytes
 from rotorwatch.recordings.sheet import FEWEST_WAVEFORM_ROWS, Sheet
 from rotorwatch.recordings.thousands import Form, form_of
+from rotorwatch.recordings.transforms import SPECTRUM_NAME
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +51,8 @@ def load(path: Path, source: str) -> Iterator[Sheet]:
         _forms(row[i] for row in values[layout.rows_above :]) for i in range(len(layout.kinds))
     ]
     sheet = table.sheet(np.array(rows, np.float64).reshape(-1, len(table.wanted)).T, forms)
-    yield replace(sheet, other_tables=others)
+    unread = (f"worksheet {name!r}" for name in others if not SPECTRUM_NAME.search(name))
+    yield replace(sheet, unread=tuple(unread))
     table.finish()
 
 

@@ -51,7 +51,11 @@ _UNIT = re.compile(rf"{UNIT_NAME}{_BETWEEN}(\S+)(?:\s+(?:\1|{UNIT_NAME}))*\s*", 
 _AXIS = re.compile(
     rf"(?:(?:x|horizontal|time)[\s_]?units?(?:_label)?|x_dimension){_BETWEEN}(\S+)", re.IGNORECASE
 )
-_STARTED = re.compile(rf"started{_BETWEEN}(\S+)\s*")
+_STARTED = re.compile(
+    rf"(?:start(?:ed|[\s_]?time)?|recorded|date(?:[\s_/]?time)?){_BETWEEN}"
+    r"(\d{4}-\d\d-\d\d[T ]\d\S+)\s*",
+    re.IGNORECASE,
+)
 _VERSION = re.compile(r"rotorwatch\srecording:\sversion\s(\d{1,9})\s*")
 
 

@@ -14,7 +14,7 @@ from rotorwatch.recordings.formats.frames import doubtful_count
 from rotorwatch.recordings.formats.headings import parse_heading
 from rotorwatch.recordings.limits import check_columns, check_values
 from rotorwatch.recordings.names import RATE_NAME, RATING, STEP_NAME
-from rotorwatch.recordings.sheet import Column, Sheet
+from rotorwatch.recordings.sheet import FEWEST_WAVEFORM_ROWS, Column, Sheet
 from rotorwatch.recordings.timing import simplest
 from rotorwatch.recordings.units import canonical_unit, conversion
 
@@ -40,12 +40,14 @@ def sheet_of_variables(tree: Mapping[str, Any]) -> Sheet:
     check_values(sum(array.size for array in variables.values()))
     scalars = _in_base_units({name: value for name, value in variables.items() if value.size == 1})
     columns: list[Column] = []
-    notes = []
+    notes, unread = [], []
     for name, array in variables.items():
         if array.size < 2 or array.dtype.kind not in _REAL + "c":
             continue
         if array.dtype.kind == "c" or array.squeeze().ndim > 2:
             notes.append(f"{name} is complex or has more than two dimensions")
+            if array.dtype.kind != "c" and max(array.shape) >= FEWEST_WAVEFORM_ROWS:
+                unread.append(f"array {name}")
             continue
         rows = as_rows(array)
         check_columns(len(columns) + len(rows))
@@ -67,6 +69,7 @@ def sheet_of_variables(tree: Mapping[str, Any]) -> Sheet:
         tuple(columns),
         rpm=None if rpm is None else float(rpm),
         notes=tuple(notes),
+        unread=tuple(unread),
         unit=canonical_unit(_nearest(shared, longest, _UNIT_OF_ALL, _STRING)),
     )
 
