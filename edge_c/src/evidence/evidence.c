@@ -67,8 +67,9 @@ static void prepare(rw_power_spectrum *spectrum, const rw_train *train) {
         const float spacing = family->order * spectrum->order_bins;
         if (rw_pattern_of(family) == RW_PATTERN_ROW &&
             spacing >= PARTED_CELLS * rw_lines_cell(spectrum)) {
-            const float shown =
-                rw_lines_hide_harmonics(spectrum, spacing, rw_tolerance_in(train, family));
+            const float shown = rw_lines_hide_harmonics(
+                spectrum, spacing, rw_tolerance_in(train, family),
+                RW_WITH_ANALYSIS ? rw_bands_tallest_harmonic(spectrum, family) : 0);
             spectrum->order_bins = family->order == 1.0F ? shown : spectrum->order_bins;
         }
     }
@@ -147,6 +148,9 @@ static void discount_by_products(const rw_weighing *w, size_t f) {
             const rw_grade most = grade_beside(family, found->strength, earlier,
                                                rw_evidence_at(w, s, e)->strength, anywhere);
             found->grade = found->grade > most ? (uint8_t)most : found->grade;
+            if (RW_WITH_ANALYSIS) {
+                rw_bands_doubt_cage(&w->spectra[s], family, earlier, found);
+            }
         }
     }
 }
@@ -161,11 +165,13 @@ static bool may_feign(const rw_family *family, const rw_family *row) {
 static bool waits_for_a_bearing(const rw_weighing *w, const rw_family *row) {
     for (size_t f = 0; f < w->train->count; f++) {
         const rw_family *family = &w->train->families[f];
-        for (size_t s = 0; s < w->count && may_feign(family, row); s++) {
+        const bool feigns = may_feign(family, row);
+        for (size_t s = 0; s < w->count && (feigns || RW_WITH_ANALYSIS); s++) {
             const rw_evidence *found = rw_evidence_at(w, s, f);
             if (found->grade == RW_GRADE_CLEAR && found->rank == 0 &&
                 (rw_pattern_of(family) == RW_PATTERN_BEARING ||
-                 found->fault == RW_FAULT_INNER_RACE)) {
+                 found->fault == RW_FAULT_INNER_RACE) &&
+                (feigns || rw_bands_tower_over(w, s, f, row))) {
                 return true;
             }
         }
@@ -234,6 +240,9 @@ static void weigh_pattern(const rw_weighing *w, rw_pattern pattern, rw_candidate
 static rw_candidate next_fault(const rw_weighing *w, bool impacts) {
     rw_candidate best = {0};
     weigh_pattern(w, impacts ? RW_PATTERN_BEARING : RW_PATTERN_TONES, &best);
+    if (RW_WITH_ANALYSIS && best.found != NULL) {
+        rw_bands_prefer_known(w, &best);
+    }
     if (best.found == NULL || best.found->fault == RW_FAULT_UNEXPLAINED_IMPACTS) {
         weigh_pattern(w, impacts ? RW_PATTERN_SEARCH : RW_PATTERN_STRAY, &best);
         if (RW_WITH_ANALYSIS && best.found != NULL &&
@@ -328,7 +337,7 @@ static bool rattles(const rw_weighing *w, const rw_family *row) {
             knocks = true;
         }
     }
-    return knocks;
+    return knocks && !(RW_WITH_ANALYSIS && rw_bands_part_race(w, row));
 }
 
 /* Such a shaft's impacts have their cause, and they drown the bearing lines beside its harmonics.

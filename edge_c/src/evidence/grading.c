@@ -60,9 +60,6 @@ enum { PARTED_HARMONICS = 4 };
 #define OUTER_SIDEBANDS 0.15F
 /* An outer race's lines leave less than this share of their power unexplained. */
 #define OUTER_STRAY_SHARE 0.3F
-/* Beyond this tolerance, which no slip reaches, orders are estimates: they vouch for little, and
- * the ball's range overlaps the races'. */
-#define ESTIMATE_TOLERANCE 0.1F
 /* In fewer turns, a ball's wandering line looks as sharp as a race's. */
 #define OUTER_TURNS 16.0F
 /* BPFI is over half the number of rolling elements, which is seven or more. */
@@ -94,10 +91,6 @@ static RW_INLINE_IN_ONE_FILE float turns_of(const rw_power_spectrum *spectrum,
 RW_INLINE_IN_ONE_FILE bool rw_family_slips(const rw_family *family) {
     const rw_pattern pattern = rw_pattern_of(family);
     return pattern == RW_PATTERN_BEARING || pattern == RW_PATTERN_SEARCH;
-}
-
-static bool is_estimate(const rw_family *family) {
-    return rw_pattern_of(family) == RW_PATTERN_BEARING && family->tolerance > ESTIMATE_TOLERANCE;
 }
 
 static uint8_t race_of(const rw_power_spectrum *spectrum, const rw_family *family,
@@ -170,7 +163,7 @@ static float doubt_of(const rw_power_spectrum *spectrum, const rw_train *train,
     const float tonal = rw_min(rw_lines_tonal_share(spectrum) / RW_FULLY_TONAL, 1.0F);
     /* A ball's spin wanders, which scatters its lines, and which no levelled tone can feign. The
      * harmonics of two shafts can, as they mix. */
-    if (family->fault == RW_FAULT_BALL && !is_estimate(family) && rw_has_one_shaft(train)) {
+    if (family->fault == RW_FAULT_BALL && !rw_is_estimate(family) && rw_has_one_shaft(train)) {
         return rw_lines_whitened(spectrum) ? 0.0F : tonal;
     }
     return stands_alone(spectrum, family, lines, found) ? tonal : 1.0F;
@@ -184,7 +177,7 @@ static rw_grade grade_impacts(const rw_power_spectrum *spectrum, const rw_train 
     }
     const rw_pattern pattern = rw_pattern_of(family);
     const bool known = pattern == RW_PATTERN_BEARING;
-    const float faint = DEPTHS[is_estimate(family) ? RW_PATTERN_SEARCH : pattern].faint;
+    const float faint = DEPTHS[rw_is_estimate(family) ? RW_PATTERN_SEARCH : pattern].faint;
     const float tones = rw_lines_whitened(spectrum) ? 0.0F : rw_lines_tonal_share(spectrum);
     const float sure = rw_max(DEPTHS[pattern].sure, BEAT_DEPTH * tones);
     const float width = width_share(spectrum);
@@ -373,7 +366,7 @@ static void weigh_lines(const rw_power_spectrum *spectrum, const rw_train *train
     }
     if (family->fault == RW_FAULT_BEARING && found->grade == RW_GRADE_CLEAR) {
         found->fault = race_of(spectrum, family, &lines, found);
-    } else if (family->fault == RW_FAULT_BALL && is_estimate(family) &&
+    } else if (family->fault == RW_FAULT_BALL && rw_is_estimate(family) &&
                !rw_has_own_sidebands(found)) {
         found->fault = RW_FAULT_BEARING; /* only sidebands of the cage would vouch for it */
     }

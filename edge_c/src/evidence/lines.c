@@ -157,7 +157,8 @@ static void hide_hill(rw_power_spectrum *spectrum, uint32_t top) {
     }
 }
 
-float rw_lines_hide_harmonics(rw_power_spectrum *spectrum, float spacing, float tolerance) {
+float rw_lines_hide_harmonics(rw_power_spectrum *spectrum, float spacing, float tolerance,
+                              float most) {
     const float *heights = spectrum->work;
     const float cell = rw_lines_cell(spectrum);
     const float given_cells = rw_max(SPACING_DEVIATION * tolerance * spacing / cell, 1e-3F);
@@ -168,7 +169,7 @@ float rw_lines_hide_harmonics(rw_power_spectrum *spectrum, float spacing, float 
         const uint32_t start = rw_lines_bin(rw_max(due, 1.0F));
         const uint32_t top = heights[start] < 0 ? start : climb(spectrum, start);
         const float height = heights[top];
-        if (height <= 1.0F) {
+        if (height <= 1.0F || (RW_WITH_ANALYSIS && spectrum->power[top] > most)) {
             continue;
         }
         const float miss = rw_lines_summit(spectrum, (float)top) - due;

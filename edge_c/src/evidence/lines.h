@@ -72,9 +72,9 @@ RW_INTERNAL float rw_lines_top(const rw_power_spectrum *spectrum, float position
 RW_INTERNAL float rw_lines_summit(const rw_power_spectrum *spectrum, float position);
 
 /* Hides the peaks at the multiples of `spacing`, following them if it is off by up to that share.
- * Returns the spacing that they showed. */
+ * Returns the spacing that they showed. On a host, those with more power than `most` stay. */
 RW_INTERNAL float rw_lines_hide_harmonics(rw_power_spectrum *spectrum, float spacing,
-                                          float tolerance);
+                                          float tolerance, float most);
 
 /* Hides whatever stands within `reach` of `position` or, with `erase`, takes it out. */
 RW_INTERNAL void rw_lines_hide(rw_power_spectrum *spectrum, float position, float reach,

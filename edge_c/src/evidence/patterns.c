@@ -6,8 +6,6 @@
 /* Anything that travels with a shaft or a cage sways the envelope at its first few multiples. Only
  * an impact in each turn gives a level row, with up to half the power in its upper half. */
 #define ROW_UPPER_SHARE 0.2F
-/* Nor does it climb: its first two lines have this share of any other's power, at the least. */
-#define ROW_START_SHARE 0.25F
 /* A slipping line is this share of its frequency wide, to each side, on top of the window's foot.
  */
 #define LINE_SPREAD 0.004F
@@ -68,6 +66,10 @@ RW_INLINE_IN_ONE_FILE bool rw_is_unnamed(const rw_family *family, const rw_evide
     return found->fault == RW_FAULT_UNEXPLAINED_IMPACTS && family->fault != found->fault;
 }
 
+bool rw_is_estimate(const rw_family *family) {
+    return rw_pattern_of(family) == RW_PATTERN_BEARING && family->tolerance > RW_ESTIMATE_TOLERANCE;
+}
+
 bool rw_is_level_row(const rw_harmonics *lines) {
     return 4 * lines->standing >= 3 * lines->sought &&
            lines->upper_power >= ROW_UPPER_SHARE * lines->power;
@@ -79,7 +81,7 @@ bool rw_starts_tall(const rw_power_spectrum *spectrum, float row_hz) {
     for (uint32_t bin = third / 4; bin < spectrum->bins; bin++) {
         if (bin < third) {
             tallest = rw_max(tallest, spectrum->power[bin]);
-        } else if (ROW_START_SHARE * spectrum->power[bin] > tallest) {
+        } else if (RW_ROW_START_SHARE * spectrum->power[bin] > tallest) {
             return false;
         }
     }

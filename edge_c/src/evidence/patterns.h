@@ -25,6 +25,12 @@ static inline bool rw_is_worn_race(const rw_family *family) {
            family->domain != RW_DOMAIN_ENVELOPE;
 }
 
+/* Beyond this tolerance, which no slip reaches, orders are estimates: they vouch for little, and
+ * the ball's range overlaps the races'. */
+#define RW_ESTIMATE_TOLERANCE 0.1F
+
+RW_INTERNAL bool rw_is_estimate(const rw_family *family);
+
 /* Whether a bearing's family has found lines that are not a bearing's. */
 RW_INTERNAL bool rw_is_unnamed(const rw_family *family, const rw_evidence *found);
 
@@ -35,6 +41,9 @@ static inline bool rw_has_own_sidebands(const rw_evidence *found) {
 
 /* Whether nearly all the lines stand out, and the upper ones hold their share. */
 RW_INTERNAL bool rw_is_level_row(const rw_harmonics *lines);
+
+/* A row does not climb: its first two lines have this share of any other's power, at the least. */
+#define RW_ROW_START_SHARE 0.25F
 
 /* Whether no line towers over a row's first two, as a race's does over its sidebands. */
 RW_INTERNAL bool rw_starts_tall(const rw_power_spectrum *spectrum, float row_hz);

@@ -1,6 +1,6 @@
 """Keeping a part's name no surer than the speed that it rests on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from rotorwatch.analysis.findings import findings_of, merged
@@ -10,25 +10,62 @@ from rotorwatch.analysis.results import UNEXPLAINED, Finding
 from rotorwatch.analysis.rivals import first_shown
 from rotorwatch.analysis.speed import Speed
 from rotorwatch.bindings.families import BEARING_PARTS
-from rotorwatch.physics.families import SAME_LINE
+from rotorwatch.physics.families import SAME_LINE, is_exact
 from rotorwatch.physics.machine import Machine
 from rotorwatch.recordings import Recording
+
+_RACES = ("outer-race", "inner-race")
 
 
 def sure_findings(
     seen: Inspection, part: Part, recording: Recording, machine: Machine
 ) -> list[Finding]:
     """What is wrong in one part. A fault whose name goes by a speed in doubt is unexplained."""
+
+    def judged(speed: Speed) -> list[Finding]:
+        again = inspect(part, recording.channels, recording.require_rate(), machine, speed)
+        return findings_of(again, recording.names, machine)
+
     findings = findings_of(seen, recording.names, machine)
     for rival in seen.speed.rivals:
-        again = inspect(part, recording.channels, recording.require_rate(), machine, rival)
-        others = findings_of(again, recording.names, machine)
-        findings = list(_beside_a_rival(findings, seen, others, rival))
+        findings = list(_beside_a_rival(findings, seen, judged(rival), rival))
+    if stated := seen.speed.overruled:
+        findings = _with_damage_at(stated, findings, seen, judged)
+    elif nearby := _off_the_harmonic(findings, seen):
+        findings = max(findings, judged(nearby), key=lambda own: any(map(_is_damage, own)))
     doubt = "but the first of its lines is missing"
     return merged(
         _unnamed(f, seen, doubt) if _lacks_its_first_line(f, seen, recording.names) else f
         for f in findings
     )
+
+
+def _with_damage_at(
+    stated: Speed,
+    findings: list[Finding],
+    seen: Inspection,
+    judged: Callable[[Speed], list[Finding]],
+) -> list[Finding]:
+    """A bearing that is damaged at the stated speed stays an alarm, whatever else turns nearby."""
+    if any(map(_is_damage, findings)):
+        return findings
+    doubt = "but other lines contradict that speed"
+    return [*(_unnamed(f, seen, doubt, stated) for f in judged(stated) if _is_damage(f)), *findings]
+
+
+def _off_the_harmonic(findings: Sequence[Finding], seen: Inspection) -> Speed | None:
+    """The speed that a race's line gives, if it was discounted as a mere nameplate's harmonic."""
+    speed = seen.speed
+    for each in findings if speed.source == "stated" else ():
+        if each.family and each.line_hz and each.confidence == "weak" and each.fault in _RACES:
+            order = each.line_hz / (each.family.shaft_order * speed.shaft_hz)
+            if abs(order - round(order)) < SAME_LINE / 2 * order and is_exact(each.family):
+                return speed.scaled_to(60 * each.line_hz / each.family.order)
+    return None
+
+
+def _is_damage(finding: Finding) -> bool:
+    return _is_named(finding) and finding.is_of_impacts and finding.fault in BEARING_PARTS
 
 
 def _beside_a_rival(

@@ -36,7 +36,9 @@ def rivals_of(
         and (_is_other_part(seen, other) or any(_may_be_undescribed(rate, other) for rate in rates))
     ]
     if family.sideband and found.fault != "outer-race" and _has_sidebands(found):
-        return [other for other in rivals if other.shaft_order == family.shaft_order]
+        # On a shaft of nearly this speed, the same part has sidebands in the same cells.
+        reach = envelope.resolution_hz / (family.sideband * shaft_hz)
+        return [o for o in rivals if abs(o.shaft_order / family.shaft_order - 1) <= reach]
     return rivals
 
 

@@ -33,3 +33,10 @@ def test_the_monitor_blames_no_race_for_a_real_rattle_that_one_axis_hears_faintl
     snapshots = seconds("GoB_GS_BaLo", 12) + seconds("GoB_GS_VHIL", 10)
     run = assess_health(snapshots, 12, machine=machine_from(rpm=1800, bearing="6203"))
     assert {each.health.fault for each in run.snapshots} == {None, "unbalance"}
+
+
+@pytest.mark.parametrize("mm_s", [2, 3.5])
+def test_a_long_recording_parts_an_inner_race_from_an_unbalanced_shafts_harmonics(mm_s):
+    hz, machine = 24.6, machine_from(rpm=1476, bearing="6306", iso_class="medium-rigid")
+    rig = Rig(10, 0.03).tones(hz, mm_s, 0.3, 0.1).impacts(4.946 * hz, 5, hz, jitter=0.001)
+    assert analyze(rig.recording(), machine).fault == "inner-race"

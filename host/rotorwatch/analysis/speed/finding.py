@@ -100,14 +100,15 @@ def _from_stated(whole: Search, machine: Machine, hz: Span, unknown: Speed) -> S
     farther = whole.fit(machine.shaft_hz / RIVAL_REACH[0], float(top_hz))
     if _contradicts(found, stated):
         doubt = f"The lines contradict the stated {machine.rpm:g} rpm"
+        given = _unconfirmed(machine, unknown)  # the lines may be a neighbour's
         found = in_range(search, hz)
         alone = found.sure and not _beats(farther, found)
         if alone and not _may_be_half_order(found, search, machine.shaft_hz):
             doubt += f": they show {60 * found.hz:.0f} rpm, which was used. Check the speed."
             speed = _or_fraction(_measured(search, found), found, search)
-            return _doubted(speed, doubt, speed.doubt)
+            return replace(_doubted(speed, doubt, speed.doubt), overruled=given)
         doubt += ", and fit more than one other speed. Check it, or pass --tach."
-        return replace(unknown, doubt=doubt)
+        return replace(unknown, doubt=doubt, overruled=given)
 
     confirmed = _confirms(stated, found)
     speed = _measured(search, stated) if confirmed else _unconfirmed(machine, search.speed)

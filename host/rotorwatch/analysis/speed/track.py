@@ -27,6 +27,7 @@ class Speed:
         rpm_over_time: The speed at those times.
         rivals: Other speeds that the lines fit, though not so as to overrule this one.
         outweighed: Whether one of those is the likelier.
+        overruled: The stated speed, if the lines contradict it.
     """
 
     start_s: float
@@ -39,6 +40,7 @@ class Speed:
     rpm_over_time: Doubles | None = None
     rivals: tuple["Speed", ...] = ()
     outweighed: bool = False
+    overruled: "Speed | None" = None
 
     @property
     def measured(self) -> bool:
