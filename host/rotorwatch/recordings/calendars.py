@@ -55,6 +55,7 @@ _CALENDARS = (
         366 * _DAY_S,
     ),
     _Calendar("a month before its year", range(2, 3), _in_months),
+    _Calendar("a year before its month", range(2, 3), lambda year, month: _in_months(month, year)),
     _Calendar("a time but no day", range(2, 4), _in_day_s, _DAY_S),
 )
 
@@ -71,11 +72,25 @@ def check_calendars(ordered: Sequence[str]) -> None:
                 times = [calendar.time_of(*own) for own in fields]
                 readings.append(_Reading.of(times, calendar.period, calendar.holds))
     best = min(readings)
-    if best.holds and best.is_misordered and best.unevenness <= _UNEVEN:
+    if (
+        not _start_with_years(fields)
+        and best.holds
+        and best.is_misordered
+        and best.unevenness <= _UNEVEN
+    ):
         raise InputError(
             f"names such as {ordered[0]!r} seem to hold {best.holds}, so their order is unknown; "
             "rename them as year-month-day"
         )
+
+
+def _start_with_years(fields: Sequence[Sequence[int]]) -> bool:
+    """Whether they are an even series of dates such as 240315, which sort rightly."""
+    with suppress(ValueError):
+        dates = (datetime(2010 + _YEARS.index(year), month, day) for year, month, day, *_ in fields)
+        days = sorted({date.toordinal() for date in dates})
+        return _Reading.of(days, 0, "").unevenness <= _UNEVEN
+    return False
 
 
 class _Reading(NamedTuple):

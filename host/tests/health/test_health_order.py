@@ -52,6 +52,8 @@ def test_days_and_months_that_sort_wrongly_are_refused(names):
         pd.date_range("2024-01-01", periods=24, freq="h").strftime("%H%M%S.csv"),
         pd.date_range("2024-03-22 05:00", periods=20, freq="h").strftime("%Y-%m-%d_%I%M%p.csv"),
         MONTHS.strftime("pump_%y-%m.csv"),
+        MONTHS[:12].strftime("pump_%y-%m.csv"),
+        (MONTHS[5:17] + pd.Timedelta(days=5)).strftime("pump_%y%m%d.csv"),
         [f"{1810 - n // 2}rpm_run{n}.csv" for n in range(20)],
         *([f"{n:04}.csv" for n in range(a, a + 12)] for a in (1, 101, 1001, 2301)),
     ],
