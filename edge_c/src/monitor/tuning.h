@@ -74,6 +74,9 @@
 /* A band counts as lying at most this far under the level, at a twentieth of its power. Its alarm
  * then takes 40% of that, which a whine or a neighbour's tone in an empty band does not have. */
 #define RW_EMPTY_BAND_DB 13.0F
+/* An envelope line counts as this high at the least, so that its warning takes a standing one. A
+ * short baseline may have drawn a lower one from the noise. */
+#define RW_LEAST_LINE_DB 6.0F
 /* ISO 20816 takes no change of velocity for significant under this share of the B/C limit. */
 #define RW_SIGNIFICANT_SHARE 0.25F
 /* The index of a rise by one spread in every band. */

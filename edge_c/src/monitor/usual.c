@@ -74,6 +74,8 @@ void rw_usual_find(const rw_monitor *monitor, const rw_neighbours *neighbours, u
         }
         if (i >= RW_INDICATOR_BAND) {
             own->least = out[RW_INDICATOR_LEVEL].usual - RW_STEPS(RW_EMPTY_BAND_DB);
+        } else if (i == RW_INDICATOR_ENVELOPE_LINE) {
+            own->least = RW_STEPS(RW_LEAST_LINE_DB);
         } else if (i == RW_INDICATOR_VELOCITY && monitor->signal.g_per_unit > 0) {
             const float *zones = rw_zone_limits(monitor->machine.zone_limits_mm_s);
             own->least = 2 * rw_steps_of_power(RW_SIGNIFICANT_SHARE * zones[1]);

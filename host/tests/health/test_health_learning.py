@@ -195,3 +195,16 @@ def test_a_released_baseline_does_not_fill_in_damage_that_has_begun(severity):
     assert assess_health(
         [machine.record(1) for _ in range(6)], model=model, machine=bare
     ).first_alarm
+
+
+@pytest.mark.parametrize("baseline", [1, 3])
+def test_noise_in_a_sound_bearings_envelope_is_no_alarm_after_a_short_baseline(
+    recordings, baseline
+):
+    paths = sorted((recordings / "ims").glob("2004*"))[: baseline + 12]
+    whole = (read(path, rate=20_480, unit="g", channel=1) for path in paths)
+    cuts = [replace(each, samples=each.samples[:, :8192], source="") for each in whole]
+    machine = Machine(rpm=2000, orders=BearingOrders(7.093, 8.907, 4.201, 0.4433))
+    assert (
+        assess_health(cuts, baseline, machine=machine, interval_s=30 * 86_400).first_alarm is None
+    )
