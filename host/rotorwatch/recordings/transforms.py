@@ -25,7 +25,7 @@ def transforms_among(
     """
     if not axes and len(signals) < 2:
         return []
-    found = [c for c in signals if SPECTRUM_NAME.search(c.name) or _is_mirrored(c, signals)]
+    found = [c for c in signals if _is_named_spectrum(c) or _is_mirrored(c, signals)]
     for axis in axes:
         lines = _count(axis)
         is_short = any(_count(c) >= _LONGER * lines for c in signals)
@@ -41,6 +41,14 @@ def transforms_among(
 
 def _count(column: Column) -> int:
     return int(np.count_nonzero(~np.isnan(column.values)))
+
+
+def _is_named_spectrum(column: Column) -> bool:
+    """One that swings about zero may be a place, as `PSD` can be."""
+    values = column.values
+    return bool(SPECTRUM_NAME.search(column.name)) and (
+        not (np.any(values < 0) and np.any(values > 0)) or looks_like_spectrum(values)
+    )
 
 
 def _is_mirrored(column: Column, signals: Sequence[Column]) -> bool:

@@ -90,7 +90,7 @@ def test_another_worksheet_may_be_another_sensor(tmp_path, rows, severity):
     assert analyze(tmp_path / "a.xlsx", MACHINE).severity == severity
 
 
-@pytest.mark.parametrize("name", ["Yaw bearing", "yaw drive", "Angular contact bearing"])
+@pytest.mark.parametrize("name", ["Yaw bearing", "yaw drive", "Angular contact bearing", "PSD"])
 def test_a_place_is_not_taken_for_another_kind_of_sensor(name):
     assert read({"Main bearing": signal(), name: signal(seed=1)}).names[1:] == (name,)
 
