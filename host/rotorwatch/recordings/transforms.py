@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rotorwatch.errors import InputError
 from rotorwatch.recordings.sheet import Column
@@ -43,11 +45,15 @@ def _count(column: Column) -> int:
     return int(np.count_nonzero(~np.isnan(column.values)))
 
 
+def _rests_on_zero(values: NDArray[Any]) -> bool:
+    return bool(0 <= np.nanmin(values) < np.nanmean(values) / 10)
+
+
 def _is_named_spectrum(column: Column) -> bool:
-    """One that swings about zero may be a place, as `PSD` can be."""
+    """The values must agree, since `PSD` may be a place."""
     values = column.values
     return bool(SPECTRUM_NAME.search(column.name)) and (
-        not (np.any(values < 0) and np.any(values > 0)) or looks_like_spectrum(values)
+        _rests_on_zero(values) or looks_like_spectrum(values)
     )
 
 
@@ -64,5 +70,5 @@ def _is_mirrored(column: Column, signals: Sequence[Column]) -> bool:
             own = values[start:].astype(np.float64)
             if np.abs(own - own[::-1]).max() <= _ROUNDING * np.abs(own).max():
                 lengths = [len(each.values) for each in signals]
-                return lengths.count(len(values)) == 1 or 0 <= own.min() < own.mean() / 10
+                return lengths.count(len(values)) == 1 or _rests_on_zero(own)
     return False
