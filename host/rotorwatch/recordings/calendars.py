@@ -72,12 +72,8 @@ def check_calendars(ordered: Sequence[str]) -> None:
                 times = [calendar.time_of(*own) for own in fields]
                 readings.append(_Reading.of(times, calendar.period, calendar.holds))
     best = min(readings)
-    if (
-        not _start_with_years(fields)
-        and best.holds
-        and best.is_misordered
-        and best.unevenness <= _UNEVEN
-    ):
+    is_doubtful = best.holds and best.is_misordered and best.unevenness <= _UNEVEN
+    if is_doubtful and not _start_with_years(fields):
         raise InputError(
             f"names such as {ordered[0]!r} seem to hold {best.holds}, so their order is unknown; "
             "rename them as year-month-day"

@@ -34,10 +34,8 @@ class ClockUnit:
 
 def infer_unit(clock: Clock, first_tick: float, samples_per_tick: float) -> ClockUnit | None:
     """Return the unit of a clock, or None if the user has to give the rate."""
-    for name, seconds in _EPOCH_UNITS.items():
-        if _EPOCH_S[0] < first_tick * seconds < _EPOCH_S[1]:
-            fast_enough = samples_per_tick / seconds >= _LOWEST_RATE_HZ
-            return ClockUnit(f"{name} since 1970", seconds) if fast_enough else None
+    if unit := _epoch_unit(first_tick):
+        return unit if samples_per_tick / unit.seconds >= _LOWEST_RATE_HZ else None
     may_be_days = first_tick > _FIRST_SERIAL_DAY and samples_per_tick > 0.99 * _DAY_S
     if may_be_days or not clock.may_be_seconds:
         return None
@@ -50,11 +48,15 @@ def infer_unit(clock: Clock, first_tick: float, samples_per_tick: float) -> Cloc
 
 def epoch_time(tick: float) -> datetime | None:
     """The local time of a clock's reading, if that is counted from 1970."""
-    since_s = (tick * seconds for seconds in _EPOCH_UNITS.values())
-    times = (
-        datetime.fromtimestamp(s).astimezone() for s in since_s if _EPOCH_S[0] < s < _EPOCH_S[1]
-    )
-    return next(times, None)
+    unit = _epoch_unit(tick)
+    return datetime.fromtimestamp(tick * unit.seconds).astimezone() if unit else None
+
+
+def _epoch_unit(tick: float) -> ClockUnit | None:
+    for name, seconds in _EPOCH_UNITS.items():
+        if _EPOCH_S[0] < tick * seconds < _EPOCH_S[1]:
+            return ClockUnit(f"{name} since 1970", seconds)
+    return None
 
 
 def _jitters(clock: Clock, samples_per_tick: float) -> bool:

@@ -23,8 +23,9 @@ def channels_left_out(sheet: Sheet, roles: Roles, read: Sequence[Column]) -> Ite
         is_named = why == MOSTLY_EMPTY or not is_placeholder(column.name)
         if why in BLANK and is_named and is_alike and _may_name_a_sensor(column.name):
             yield _channel(column, f"{why}: check its sensor, or {_CHOOSE}")
-    for column in unreadable(sheet):
-        yield _channel(column, f"holds words, not numbers: check its sensor, or {_CHOOSE}")
+    for column in sheet.wordy:
+        if g_per_unit(column.unit):  # an accelerometer that gives only words, such as OVER
+            yield _channel(column, f"holds words, not numbers: check its sensor, or {_CHOOSE}")
     for what in sheet.unread:
         reason = (
             f"The {what} was not read: save it as a table in a file of its own, or if it holds no "
@@ -49,11 +50,6 @@ def stand_ins(names: Sequence[str], learned: Sequence[str]) -> Iterator[LeftOut]
                 "sensor, name it with --channel."
             )
             yield LeftOut(f"channel {wanted}", reason)
-
-
-def unreadable(sheet: Sheet) -> list[Column]:
-    """The accelerometers that give only words, such as `OVER`."""
-    return [column for column in sheet.wordy if g_per_unit(column.unit)]
 
 
 def rows_left_out(lost: int, rows: int) -> tuple[LeftOut, ...]:

@@ -55,13 +55,10 @@ def main_series(names: Sequence[str]) -> list[str]:
 
 def _by_counter(names: Sequence[str]) -> list[str]:
     """Sort by the number that counts the files, which need not be the first, as in `pump1_031`."""
-    counters = {name: _numbers(_SETTING.sub("", name)) for name in names}
-    if (
-        all(counters.values())
-        and any(map(_SETTING.search, names))
-        and len(set(map(tuple, counters.values()))) == len(names)
-    ):
-        return sorted(names, key=counters.__getitem__)
+    if any(map(_SETTING.search, names)):
+        plain = {name: _SETTING.sub("", name) for name in names}
+        if all(map(_numbers, plain.values())) and _distinctly_numbered(list(plain.values())):
+            return sorted(names, key=lambda name: _numbers(plain[name]))
     ordered = sorted(in_natural_order(names), key=_numbers)
     numbers = {name: list(map(int, _numbers(name))) for name in names}
     if not all(numbers.values()):

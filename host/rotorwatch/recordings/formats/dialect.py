@@ -76,12 +76,14 @@ def _commas_are_decimal_marks(sample: Sequence[str], text: str) -> bool:
     rows = [line for line in sample if "." not in line and line.lstrip(" +-")[:1].isdigit()]
     if 2 * len(rows) <= len(sample):
         return False
-    if all(map(_TWICE_USED_COMMA.fullmatch, rows)) and (
+    is_packed = all(map(_TWICE_USED_COMMA.fullmatch, rows)) and (
         re.search(r"(?m)(^|,)-0,\d", text) or _has_two_cells_a_name(rows[0], text)
-    ):
-        raise _twice_used(rows[0])
-    if all(map(_LISTED_COMMA_DECIMALS.fullmatch, rows)):
-        raise _twice_used(rows[0])
+    )
+    if is_packed or all(map(_LISTED_COMMA_DECIMALS.fullmatch, rows)):
+        raise InputError(
+            f"commas serve as both separator and decimal mark in {rows[0]!r}; "
+            "export it with semicolons or with decimal points"
+        )
     if not all(map(_SPACED_COMMA_DECIMALS.fullmatch, rows)):
         return False
     if any(len(row.split()) > 1 for row in rows) or _SURELY_A_FRACTION.search(text):
@@ -94,13 +96,6 @@ def _commas_are_decimal_marks(sample: Sequence[str], text: str) -> bool:
             "name both columns, or write the decimals with a point"
         )
     return False
-
-
-def _twice_used(row: str) -> InputError:
-    return InputError(
-        f"commas serve as both separator and decimal mark in {row!r}; "
-        "export it with semicolons or with decimal points"
-    )
 
 
 def _has_two_cells_a_name(row: str, text: str) -> bool:
